@@ -1,0 +1,167 @@
+package belaytest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/belay-k8s/belay/internal/tether"
+)
+
+// patience bounds each wait for the control plane. It is long because test machines are often overloaded.
+const patience = 2 * time.Minute
+
+// ErrNoControllerManager is returned by Start when Options.Controllers is set and the programs
+// at hand lack kube-controller-manager, as setup-envtest's do.
+var ErrNoControllerManager = errors.New("kube-controller-manager is missing: " +
+	"put micromamba on PATH, or point KUBEBUILDER_ASSETS at a directory that has it")
+
+// Options say what a control plane starts with.
+type Options struct {
+	// CRDPaths are files, or directories of files, with CRDs to install.
+	CRDPaths []string
+
+	// CRDs are installed as well.
+	CRDs []*apiextensionsv1.CustomResourceDefinition
+
+	// Controllers are the controllers of kube-controller-manager to run, such as "garbagecollector",
+	// "namespace" and "disruption". By default it is not started.
+	Controllers []string
+}
+
+// A ControlPlane is a real etcd and kube-apiserver on loopback, with RBAC on. It has no nodes, scheduler or
+// kubelet. Its methods are safe for parallel tests.
+type ControlPlane struct {
+	// Config is an administrator's, with no client-side rate limit.
+	Config *rest.Config
+
+	env                   *envtest.Environment
+	programs              string
+	tether                *tether.Tether
+	killControllerManager func()
+	users                 sync.Mutex // envtest's certificate authority is not safe for concurrent use
+}
+
+// Start runs a control plane until Stop is called or, except on Windows, this process ends. It never uses an
+// existing cluster, whatever the environment says.
+//
+// The programs come from the directory KUBEBUILDER_ASSETS if that is set, else from conda-forge if micromamba is
+// on PATH, else from setup-envtest. They are installed once, under [os.UserCacheDir].
+func Start(ctx context.Context, opts Options) (*ControlPlane, error) {
+	programs, err := findPrograms(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("installing the control plane's programs (set KUBEBUILDER_ASSETS to use your own): %w", err)
+	}
+	cp := &ControlPlane{programs: programs}
+	if _, err := exec.LookPath(cp.program("kube-controller-manager")); err != nil && len(opts.Controllers) > 0 {
+		return nil, ErrNoControllerManager
+	}
+	if cp.tether, err = tether.New(); err != nil {
+		return nil, err
+	}
+	if err := cp.start(opts); err != nil {
+		err = cp.tether.Explain(fmt.Errorf("starting the control plane from %s: %w", programs, err), "etcd", "kube-apiserver")
+		return nil, errors.Join(err, cp.Stop())
+	}
+	return cp, nil
+}
+
+func (cp *ControlPlane) start(opts Options) (err error) {
+	etcd := &envtest.Etcd{Out: cp.tether.Stdout, DataDir: filepath.Join(cp.tether.Dir, "data")}
+	if etcd.Path, err = cp.tether.Wrap(cp.program("etcd")); err != nil {
+		return err
+	}
+	server := &envtest.APIServer{Out: cp.tether.Stdout, CertDir: cp.tether.Dir}
+	if server.Path, err = cp.tether.Wrap(cp.program("kube-apiserver")); err != nil {
+		return err
+	}
+	server.Configure().
+		Set("advertise-address", "127.0.0.1").
+		Set("endpoint-reconciler-type", "none"). // it refuses a loopback address
+		Set("shutdown-send-retry-after", "true") // or an open watch holds up Stop for a minute
+
+	cp.env = &envtest.Environment{
+		ControlPlane:             envtest.ControlPlane{Etcd: etcd, APIServer: server, KubectlPath: cp.Kubectl()},
+		UseExistingCluster:       new(false),
+		CRDInstallOptions:        crdOptions(opts.CRDs),
+		CRDDirectoryPaths:        opts.CRDPaths,
+		ErrorIfCRDPathMissing:    true,
+		ControlPlaneStartTimeout: patience,
+		ControlPlaneStopTimeout:  patience,
+	}
+	if cp.Config, err = cp.env.Start(); err != nil {
+		return err
+	}
+	cp.Config.QPS = -1
+	if len(opts.Controllers) == 0 {
+		return nil
+	}
+
+	kubeconfig := filepath.Join(cp.tether.Dir, "kubeconfig")
+	if err := os.WriteFile(kubeconfig, cp.Kubeconfig(), 0o600); err != nil {
+		return err
+	}
+	cp.killControllerManager, err = cp.tether.Start(cp.program("kube-controller-manager"),
+		"--kubeconfig="+kubeconfig,
+		"--controllers="+strings.Join(opts.Controllers, ","),
+		"--secure-port=0", // it listens on nothing
+		"--leader-elect=false",
+		"--kube-api-qps=500", "--kube-api-burst=1000",
+	)
+	return err
+}
+
+// Stop ends the programs and removes their data.
+func (cp *ControlPlane) Stop() error {
+	if cp.killControllerManager != nil {
+		cp.killControllerManager()
+	}
+	var err error
+	if cp.env != nil {
+		err = cp.env.Stop()
+	}
+	return errors.Join(err, cp.tether.Close())
+}
+
+// Kubeconfig returns the content of an administrator's kubeconfig file.
+func (cp *ControlPlane) Kubeconfig() []byte { return cp.env.KubeConfig }
+
+// Kubectl returns the path of the kubectl that came with the control plane.
+func (cp *ControlPlane) Kubectl() string { return cp.program("kubectl") }
+
+// User returns the configuration of a user who has no rights until some are bound to that name.
+func (cp *ControlPlane) User(name string) (*rest.Config, error) {
+	cp.users.Lock()
+	defer cp.users.Unlock()
+	user, err := cp.env.AddUser(envtest.User{Name: name}, &rest.Config{QPS: -1})
+	if err != nil {
+		return nil, fmt.Errorf("adding user %s: %w", name, err)
+	}
+	return user.Config(), nil
+}
+
+// InstallCRDs installs or updates CRDs, and returns once they are served.
+func (cp *ControlPlane) InstallCRDs(crds ...*apiextensionsv1.CustomResourceDefinition) error {
+	_, err := envtest.InstallCRDs(cp.Config, crdOptions(crds))
+	return err
+}
+
+func (cp *ControlPlane) program(name string) string { return filepath.Join(cp.programs, name) }
+
+func crdOptions(crds []*apiextensionsv1.CustomResourceDefinition) envtest.CRDInstallOptions {
+	opts := envtest.CRDInstallOptions{MaxTime: patience}
+	for _, crd := range crds {
+		opts.CRDs = append(opts.CRDs, crd.DeepCopy()) // envtest writes to them
+	}
+	return opts
+}

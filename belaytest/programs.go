@@ -1,0 +1,96 @@
+package belaytest
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	kubernetesSeries  = "1.34"
+	kubernetesVersion = kubernetesSeries + ".3"
+	etcdModule        = "go.etcd.io/etcd/server/v3"
+	etcdVersion       = "v3.6.17"
+	setupEnvtest      = "sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3"
+)
+
+// findPrograms returns the directory that holds etcd, kube-apiserver and kubectl, installing them if need be.
+func findPrograms(ctx context.Context) (string, error) {
+	if dir := os.Getenv("KUBEBUILDER_ASSETS"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	cache = filepath.Join(cache, "belaytest")
+	if err := os.MkdirAll(cache, 0o750); err != nil {
+		return "", err
+	}
+
+	// go test starts several packages at once: one installs, and the others wait for it.
+	lock := flock.New(filepath.Join(cache, "lock"))
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+		return "", fmt.Errorf("locking %s: %w", lock.Path(), err)
+	}
+
+	if _, err := exec.LookPath("micromamba"); err == nil {
+		return installFromConda(ctx, filepath.Join(cache, "kubernetes-"+kubernetesVersion+"-etcd-"+etcdVersion))
+	}
+	return run(ctx, cache, "go", "run", setupEnvtest, "use", kubernetesSeries+".x", "--bin-dir", cache, "--print", "path")
+}
+
+func installFromConda(ctx context.Context, prefix string) (string, error) {
+	bin := filepath.Join(prefix, "bin")
+	done := filepath.Join(prefix, "installed")
+	if _, err := os.Stat(done); err == nil {
+		return bin, nil
+	}
+	fmt.Fprintf(os.Stderr, "belaytest: installing Kubernetes %s and etcd %s in %s (once)\n", kubernetesVersion, etcdVersion, prefix)
+	if err := os.RemoveAll(prefix); err != nil { // an interrupted install
+		return "", err
+	}
+	module, err := os.MkdirTemp("", "belaytest-etcd-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(module)
+
+	for _, command := range [][]string{
+		{
+			"micromamba", "create", "--yes", "--quiet", "--no-deps", "--prefix", prefix, "--override-channels", "-c", "conda-forge",
+			"kubernetes-server=" + kubernetesVersion, "kubernetes-client=" + kubernetesVersion,
+		},
+		// conda-forge's etcd is too old for streaming lists, and etcd's replace directives rule out go install.
+		{"go", "mod", "init", "build"},
+		{"go", "get", etcdModule + "@" + etcdVersion},
+		{"go", "build", "-o", filepath.Join(bin, "etcd"), etcdModule},
+	} {
+		if _, err := run(ctx, module, command[0], command[1:]...); err != nil {
+			return "", err
+		}
+	}
+	return bin, os.WriteFile(done, nil, 0o600)
+}
+
+// run returns what a command prints. The caller's Go workspace and flags are meant for their own module.
+func run(ctx context.Context, dir, name string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "GOWORK=off", "GOFLAGS=-buildvcs=false")
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
+	}
+	return strings.TrimSpace(string(out)), nil
+}
