@@ -1,0 +1,108 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - exhaustive
+    - gocritic
+    - gosec
+    - intrange
+    - loggercheck
+    - misspell
+    - modernize
+    - nilerr
+    - noctx
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    staticcheck:
+      dot-import-whitelist: [github.com/onsi/gomega]
+    revive:
+      enable-default-rules: true
+      rules:
+        - name: dot-imports
+          arguments: [{allowed-packages: [github.com/onsi/gomega]}]
+
+    depguard:
+      rules:
+        # What an operator's author links: Kubernetes and a few small helpers, never our kinds or a vendor's SDK.
+        library:
+          list-mode: strict
+          files:
+            - $all
+            - "!$test"
+            - "!**/api/v1alpha1/**"
+            - "!**/cmd/**"
+            - "!**/examples/**"
+            - "!**/lint/**"
+            - "!**/internal/controller/**"
+            - "!**/internal/demo/**"
+            - "!**/internal/multus/**"
+            - "!**/internal/sim/**"
+          allow:
+            - $gostd
+            - github.com/belay-k8s/belay
+            - k8s.io/
+            - sigs.k8s.io/controller-runtime
+            - sigs.k8s.io/yaml
+            - github.com/evanphx/json-patch/v5
+            - github.com/go-logr/logr
+            - github.com/gofrs/flock
+            - github.com/prometheus/client_golang
+            - go.uber.org/goleak
+            - golang.org/x/
+          deny:
+            - {pkg: github.com/belay-k8s/belay/api, desc: the library does not know the operator's kinds}
+            - {pkg: github.com/belay-k8s/belay/internal/controller, desc: the library does not know the operator}
+            - {pkg: github.com/belay-k8s/belay/internal/multus, desc: the library does not know the operator}
+            - {pkg: github.com/belay-k8s/belay/internal/sim, desc: simulators are for tests and the demo}
+
+        # A controller proves the public API, so it gets nothing that a user could not import, but its own domain.
+        controllers:
+          list-mode: lax
+          files: ["**/internal/controller/**", "!$test"]
+          allow:
+            - github.com/belay-k8s/belay/internal/multus
+          deny:
+            - {pkg: github.com/belay-k8s/belay/internal, desc: "a controller uses only the library's public API, and no other controller"}
+
+        real-api-server:
+          list-mode: lax
+          files: ["**/internal/controller/**"]
+          deny:
+            - {pkg: sigs.k8s.io/controller-runtime/pkg/client/fake, desc: test controllers on belaytest's control plane}
+
+  exclusions:
+    warn-unused: false
+    presets: [common-false-positives, std-error-handling]
+    rules:
+      - {path: _test\.go, linters: [gosec, unparam]}
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/belay-k8s/belay]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+run:
+  allow-serial-runners: true

@@ -1,0 +1,55 @@
+# Needs Go and make. Tools are built into bin/, and belaytest installs the control plane's programs.
+
+CONTROLLER_GEN := bin/controller-gen
+GOLANGCI_LINT := bin/golangci-lint
+CONTROLLERS := $(notdir $(wildcard internal/controller/*))
+
+# make test PACKAGES=./belaytest TESTFLAGS='-v -run Manager'
+PACKAGES ?= ./...
+TESTFLAGS ?=
+RAPID_SEED ?= 1
+
+.PHONY: help demo test lint generate check-generated bench
+
+help: ## List these commands
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: ## Play the story on a real control plane; KEEP=1 leaves it up
+	go build -o bin/ ./cmd/belay-operator ./internal/demo
+	@bin/demo --operator=bin/belay-operator $(if $(filter-out 0,$(KEEP)),--keep)
+
+test: ## Run every test, with the race detector
+	RAPID_SEED=$(RAPID_SEED) go test -race $(TESTFLAGS) $(PACKAGES)
+
+lint: check-generated $(GOLANGCI_LINT) ## Run go vet and golangci-lint, and check generated files
+	go vet $(PACKAGES)
+	$(GOLANGCI_LINT) run $(PACKAGES)
+
+bench: ## Run the benchmarks
+	go test -p 1 -run '^$$' -bench . -benchmem $(TESTFLAGS) $(PACKAGES)
+
+# Writes every generated file under the directory $(1).
+define generate
+$(CONTROLLER_GEN) object crd paths=./api/... output:object:dir=$(1)/api/v1alpha1 output:crd:dir=$(1)/config/crd && \
+for name in $(CONTROLLERS); do \
+	$(CONTROLLER_GEN) rbac:roleName=belay-$$name paths=./internal/controller/$$name output:rbac:dir=$(1)/config/rbac/$$name || exit; \
+done
+endef
+
+generate: $(CONTROLLER_GEN) ## Generate deep copies, CRDs and RBAC
+	rm -rf config/crd
+	$(call generate,.)
+
+check-generated: $(CONTROLLER_GEN)
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(call generate,$$fresh) && \
+	for file in $$( (cd "$$fresh" && find . -type f; find ./config/crd -type f) | sort -u); do \
+		diff -u "$$file" "$$fresh/$$file" || { echo "$$file is out of date: run make generate" >&2; exit 1; }; \
+	done
+
+$(CONTROLLER_GEN): tools/go.mod
+	go -C tools build -o ../$@ sigs.k8s.io/controller-tools/cmd/controller-gen
+	@touch $@
+
+$(GOLANGCI_LINT): tools/go.mod
+	go -C tools build -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+	@touch $@
