@@ -1,0 +1,163 @@
+// Package blockingwait finds sleeping and polling on the reconcile path.
+//
+// A controller has one worker by default. While it waits for one object, no other is reconciled.
+package blockingwait
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/belay-k8s/belay/lint/internal/effect"
+	"github.com/belay-k8s/belay/lint/internal/flow"
+	"github.com/belay-k8s/belay/lint/internal/kube"
+	"github.com/belay-k8s/belay/lint/internal/program"
+)
+
+// Analyzer is the rule.
+var Analyzer = program.Rule(&analysis.Analyzer{
+	Name:      "blockingwait",
+	Doc:       "report time.Sleep, wait.Poll and wait.ExponentialBackoff on the reconcile path",
+	Requires:  []*analysis.Analyzer{effect.Analyzer},
+	FactTypes: []analysis.Fact{new(waits)},
+}, run)
+
+// limit is the longest wait that passes.
+const limit = 2 * time.Second
+
+// waits names the wait that a function can reach, and the function that holds it.
+type waits struct{ Call, In string }
+
+func (*waits) AFact() {}
+
+type checker struct {
+	*program.Pass
+	effects *effect.Index
+	helpers *program.Summaries[waits]
+	visited map[*ssa.Function]bool
+}
+
+func run(pass *program.Pass) {
+	c := &checker{Pass: pass, effects: effect.In(pass), visited: map[*ssa.Function]bool{}}
+	c.helpers = program.Summarize(pass, c.summarize)
+	c.helpers.Export()
+	for _, fn := range c.Funcs {
+		if reconciles(fn) {
+			c.visit(fn)
+		}
+	}
+}
+
+// reconciles takes a returned Result for proof, which also finds the steps that a reconciler calls through a table.
+func reconciles(fn *ssa.Function) bool { return kube.ResultIndex(fn.Signature) >= 0 }
+
+func (c *checker) visit(fn *ssa.Function) {
+	if c.visited[fn] {
+		return
+	}
+	c.visited[fn] = true
+	const advice = ", and other objects queue behind it; check once and return RequeueAfter, or watch what is awaited"
+	for call := range flow.All[*ssa.Call](fn) {
+		if name := c.wait(call); name != "" {
+			c.Flag(call.Pos(), name+" holds a reconcile worker"+advice)
+		} else if w := c.helpers.At(call); w.Call != "" && c.Body(call) == nil {
+			c.Flag(call.Pos(), fmt.Sprintf("this call holds a reconcile worker in %s, in %s%s", w.Call, w.In, advice))
+		}
+		for _, callee := range c.callees(call) {
+			c.visit(callee)
+		}
+	}
+}
+
+func (c *checker) callees(call *ssa.Call) []*ssa.Function {
+	funcs := c.effects.Callbacks(call)
+	if body := c.Body(call); body != nil {
+		funcs = append(funcs, body)
+	}
+	return funcs
+}
+
+func (c *checker) summarize(fn *ssa.Function) waits {
+	if reconciles(fn) {
+		return waits{} // reported where it is
+	}
+	for call := range flow.All[*ssa.Call](fn) {
+		if name := c.wait(call); name != "" && !c.Silenced(call.Pos()) {
+			return waits{name, c.Pkg.Name() + "." + fn.Name()}
+		}
+		if w := c.helpers.At(call); w.Call != "" && !c.Silenced(call.Pos()) {
+			return w
+		}
+		for _, callback := range c.effects.Callbacks(call) {
+			if w := c.helpers.Of(callback); w.Call != "" {
+				return w
+			}
+		}
+	}
+	return waits{}
+}
+
+// wait returns the name of the function that call waits in, unless that is known to be brief.
+func (c *checker) wait(call *ssa.Call) string {
+	name := flow.Name(call)
+	longest := math.Inf(1)
+	switch {
+	case flow.Calls(call, "time", "Sleep"):
+		if !flow.Reaches(call, call) {
+			longest = c.duration(call.Call.Args[0])
+		}
+	case flow.Calls(call, kube.Wait) && strings.HasPrefix(name, "Poll"):
+		durations := slices.DeleteFunc(flow.Args(call), func(arg ssa.Value) bool { return !flow.IsType(arg.Type(), "time", "Duration") })
+		if len(durations) == 2 {
+			longest = c.duration(durations[1])
+		}
+	case flow.Calls(call, kube.Wait) && strings.HasPrefix(name, "ExponentialBackoff"):
+		longest = c.total(call.Call.Args[len(call.Call.Args)-2])
+	default:
+		return ""
+	}
+	if longest <= float64(limit) {
+		return ""
+	}
+	return flow.Callee(call).Pkg().Name() + "." + name
+}
+
+func (c *checker) duration(v ssa.Value) float64 {
+	if n, ok := flow.Number(c.Constant(v)); ok {
+		return n
+	}
+	return math.Inf(1)
+}
+
+// total adds up the sleeps of a wait.Backoff.
+func (c *checker) total(backoff ssa.Value) float64 {
+	addr := flow.Loaded(flow.Origin(backoff))
+	field := func(name string) float64 {
+		var v ssa.Value
+		if global, ok := addr.(*ssa.Global); ok {
+			v = c.Initial(global, name)
+		} else if addr != nil {
+			v = flow.Field(addr, name)
+		}
+		if v == nil {
+			return 0
+		}
+		return c.duration(v)
+	}
+	if global, ok := addr.(*ssa.Global); ok && flow.Declared(global.Object(), kube.Retry) {
+		return 0 // DefaultRetry and DefaultBackoff take well under a second
+	}
+	first, sleeps, factor := field("Duration"), field("Steps")-1, field("Factor")
+	switch {
+	case first == 0:
+		return math.Inf(1) // not known
+	case factor <= 1:
+		return first * sleeps
+	}
+	return first * (math.Pow(factor, sleeps) - 1) / (factor - 1)
+}

@@ -1,0 +1,272 @@
+// Package statustimestamp finds status that gets the current time on every pass.
+//
+// Each write then differs from the last, and its watch event starts the next pass. Timestamps
+// have whole seconds, so the loop hides while a pass is quick and shows under load.
+package statustimestamp
+
+import (
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/belay-k8s/belay/lint/internal/effect"
+	"github.com/belay-k8s/belay/lint/internal/flow"
+	"github.com/belay-k8s/belay/lint/internal/kube"
+	"github.com/belay-k8s/belay/lint/internal/program"
+)
+
+// Analyzer is the rule.
+var Analyzer = program.Rule(&analysis.Analyzer{
+	Name:      "statustimestamp",
+	Doc:       "report the current time written to status unconditionally, in a controller that its own status writes wake",
+	Requires:  []*analysis.Analyzer{effect.Analyzer},
+	FactTypes: []analysis.Fact{new(summary)},
+}, run)
+
+// A summary says where a function lets the time go without having looked at what is there.
+type summary struct {
+	// ReturnsNow is set if its result holds the current time.
+	ReturnsNow bool
+	Stores     []store
+}
+
+// A store puts into To the current time or, unless From is negative, that parameter.
+type store struct {
+	To   flow.Slot
+	From int
+	// pos is where the time is read, known only within its package.
+	pos token.Pos
+}
+
+func (*summary) AFact() {}
+
+// A stamp is a store as one function sees it.
+type stamp struct {
+	to flow.Ref
+	store
+}
+
+type checker struct {
+	*program.Pass
+	effects   *effect.Index
+	helpers   *program.Summaries[summary]
+	unguarded []types.Type // kinds whose every update wakes their controller
+	visited   map[*ssa.Function]bool
+}
+
+func run(pass *program.Pass) {
+	c := &checker{Pass: pass, effects: effect.In(pass), visited: map[*ssa.Function]bool{}}
+	c.helpers = program.Summarize(pass, c.summarize)
+	c.helpers.Export()
+	for _, fn := range c.Funcs {
+		for _, watch := range kube.Watches(fn) {
+			if wakesItself(watch) {
+				c.unguarded = append(c.unguarded, watch.Kind)
+			}
+		}
+	}
+	for _, fn := range c.Funcs {
+		if kube.IsReconcile(fn) && len(c.unguarded) > 0 {
+			c.visit(fn)
+		}
+	}
+}
+
+func wakesItself(watch kube.Watch) bool {
+	return len(watch.Filters) == 0 && (flow.Name(watch.Call) == "For" || flow.Name(watch.Call) == "Watch")
+}
+
+// visit checks fn, and what it calls whatever the status says.
+func (c *checker) visit(fn *ssa.Function) {
+	if c.visited[fn] {
+		return
+	}
+	c.visited[fn] = true
+	for instr := range flow.All[ssa.Instruction](fn) {
+		for _, s := range c.stamps(instr) {
+			obj, isStatus := s.to.Owner("Status")
+			if s.From >= 0 || !isStatus || !slices.ContainsFunc(c.unguarded, func(kind types.Type) bool { return obj.Type() != nil && types.Identical(kind, obj.Type()) }) {
+				continue
+			}
+			saves := c.effects.On(obj, effect.SaveStatus)
+			if saves(instr) || (flow.Search{Goal: saves}).After(instr) != nil {
+				c.Flag(s.pos, "this time goes into status on every pass, so each status write is a change that wakes the controller again; "+
+					"set it only when something else changed, as meta.SetStatusCondition does")
+			}
+		}
+		if call, ok := instr.(ssa.CallInstruction); ok && !once(instr) {
+			for _, callee := range append(c.effects.Callbacks(instr), c.Body(call)) {
+				if callee != nil {
+					c.visit(callee)
+				}
+			}
+		}
+	}
+}
+
+// stamps returns what instr stores of the time, or of parameters, with no regard to the old value.
+func (c *checker) stamps(instr ssa.Instruction) []stamp {
+	var stamps []stamp
+	add := func(to flow.Ref, v ssa.Value) {
+		if _, isStatus := to.Owner("Status"); !isStatus {
+			if _, visible := to.Slot(instr.Parent()); !visible {
+				return
+			}
+		}
+		for _, s := range c.origins(v) {
+			stamps = append(stamps, stamp{to, s})
+		}
+	}
+	switch instr := instr.(type) {
+	case *ssa.Store:
+		if _, variable := instr.Addr.(*ssa.Alloc); !variable {
+			add(flow.RefOf(instr.Addr), instr.Val)
+		}
+	case *ssa.Call:
+		for _, s := range c.helpers.At(instr).Stores {
+			if args := flow.Args(instr); s.From >= 0 && s.From < len(args) {
+				add(s.To.At(instr), args[s.From])
+			} else if s.From < 0 {
+				if c.Body(instr) == nil {
+					s.pos = instr.Pos()
+				}
+				stamps = append(stamps, stamp{s.To.At(instr), s})
+			}
+		}
+	}
+	return slices.DeleteFunc(stamps, func(s stamp) bool { return once(instr) || compared(instr, s.to) })
+}
+
+// origins returns the clock readings and parameters that v holds.
+func (c *checker) origins(v ssa.Value) []store {
+	if !holdsTime(v.Type(), 0) {
+		return nil
+	}
+	var found []store
+	for source := range flow.Sources(v, isOpaque) {
+		switch source := source.(type) {
+		case *ssa.Parameter:
+			if holdsTime(source.Type(), 0) && !kube.IsObject(source.Type()) {
+				found = append(found, store{From: slices.Index(source.Parent().Params, source)})
+			}
+		case *ssa.Call:
+			if flow.Calls(source, "time", "Now") || flow.Calls(source, kube.MetaV1, "Now", "NowMicro") || c.helpers.At(source).ReturnsNow {
+				found = append(found, store{From: -1, pos: source.Pos()})
+			}
+		}
+	}
+	return found
+}
+
+// isOpaque is false for what passes a time on: copies, literals, append and conversions of time.
+func isOpaque(v ssa.Value) bool {
+	switch v := v.(type) {
+	case *ssa.Call:
+		_, builtin := v.Call.Value.(*ssa.Builtin)
+		return !builtin && !flow.Calls(v, "time") && !flow.Calls(v, kube.MetaV1) && !flow.Calls(v, "k8s.io/utils/ptr") || flow.Name(v) == "Truncate"
+	case *ssa.FieldAddr, *ssa.Field, *ssa.BinOp:
+		return true
+	case *ssa.Alloc:
+		return kube.IsObject(v.Type())
+	}
+	return false
+}
+
+func holdsTime(t types.Type, depth int) bool {
+	const maxDepth = 4
+	if flow.IsType(t, "time", "Time") {
+		return true
+	}
+	switch t := flow.Deref(t).Underlying().(type) {
+	case *types.Basic:
+		return depth == 0 && t.Kind() == types.String
+	case *types.Slice:
+		return depth < maxDepth && holdsTime(t.Elem(), depth+1)
+	case *types.Struct:
+		return depth < maxDepth && slices.ContainsFunc(slices.Collect(t.Fields()), func(f *types.Var) bool { return holdsTime(f.Type(), depth+1) })
+	}
+	return false
+}
+
+// once reports whether instr runs only in some state of the object, which the pass may be about to leave.
+func once(instr ssa.Instruction) bool {
+	return slices.ContainsFunc(flow.Guards(instr.Block()), func(c flow.Cond) bool {
+		if tested, _ := c.NilTest(); tested != nil && flow.IsError(tested.Type()) {
+			return false
+		}
+		return reads(c.Value, func(ref flow.Ref) bool { _, isStatus := ref.Owner("Status"); return isStatus })
+	})
+}
+
+// compared reports whether a test of the old value, or of the status around it, comes before instr.
+func compared(instr ssa.Instruction, to flow.Ref) bool {
+	old := flow.Ref{Root: to.Root}
+	if obj, isStatus := to.Owner("Status"); isStatus {
+		old = obj.Plus(".Status")
+	}
+	if _, ok := instr.(*ssa.Call); ok && old.Path != "" {
+		return false // the helper has been asked, and once has asked the guards
+	}
+	for branch := range flow.All[*ssa.If](instr.Parent()) {
+		if tested, _ := (flow.Cond{Value: branch.Cond}).NilTest(); tested != nil && flow.IsError(tested.Type()) {
+			continue
+		}
+		if reads(branch.Cond, old.Contains) && flow.Reaches(branch, instr) {
+			return true
+		}
+	}
+	return false
+}
+
+// reads reports whether a test looks at matching memory, other than to find a condition by its type.
+func reads(test ssa.Value, match func(flow.Ref) bool) bool {
+	searches := func(v ssa.Value) bool {
+		if call, ok := v.(*ssa.Call); ok {
+			return call.Call.Value.Name() == "len"
+		}
+		return strings.HasSuffix(flow.RefOf(v).Path, ".Type")
+	}
+	for source := range flow.Sources(test, searches) {
+		if searches(source) {
+			continue
+		}
+		if match(flow.RefOf(source)) {
+			return true
+		}
+		// A predicate that is handed the whole object may look at its status.
+		if call, ok := source.(*ssa.Call); ok && !flow.Calls(call, kube.ControllerUtil) && !flow.Calls(call, kube.MetaV1) && flow.ErrorIndex(call.Call.Signature()) < 0 {
+			if slices.ContainsFunc(flow.Args(call), func(arg ssa.Value) bool { return kube.IsObject(arg.Type()) && match(flow.RefOf(arg).Plus(".Status")) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (c *checker) summarize(fn *ssa.Function) (sum summary) {
+	for instr := range flow.All[ssa.Instruction](fn) {
+		for _, s := range c.stamps(instr) {
+			var visible bool
+			if s.To, visible = s.to.Slot(fn); visible && !slices.Contains(sum.Stores, s.store) {
+				sum.Stores = append(sum.Stores, s.store)
+			}
+		}
+	}
+	for ret := range flow.All[*ssa.Return](fn) {
+		if len(ret.Results) != 1 {
+			break
+		}
+		// One that is given a time, such as the old conditions', may keep that.
+		origins := c.origins(ret.Results[0])
+		sum.ReturnsNow = slices.ContainsFunc(origins, func(s store) bool { return s.From < 0 }) &&
+			!slices.ContainsFunc(fn.Params, func(p *ssa.Parameter) bool { return holdsTime(p.Type(), 1) && len(fn.Blocks) > 1 })
+		if !sum.ReturnsNow {
+			break
+		}
+	}
+	return sum
+}
