@@ -54,15 +54,18 @@ func guarded(store *ssa.Store) bool {
 	if flow.NonNil(store.Val, guards) {
 		return true
 	}
-	return flow.Search{
-		Goal: flow.Only(store),
-		Avoid: func(c flow.Cond) bool {
-			if tested, isNil := c.NilTest(); flow.Loaded(tested) == store.Addr {
-				return isNil
-			}
-			return isOld(c.Value, store) || flow.DependsOn(c.Value, store.Val) || flow.AnySource(c.Value, isRecover)
-		},
-	}.From(store.Parent().Blocks[0]) == nil
+	looks := func(c flow.Cond) bool {
+		if tested, isNil := c.NilTest(); flow.Loaded(tested) == store.Addr {
+			return isNil
+		}
+		return isOld(c.Value, store) || flow.DependsOn(c.Value, store.Val) || flow.AnySource(c.Value, isRecover)
+	}
+	if slices.ContainsFunc(guards, looks) {
+		return true
+	}
+	// With ||, no one test is on every path.
+	passed := func(c flow.Cond) bool { return c.True && looks(c) }
+	return flow.Search{Goal: flow.Only(store), Avoid: passed}.From(store.Parent().Blocks[0]) == nil
 }
 
 func isRecover(v ssa.Value) bool {

@@ -38,7 +38,15 @@ func Calls(call ssa.CallInstruction, pkg string, names ...string) bool {
 
 // Declared reports whether obj belongs to the package and has one of the names, if any are given.
 func Declared(obj types.Object, pkg string, names ...string) bool {
-	return obj.Pkg() != nil && obj.Pkg().Path() == pkg && (len(names) == 0 || slices.Contains(names, obj.Name()))
+	return obj.Pkg() != nil && ImportPath(obj.Pkg()) == pkg && (len(names) == 0 || slices.Contains(names, obj.Name()))
+}
+
+// ImportPath returns the path that pkg is imported by. Outside modules, a vendored package's own path is longer.
+func ImportPath(pkg *types.Package) string {
+	if _, path, vendored := strings.Cut(pkg.Path(), "/vendor/"); vendored {
+		return path
+	}
+	return pkg.Path()
 }
 
 // IsType reports whether t, or what it points to, is one of the package's named types.

@@ -28,7 +28,8 @@ const (
 )
 
 // IsLibrary reports whether the package is part of Kubernetes' own libraries.
-func IsLibrary(path string) bool {
+func IsLibrary(pkg *types.Package) bool {
+	path := flow.ImportPath(pkg)
 	return slices.ContainsFunc([]string{
 		Runtime, "k8s.io/api", "k8s.io/apimachinery", "k8s.io/client-go", "k8s.io/apiserver", "k8s.io/apiextensions-apiserver",
 		"k8s.io/component-base", "k8s.io/cli-runtime", "k8s.io/kubectl", "k8s.io/kube-aggregator", "k8s.io/metrics",

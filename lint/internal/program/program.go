@@ -78,11 +78,11 @@ func build(pass *analysis.Pass) (any, error) {
 
 // matters reports whether the package uses Kubernetes' libraries, or is the user's own and so may hold helpers.
 func matters(pass *analysis.Pass) bool {
-	if kube.IsLibrary(pass.Pkg.Path()) {
+	if kube.IsLibrary(pass.Pkg) {
 		return false
 	}
 	own := pass.Module != nil && pass.Module.Version == "" && strings.Contains(pass.Module.Path, ".")
-	return own || slices.ContainsFunc(pass.Pkg.Imports(), func(p *types.Package) bool { return kube.IsLibrary(p.Path()) })
+	return own || slices.ContainsFunc(pass.Pkg.Imports(), kube.IsLibrary)
 }
 
 func skipped(fset *token.FileSet, file *ast.File) bool {

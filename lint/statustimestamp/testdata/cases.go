@@ -1,0 +1,73 @@
+package statustimestamp
+
+import (
+	"context"
+	"errors"
+	"log"
+	"time"
+
+	"example.com/api"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"statustimestamp/helper"
+)
+
+type reconciler struct{ client.Client }
+
+func setUp() {
+	builder.ControllerManagedBy().For(&api.Widget{})
+	builder.ControllerManagedBy().For(&api.Gadget{}).WithEventFilter(predicate.GenerationChangedPredicate{})
+}
+
+func (r reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	w := &api.Widget{}
+	if w.Status.Phase == "" {
+		start(ctx, r, w)
+	}
+	return reconcile.Result{}, errors.Join(everyPass(ctx, r, w), viaHelpers(ctx, r, w), careful(ctx, r, w), restores(ctx, r, w), filtered(ctx, r, &api.Gadget{}))
+}
+
+func everyPass(ctx context.Context, c client.Client, w *api.Widget) error {
+	now := metav1.NewTime(time.Now()) // want "on every pass"
+	w.Status.Synced = &now
+	return c.Status().Update(ctx, w)
+}
+
+func viaHelpers(ctx context.Context, c client.Client, w *api.Widget) error {
+	helper.Put(&w.Status.Conditions, helper.Ready()) // want "on every pass"
+	return c.Status().Update(ctx, w)
+}
+
+func start(ctx context.Context, c client.Client, w *api.Widget) {
+	now := metav1.Now()
+	w.Status.Phase, w.Status.Synced = "Started", &now
+	log.Print(c.Status().Update(ctx, w))
+}
+
+func careful(ctx context.Context, c client.Client, w *api.Widget) error {
+	meta.SetStatusCondition(&w.Status.Conditions, helper.Ready())
+	helper.Merge(w.Status.Conditions, helper.Ready())
+	if now := metav1.Now(); w.Status.Synced == nil {
+		w.Status.Synced = &now
+	}
+	return c.Status().Update(ctx, w)
+}
+
+func restores(ctx context.Context, c client.Client, w *api.Widget) error {
+	ready := helper.Ready()
+	if old := w.Status.Conditions[0]; old.Status == ready.Status {
+		ready.LastTransitionTime = old.LastTransitionTime
+	}
+	w.Status.Conditions[0] = ready
+	return c.Status().Update(ctx, w)
+}
+
+func filtered(ctx context.Context, c client.Client, g *api.Gadget) error {
+	now := metav1.Now()
+	g.Status.Synced = &now
+	return c.Status().Update(ctx, g)
+}
