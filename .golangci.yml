@@ -28,6 +28,8 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+    gosec:
+      excludes: [G101] # it takes the names of annotations and reasons for credentials
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -45,7 +45,18 @@ func findPrograms(ctx context.Context) (string, error) {
 	if _, err := exec.LookPath("micromamba"); err == nil {
 		return installFromConda(ctx, filepath.Join(cache, "kubernetes-"+kubernetesVersion+"-etcd-"+etcdVersion))
 	}
-	return run(ctx, cache, "go", "run", setupEnvtest, "use", kubernetesSeries+".x", "--bin-dir", cache, "--print", "path")
+	return installFromEnvtest(ctx, cache)
+}
+
+func installFromEnvtest(ctx context.Context, cache string) (string, error) {
+	tool := filepath.Join(cache, "setup-envtest")
+	if _, err := exec.LookPath(tool); err != nil { // go run would need the network every time
+		fmt.Fprintf(os.Stderr, "belaytest: installing Kubernetes %s in %s (once)\n", kubernetesSeries, cache)
+		if _, err := run(ctx, cache, "go", "install", setupEnvtest); err != nil {
+			return "", err
+		}
+	}
+	return run(ctx, cache, tool, "use", kubernetesSeries+".x", "--bin-dir", cache, "--print", "path")
 }
 
 func installFromConda(ctx context.Context, prefix string) (string, error) {
@@ -81,11 +92,12 @@ func installFromConda(ctx context.Context, prefix string) (string, error) {
 	return bin, os.WriteFile(done, nil, 0o600)
 }
 
-// run returns what a command prints. The caller's Go workspace and flags are meant for their own module.
+// run runs a command in dir, where go install then puts its program, and returns what it prints.
+// The caller's Go workspace and flags are meant for their own module.
 func run(ctx context.Context, dir, name string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Dir = dir
-	cmd.Env = append(os.Environ(), "GOWORK=off", "GOFLAGS=-buildvcs=false")
+	cmd.Env = append(os.Environ(), "GOWORK=off", "GOFLAGS=-buildvcs=false", "GOBIN="+dir)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
