@@ -4,7 +4,6 @@
 package blockingwait
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -30,8 +29,15 @@ var Analyzer = program.Rule(&analysis.Analyzer{
 // limit is the longest wait that passes.
 const limit = 2 * time.Second
 
-// waits names the wait that a function can reach, and the function that holds it.
-type waits struct{ Call, In string }
+// waits lists the waits that a function can reach. Only callers in the same module are told:
+// a library's waits mostly depend on options, and its users can neither mend nor silence them.
+type waits struct {
+	Module string
+	Sites  []string
+}
+
+// maxSites keeps a message short.
+const maxSites = 4
 
 func (*waits) AFact() {}
 
@@ -40,10 +46,11 @@ type checker struct {
 	effects *effect.Index
 	helpers *program.Summaries[waits]
 	visited map[*ssa.Function]bool
+	told    map[string]bool
 }
 
 func run(pass *program.Pass) {
-	c := &checker{Pass: pass, effects: effect.In(pass), visited: map[*ssa.Function]bool{}}
+	c := &checker{Pass: pass, effects: effect.In(pass), visited: map[*ssa.Function]bool{}, told: map[string]bool{}}
 	c.helpers = program.Summarize(pass, c.summarize)
 	c.helpers.Export()
 	for _, fn := range c.Funcs {
@@ -65,8 +72,8 @@ func (c *checker) visit(fn *ssa.Function) {
 	for call := range flow.All[*ssa.Call](fn) {
 		if name := c.wait(call); name != "" {
 			c.Flag(call.Pos(), name+" holds a reconcile worker"+advice)
-		} else if w := c.helpers.At(call); w.Call != "" && c.Body(call) == nil {
-			c.Flag(call.Pos(), fmt.Sprintf("this call holds a reconcile worker in %s, in %s%s", w.Call, w.In, advice))
+		} else if sites := c.sites(call); len(sites) > 0 && c.Body(call) == nil && c.isNews(call, sites) {
+			c.Flag(call.Pos(), "this call holds a reconcile worker in "+strings.Join(sites, ", ")+advice)
 		}
 		for _, callee := range c.callees(call) {
 			c.visit(callee)
@@ -75,31 +82,61 @@ func (c *checker) visit(fn *ssa.Function) {
 }
 
 func (c *checker) callees(call *ssa.Call) []*ssa.Function {
-	funcs := c.effects.Callbacks(call)
+	funcs := append(c.effects.Callbacks(call), c.Implementations(call)...)
 	if body := c.Body(call); body != nil {
 		funcs = append(funcs, body)
 	}
 	return funcs
 }
 
+func (c *checker) sites(call *ssa.Call) []string {
+	if w := c.helpers.At(call); w.Module == c.module() {
+		return w.Sites
+	}
+	return nil
+}
+
+func (c *checker) module() string {
+	if c.Module == nil {
+		return ""
+	}
+	return c.Module.Path
+}
+
+// isNews keeps one wait deep in a helper from being reported at each of its callers.
+// A helper that is handed what to wait for is a new wait each time.
+func (c *checker) isNews(call *ssa.Call, sites []string) bool {
+	news := slices.ContainsFunc(call.Call.Args, func(arg ssa.Value) bool { return flow.FuncOf(arg) != nil })
+	for _, site := range sites {
+		news = news || !c.told[site]
+		c.told[site] = c.told[site] || !c.Silenced(call.Pos())
+	}
+	return news
+}
+
 func (c *checker) summarize(fn *ssa.Function) waits {
 	if reconciles(fn) {
 		return waits{} // reported where it is
 	}
+	var sites []string
 	for call := range flow.All[*ssa.Call](fn) {
-		if name := c.wait(call); name != "" && !c.Silenced(call.Pos()) {
-			return waits{name, c.Pkg.Name() + "." + fn.Name()}
+		if c.Silenced(call.Pos()) {
+			continue
 		}
-		if w := c.helpers.At(call); w.Call != "" && !c.Silenced(call.Pos()) {
-			return w
+		if name := c.wait(call); name != "" {
+			sites = append(sites, name+" at "+c.Where(call.Pos()))
 		}
+		sites = append(sites, c.sites(call)...)
 		for _, callback := range c.effects.Callbacks(call) {
-			if w := c.helpers.Of(callback); w.Call != "" {
-				return w
-			}
+			sites = append(sites, c.helpers.Of(callback).Sites...)
 		}
 	}
-	return waits{}
+	if len(sites) == 0 {
+		return waits{}
+	}
+	slices.Sort(sites)
+	sites = slices.Compact(sites)
+	return waits{c.module(), sites[:min(len(sites), maxSites)]}
 }
 
 // wait returns the name of the function that call waits in, unless that is known to be brief.
@@ -107,7 +144,7 @@ func (c *checker) wait(call *ssa.Call) string {
 	name := flow.Name(call)
 	longest := math.Inf(1)
 	switch {
-	case flow.Calls(call, "time", "Sleep"):
+	case flow.Calls(call, "time", "Sleep"), flow.Calls(call, "time", "After") && slices.ContainsFunc(flow.Users(call), sleeps):
 		if !flow.Reaches(call, call) {
 			longest = c.duration(call.Call.Args[0])
 		}
@@ -125,6 +162,19 @@ func (c *checker) wait(call *ssa.Call) string {
 		return ""
 	}
 	return flow.Callee(call).Pkg().Name() + "." + name
+}
+
+// sleeps reports whether a use of a timer waits for nothing else, unless for the end of a context.
+func sleeps(use ssa.Instruction) bool {
+	choice, ok := use.(*ssa.Select)
+	if !ok {
+		_, receives := use.(*ssa.UnOp)
+		return receives
+	}
+	return choice.Blocking && !slices.ContainsFunc(choice.States, func(state *ssa.SelectState) bool {
+		from := flow.CallOf(state.Chan)
+		return from == nil || !flow.Calls(from, "time", "After") && !flow.Calls(from, "context", "Done")
+	})
 }
 
 func (c *checker) duration(v ssa.Value) float64 {
@@ -152,12 +202,12 @@ func (c *checker) total(backoff ssa.Value) float64 {
 	if global, ok := addr.(*ssa.Global); ok && flow.Declared(global.Object(), kube.Retry) {
 		return 0 // DefaultRetry and DefaultBackoff take well under a second
 	}
-	first, sleeps, factor := field("Duration"), field("Steps")-1, field("Factor")
+	first, pauses, factor := field("Duration"), field("Steps")-1, field("Factor")
 	switch {
 	case first == 0:
 		return math.Inf(1) // not known
 	case factor <= 1:
-		return first * sleeps
+		return first * pauses
 	}
-	return first * (math.Pow(factor, sleeps) - 1) / (factor - 1)
+	return first * (math.Pow(factor, pauses) - 1) / (factor - 1)
 }

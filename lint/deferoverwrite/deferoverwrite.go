@@ -25,16 +25,22 @@ type discards struct{ Error bool }
 
 func (*discards) AFact() {}
 
+type checker struct {
+	*program.Pass
+	helpers *program.Summaries[discards]
+}
+
 func run(pass *program.Pass) {
-	helpers := program.Summarize(pass, summarize)
-	helpers.Export()
+	c := &checker{Pass: pass}
+	c.helpers = program.Summarize(pass, c.summarize)
+	c.helpers.Export()
 	for _, fn := range pass.Funcs {
 		for _, store := range flow.DeferredErrorStores(fn) {
 			call := flow.CallOf(store.Val)
 			if call == nil || guarded(store) || restored(store) || !canFailBefore(fn, store) {
 				continue
 			}
-			if isOld(call, store) && !helpers.At(call).Error && (!call.Call.IsInvoke() || !flow.TakesContext(call) || pass.Body(call) != nil) {
+			if isOld(call, store) && !c.discards(call) {
 				continue // a join or a translator
 			}
 			pass.Flag(store.Pos(), "this deferred assignment replaces the function's error, so a failure turns into nil and is never retried "+
@@ -96,15 +102,22 @@ func canFailBefore(fn *ssa.Function, store *ssa.Store) bool {
 	return false
 }
 
-func summarize(fn *ssa.Function) discards {
+// discards reports whether the error that call returns is its own, whatever error it is given.
+// A method that cannot be seen is taken for that if it has a context, as a status reporter does.
+func (c *checker) discards(call *ssa.Call) bool {
+	return c.helpers.At(call).Error || call.Call.IsInvoke() && c.Body(call) == nil && flow.TakesContext(call)
+}
+
+func (c *checker) summarize(fn *ssa.Function) discards {
 	i := slices.IndexFunc(fn.Params, func(p *ssa.Parameter) bool { return flow.IsError(p.Type()) })
 	if i < 0 || flow.ErrorIndex(fn.Signature) < 0 {
 		return discards{}
 	}
 	for ret := range flow.All[*ssa.Return](fn) {
 		err, guards := flow.Returned(ret), flow.Guards(ret.Block())
-		translates := flow.NonNil(err, guards) && slices.ContainsFunc(guards, func(c flow.Cond) bool { return flow.DependsOn(c.Value, fn.Params[i]) })
-		if translates || flow.DependsOn(err, fn.Params[i]) {
+		translates := flow.NonNil(err, guards) && slices.ContainsFunc(guards, func(cond flow.Cond) bool { return flow.DependsOn(cond.Value, fn.Params[i]) })
+		call := flow.CallOf(err)
+		if translates || flow.DependsOn(err, fn.Params[i]) && (call == nil || !c.discards(call)) {
 			return discards{}
 		}
 	}

@@ -105,9 +105,8 @@ func isLoaded(store *ssa.Store) bool {
 			return ok && other.Addr == variable
 		},
 		Goal: func(instr ssa.Instruction) bool {
-			_, ends := instr.(*ssa.RunDefers)
 			load, ok := instr.(*ssa.UnOp)
-			return ends && deferred || ok && load.X == variable
+			return deferred && flow.RunsDefers(instr) || ok && load.X == variable
 		},
 	}.After(store) != nil
 }

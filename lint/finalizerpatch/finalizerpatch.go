@@ -27,10 +27,13 @@ var Analyzer = program.Rule(&analysis.Analyzer{
 	FactTypes: []analysis.Fact{new(patches)},
 }, run)
 
-// patches describes a helper that sends an unlocked merge patch of Object, against the parameter Base.
+// patches describes a helper that sends an unlocked merge patch.
 type patches struct {
-	Unlocked     bool
+	// Given is set if it patches the parameter Object against the parameter Base.
+	Given        bool
 	Object, Base flow.Slot
+	// Runs holds the function parameters that it calls between taking its own copy and patching.
+	Runs []flow.Slot
 }
 
 func (*patches) AFact() {}
@@ -49,7 +52,7 @@ func run(pass *program.Pass) {
 	c.helpers.Export()
 	for _, fn := range c.Funcs {
 		for call := range flow.All[*ssa.Call](fn) {
-			if obj, base, mergeFrom := c.unlocked(call); base.Root != nil && c.edited(call, obj, base) {
+			if obj, base, mergeFrom := c.unlocked(call); base.Root != nil && c.edited(call, obj, base) || c.editedByCallback(call) {
 				c.Flag(call.Pos(), "this merge patch replaces the whole list of finalizers from a copy that may be stale, so it can drop or bring back another controller's; "+
 					"make it with client.MergeFromWithOptions(base, client.MergeFromWithOptimisticLock{})", c.fix(mergeFrom)...)
 			}
@@ -59,14 +62,11 @@ func run(pass *program.Pass) {
 
 // unlocked returns the two objects that call sends the difference of, with no lock.
 func (c *checker) unlocked(call *ssa.Call) (obj, base flow.Ref, mergeFrom *ssa.Call) {
-	req, ok := kube.RequestOf(call)
-	if !ok {
-		if helper := c.helpers.At(call); helper.Unlocked {
-			return helper.Object.At(call), helper.Base.At(call), nil
-		}
-		return obj, base, nil
+	if helper := c.helpers.At(call); helper.Given {
+		return helper.Object.At(call), helper.Base.At(call), nil
 	}
-	if req.Verb != "Patch" || req.Status || req.Object == nil {
+	objects := c.effects.Of(call, effect.Patch)
+	if len(objects) != 1 {
 		return obj, base, nil
 	}
 	for _, arg := range call.Call.Args {
@@ -77,7 +77,7 @@ func (c *checker) unlocked(call *ssa.Call) (obj, base flow.Ref, mergeFrom *ssa.C
 		base = flow.RefOf(made.Call.Args[0])
 		// With its version cleared, the base makes the patch carry the object's.
 		if (flow.Search{Goal: c.effects.On(base.Plus(".ResourceVersion"), effect.Assign)}).From(call.Parent().Blocks[0]) == nil {
-			return flow.RefOf(req.Object), base, made
+			return objects[0], base, made
 		}
 	}
 	return flow.Ref{}, flow.Ref{}, nil
@@ -85,48 +85,62 @@ func (c *checker) unlocked(call *ssa.Call) (obj, base flow.Ref, mergeFrom *ssa.C
 
 // edited reports whether obj's finalizers change after it parted from base and before patch.
 func (c *checker) edited(patch *ssa.Call, obj, base flow.Ref) bool {
-	fn := patch.Parent()
-	var copies []ssa.Instruction
-	for _, side := range []flow.Ref{obj, base} {
-		if side.Root != nil && side.Path == "" {
-			if call := flow.CopyOf(side.Root); call != nil && call.Parent() == fn {
-				copies = append(copies, call)
-			}
+	if obj.Root == nil || obj == base {
+		return false
+	}
+	writes := c.effects.On(obj, effect.Write)
+	isEdit := func(instr ssa.Instruction) bool { return c.effects.On(obj, edits)(instr) && !writes(instr) }
+	for instr := range flow.All[ssa.Instruction](patch.Parent()) {
+		if isEdit(instr) && c.sends(instr, patch, obj, base) {
+			return true
 		}
 	}
-	isEdit := c.effects.On(obj, edits)
-	search := flow.Search{Goal: func(edit ssa.Instruction) bool {
-		return isEdit(edit) && !c.effects.On(obj, effect.Write)(edit) && flow.Search{Goal: flow.Only(patch), Stop: func(instr ssa.Instruction) bool {
-			return instr != patch && (slices.Contains(copies, instr) || c.effects.On(obj, effect.Write|effect.Get)(instr))
-		}}.After(edit) != nil
-	}}
-	if obj != base && search.From(fn.Blocks[0]) != nil {
-		return true
-	}
-	// A deferred patch sends what the enclosing function has changed.
-	return slices.ContainsFunc(c.Callers(fn), func(site ssa.CallInstruction) bool {
+	// A deferred patch sends what the enclosing function has changed and not written itself.
+	unwritten := flow.Search{Goal: flow.RunsDefers, Stop: func(instr ssa.Instruction) bool { return writes(instr) && !flow.RunsDefers(instr) }}
+	return slices.ContainsFunc(c.Callers(patch.Parent()), func(site ssa.CallInstruction) bool {
 		_, deferred := site.(*ssa.Defer)
-		return deferred && flow.Search{Goal: func(edit ssa.Instruction) bool {
-			return isEdit(edit) && !c.effects.On(obj, effect.Write)(edit) && flow.Search{
-				Goal: func(instr ssa.Instruction) bool { _, ends := instr.(*ssa.RunDefers); return ends },
-				Stop: func(instr ssa.Instruction) bool {
-					_, isCall := instr.(*ssa.Call)
-					return isCall && c.effects.On(obj, effect.Write)(instr)
-				},
-			}.After(edit) != nil
-		}}.After(site) != nil
+		return deferred && flow.Search{Goal: func(edit ssa.Instruction) bool { return isEdit(edit) && unwritten.After(edit) != nil }}.After(site) != nil
 	})
 }
 
-func (c *checker) summarize(fn *ssa.Function) patches {
-	for call := range flow.All[*ssa.Call](fn) {
-		obj, base, _ := c.unlocked(call)
+// sends reports whether what edit does to obj is still a difference from base at patch.
+func (c *checker) sends(edit, patch ssa.Instruction, obj, base flow.Ref) bool {
+	return flow.Search{Goal: flow.Only(patch), Stop: func(instr ssa.Instruction) bool {
+		copies := func(side flow.Ref) bool { return side.Root != nil && flow.CopyOf(side.Root) == instr }
+		return instr != patch && (copies(obj) || copies(base) || c.effects.On(obj, effect.Write|effect.Get)(instr))
+	}}.After(edit) != nil
+}
+
+func (c *checker) editedByCallback(call *ssa.Call) bool {
+	return slices.ContainsFunc(c.helpers.At(call).Runs, func(slot flow.Slot) bool {
+		ref := slot.At(call)
+		if ref.Root == nil {
+			return false
+		}
+		callback := flow.FuncOf(ref.Root)
+		return callback != nil && callback.Blocks != nil && flow.Search{Goal: c.effects.Any(edits)}.From(callback.Blocks[0]) != nil
+	})
+}
+
+func (c *checker) summarize(fn *ssa.Function) (summary patches) {
+	for patch := range flow.All[*ssa.Call](fn) {
+		obj, base, _ := c.unlocked(patch)
+		if base.Root == nil {
+			continue
+		}
 		objSlot, objVisible := obj.Slot(fn)
 		if baseSlot, baseVisible := base.Slot(fn); objVisible && baseVisible {
-			return patches{true, objSlot, baseSlot}
+			summary.Given, summary.Object, summary.Base = true, objSlot, baseSlot
+		}
+		for call := range flow.All[*ssa.Call](fn) {
+			for _, callback := range c.effects.Of(call, effect.Invoke) {
+				if slot, visible := callback.Slot(fn); visible && slot.Path == "" && c.sends(call, patch, obj, base) {
+					summary.Runs = append(summary.Runs, slot)
+				}
+			}
 		}
 	}
-	return patches{}
+	return summary
 }
 
 func (c *checker) fix(mergeFrom *ssa.Call) []analysis.SuggestedFix {

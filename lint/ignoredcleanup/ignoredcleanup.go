@@ -4,6 +4,8 @@
 package ignoredcleanup
 
 import (
+	"slices"
+
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/ssa"
 
@@ -36,7 +38,8 @@ func run(pass *program.Pass) {
 	c.helpers = program.Summarize(pass, c.summarize)
 	c.helpers.Export()
 	releases := func(instr ssa.Instruction) bool {
-		return c.effects.Any(effect.RemoveFinalizer)(instr) && !c.effects.Any(effect.AddFinalizer|effect.Create|effect.Delete)(instr)
+		known := slices.ContainsFunc(c.effects.Of(instr, effect.RemoveFinalizer), func(obj flow.Ref) bool { return obj.Root != nil })
+		return known && !c.effects.Any(effect.AddFinalizer|effect.Create|effect.Delete)(instr)
 	}
 	for _, fn := range pass.Funcs {
 		if (flow.Search{Goal: releases}).From(fn.Blocks[0]) == nil {
@@ -60,16 +63,14 @@ func run(pass *program.Pass) {
 
 // cleans reports whether call deletes API objects, or works outside the cluster and only says whether it failed.
 func (c *checker) cleans(call *ssa.Call) bool {
+	if call.Call.Signature().Results().Len() != 1 {
+		return false // the other results may tell of the failure
+	}
 	if c.effects.Any(effect.Delete)(call) {
 		return true
 	}
-	return flow.TakesContext(call) && call.Call.Signature().Results().Len() == 1 && !c.effects.Any(effect.Write|effect.SaveStatus|effect.Create)(call) &&
-		!isRequest(call)
-}
-
-func isRequest(call *ssa.Call) bool {
-	_, ok := kube.RequestOf(call)
-	return ok
+	_, isRequest := kube.RequestOf(call)
+	return !isRequest && flow.TakesContext(call) && !c.effects.Any(effect.Write|effect.SaveStatus|effect.Create)(call)
 }
 
 func (c *checker) summarize(fn *ssa.Function) hides {

@@ -30,7 +30,7 @@ func run(pass *program.Pass) {
 		}
 		for add := range flow.All[ssa.Instruction](fn) {
 			for _, obj := range effects.Of(add, effect.AddFinalizer) {
-				if obj.Root == nil || effects.Any(effect.Request)(add) {
+				if obj.Root == nil || isLiteral(effects, obj) || effects.Any(effect.Request)(add) {
 					continue
 				}
 				if work := firstWork(effects, add, obj); work != nil {
@@ -40,6 +40,12 @@ func run(pass *program.Pass) {
 			}
 		}
 	}
+}
+
+// isLiteral reports whether obj is being put together here, and so is not on the server yet.
+func isLiteral(effects *effect.Index, obj flow.Ref) bool {
+	alloc, ok := obj.Root.(*ssa.Alloc)
+	return ok && flow.Search{Goal: effects.On(obj, effect.Get)}.After(alloc) == nil
 }
 
 // firstWork returns a call that creates something while the finalizer is only in memory, or nil.

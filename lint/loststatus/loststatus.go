@@ -7,7 +7,6 @@ package loststatus
 import (
 	"fmt"
 	"go/token"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -76,9 +75,8 @@ func (c *checker) check(set ssa.Instruction, obj, field flow.Ref) {
 	}
 	c.erasures(obj, func(s flow.Search) { s.After(set) }, func(update ssa.Instruction, e erasure) {
 		if e.ThenSaves || (flow.Search{Goal: c.effects.On(obj, effect.SaveStatus), Stop: setsAgain, Avoid: failed(update)}).After(update) != nil {
-			at := c.Fset.Position(set.Pos())
-			c.Flag(e.pos, fmt.Sprintf("this write overwrites the object with the server's copy, which erases the change to %s made at %s:%d before it is saved; "+
-				"set status after this call, or write a DeepCopy", strings.TrimPrefix(field.Path, obj.Path+"."), filepath.Base(at.Filename), at.Line))
+			c.Flag(e.pos, fmt.Sprintf("this write overwrites the object with the server's copy, which erases the change to %s made at %s before it is saved; "+
+				"set status after this call, or write a DeepCopy", strings.TrimPrefix(field.Path, obj.Path+"."), c.Where(set.Pos())))
 		}
 	})
 }
@@ -120,20 +118,25 @@ func (c *checker) erases(instr ssa.Instruction, obj flow.Ref) (erasure, bool) {
 	return erasure{}, false
 }
 
-// failed matches the branch on which update has failed, and so has left the object alone.
+// failed matches the branch on which update has failed, and so has left the object alone. It also matches
+// any branch on a helper's other results, which tend to say whether it wrote and the pass should end.
 func failed(update ssa.Instruction) func(flow.Cond) bool {
 	err := flow.ErrorOf(update.(*ssa.Call))
-	return func(cond flow.Cond) bool { return err != nil && flow.NonNil(err, []flow.Cond{cond}) }
+	otherResult := func(v ssa.Value) bool {
+		extract, ok := v.(*ssa.Extract)
+		return ok && v != err && extract.Tuple == update.(*ssa.Call)
+	}
+	return func(cond flow.Cond) bool {
+		return err != nil && flow.NonNil(err, []flow.Cond{cond}) || flow.AnySource(cond.Value, otherResult)
+	}
 }
 
 // sets returns the memory that instr changes and does not save.
 func (c *checker) sets(instr ssa.Instruction) []flow.Ref {
-	call, ok := instr.(*ssa.Call)
-	if !ok {
-		if _, deferred := instr.(*ssa.RunDefers); deferred {
-			return nil
-		}
+	if flow.RunsDefers(instr) {
+		return nil
 	}
+	call, ok := instr.(*ssa.Call)
 	if !ok || !c.effects.Any(effect.Request)(call) {
 		return c.effects.Of(instr, effect.Assign)
 	}

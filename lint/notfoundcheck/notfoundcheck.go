@@ -1,7 +1,8 @@
-// Package notfoundcheck finds two ways to get a test for NotFound wrong.
+// Package notfoundcheck finds ways to get a test for NotFound wrong.
 //
 // !IsNotFound(err) is also true for nil, so alone it treats success as a failure. And after
 // a Delete, returning on IsNotFound keeps the one harmless error and drops all the others.
+// Asked after every error has left, IsNotFound is never true.
 package notfoundcheck
 
 import (
@@ -22,7 +23,7 @@ import (
 // Analyzer is the rule.
 var Analyzer = program.Rule(&analysis.Analyzer{
 	Name:     "notfoundcheck",
-	Doc:      "report a test for NotFound that takes success for failure, or is inverted after a Delete",
+	Doc:      "report a test for NotFound that takes success for failure, can never hold, or is inverted after a Delete",
 	Requires: []*analysis.Analyzer{effect.Analyzer},
 }, run)
 
@@ -34,7 +35,10 @@ func run(pass *program.Pass) {
 				continue
 			}
 			err := flow.Resolve(test.Call.Args[0])
-			if source := flow.CallOf(err); source != nil {
+			if flow.KnownNil(err, flow.Guards(test.Block())) {
+				pass.Flag(test.Pos(), "the error is always nil here, so IsNotFound is never true and a missing object is not handled as intended; "+
+					"ask IsNotFound before, or within, the test for err != nil")
+			} else if source := flow.CallOf(err); source != nil {
 				c := check{pass, test, source, err, branch.Block().Succs[0], branch.Block().Succs[1]}
 				c.matchesNil()
 				c.inverted()

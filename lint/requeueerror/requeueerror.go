@@ -65,7 +65,7 @@ func run(pass *program.Pass) {
 
 // paired returns the field that result has set on a path where err is certain.
 func (c *checker) paired(result, err ssa.Value, guards []flow.Cond) string {
-	if c.fails(err, guards) {
+	if c.fails(err, guards) && !c.isSignal(err) {
 		return c.field(result)
 	}
 	results, ok := flow.Resolve(result).(*ssa.Phi)
@@ -80,9 +80,38 @@ func (c *checker) paired(result, err ssa.Value, guards []flow.Cond) string {
 	return ""
 }
 
+// isSignal reports whether err is a sentinel that steers its callers: one of them looks for it, or they are all in other packages.
+func (c *checker) isSignal(err ssa.Value) bool {
+	return slices.ContainsFunc(flow.Carried(err), func(carried ssa.Value) bool {
+		sentinel, ok := flow.Loaded(carried).(*ssa.Global)
+		if !ok {
+			return false
+		}
+		if fn := carried.Parent(); !kube.IsReconcile(fn) && len(c.Callers(fn)) == 0 {
+			return true
+		}
+		isSentinel := func(v ssa.Value) bool { return flow.Loaded(flow.Unconvert(v)) == sentinel }
+		for _, fn := range c.Funcs {
+			for instr := range flow.All[ssa.Instruction](fn) {
+				switch test := instr.(type) {
+				case *ssa.BinOp:
+					if isSentinel(test.X) || isSentinel(test.Y) {
+						return true
+					}
+				case *ssa.Call:
+					if flow.Name(test) == "Is" && slices.ContainsFunc(test.Call.Args, isSentinel) {
+						return true
+					}
+				}
+			}
+		}
+		return false
+	})
+}
+
 // fails also accepts a parameter for which some caller passes a certain error.
 func (c *checker) fails(err ssa.Value, guards []flow.Cond) bool {
-	if param, ok := err.(*ssa.Parameter); ok && !flow.KnownNil(err, guards) && len(guards) == 0 {
+	if param, ok := err.(*ssa.Parameter); ok && len(guards) == 0 {
 		index := slices.Index(param.Parent().Params, param)
 		return slices.ContainsFunc(c.Callers(param.Parent()), func(call ssa.CallInstruction) bool {
 			args := flow.Args(call)
@@ -98,15 +127,22 @@ func (c *checker) field(v ssa.Value) string {
 	if call := flow.CallOf(v); call != nil {
 		return c.helpers.At(call).Field
 	}
+	if literal, ok := v.(*ssa.Alloc); ok { // &Result{...}
+		return first(func(name string) bool { return isSet(flow.Field(literal, name)) })
+	}
 	switch addr := flow.Loaded(v).(type) {
 	case *ssa.Global:
 		return c.globalField(addr)
 	case *ssa.Alloc, *ssa.FreeVar:
-		for _, name := range fields {
-			if c.stored(v.(*ssa.UnOp), name) {
-				return name
-			}
-		}
+		return first(func(name string) bool { return c.stored(v.(*ssa.UnOp), name) })
+	}
+	return ""
+}
+
+// first returns the first of the requeue fields that is set, or "".
+func first(set func(name string) bool) string {
+	if i := slices.IndexFunc(fields, set); i >= 0 {
+		return fields[i]
 	}
 	return ""
 }
@@ -153,12 +189,7 @@ func (c *checker) globalField(global *ssa.Global) string {
 	if !flow.IsType(global.Type(), kube.Reconcile, "Result") || c.ImportObjectFact(global.Object(), &fact) {
 		return fact.Field
 	}
-	for _, name := range fields {
-		if isSet(c.Initial(global, name)) {
-			return name
-		}
-	}
-	return ""
+	return first(func(name string) bool { return isSet(c.Initial(global, name)) })
 }
 
 func (c *checker) summarize(fn *ssa.Function) (summary requeue) {

@@ -184,7 +184,7 @@ func holdsTime(t types.Type, depth int) bool {
 	switch t := flow.Deref(t).Underlying().(type) {
 	case *types.Basic:
 		return depth == 0 && t.Kind() == types.String
-	case *types.Slice:
+	case interface{ Elem() types.Type }: // slice, array or map
 		return depth < maxDepth && holdsTime(t.Elem(), depth+1)
 	case *types.Struct:
 		return depth < maxDepth && slices.ContainsFunc(slices.Collect(t.Fields()), func(f *types.Var) bool { return holdsTime(f.Type(), depth+1) })

@@ -53,6 +53,9 @@ func checkReturn(pass *program.Pass, ret *ssa.Return) {
 			pass.Flag(ret.Pos(), "this handles one error but returns another that is nil here, so the failure counts as success and is not retried; "+
 				"return the error that was tested")
 		}
+	case dealtWith(returned, ret):
+		pass.Flag(ret.Pos(), "this handles one error but returns another, which is nil or was found harmless, so the failure is lost; "+
+			"return the error that was tested")
 	case slices.ContainsFunc(flow.Carried(returned), func(err ssa.Value) bool { return isNil(err) && quotedDirectly(returned, err) }):
 		pass.Flag(ret.Pos(), "this handles one error but wraps another that is nil here, so the cause is lost; wrap the error that was tested")
 	}
@@ -70,6 +73,13 @@ func handled(guards []flow.Cond) ssa.Value {
 		}
 	}
 	return nil
+}
+
+// dealtWith reports whether err can only be nil at ret, or of a kind that an earlier test let pass.
+func dealtWith(err ssa.Value, ret *ssa.Return) bool {
+	call := flow.CallOf(err)
+	return call != nil && call.Parent() == ret.Parent() && !flow.NonNil(err, flow.Guards(ret.Block())) &&
+		flow.Search{Goal: flow.Only(ret), Avoid: func(c flow.Cond) bool { return c.SaysNil(err) || c.True && c.Singles(err) }}.After(call) == nil
 }
 
 // quotedDirectly excludes a nil that is only one of the values that a variable may have.

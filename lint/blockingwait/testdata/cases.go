@@ -26,7 +26,7 @@ func step(w helper.Waiter) (reconcile.Result, error) {
 		return true
 	})
 	helper.Settle()
-	return reconcile.Result{}, w.ForPod() // want "in wait.Poll, in helper.ForPod"
+	return reconcile.Result{}, w.ForPod() // want "in wait.Poll at helper/helper.go:13"
 }
 
 func until(done func() bool) {
@@ -36,3 +36,28 @@ func until(done func() bool) {
 }
 
 func notReconciling() { time.Sleep(time.Minute) }
+
+type stage interface{ run(done <-chan struct{}) }
+
+type (
+	sleeper  struct{}
+	listener struct{}
+)
+
+func (sleeper) run(<-chan struct{}) {
+	<-time.After(time.Minute) // want "time.After holds"
+}
+
+func (listener) run(done <-chan struct{}) {
+	select {
+	case <-done:
+	case <-time.After(time.Minute):
+	}
+}
+
+func stages(all []stage) (reconcile.Result, error) {
+	for _, s := range all {
+		s.run(nil)
+	}
+	return reconcile.Result{}, nil
+}

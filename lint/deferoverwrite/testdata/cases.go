@@ -17,6 +17,7 @@ func overwrites(ctx context.Context, c client.Client, w *api.Widget, r reporter)
 	defer func() { err = c.Status().Update(ctx, w) }()     // want "replaces the function's error"
 	defer func() { err = r.Done(ctx, err) }()              // want "replaces the function's error"
 	defer func() { err = helper.Report(ctx, c, w, err) }() // want "replaces the function's error"
+	defer func() { err = forward(ctx, r, err) }()          // want "replaces the function's error"
 	defer save(ctx, c, w, &err)
 	return c.Update(ctx, w)
 }
@@ -50,3 +51,9 @@ func nothingToLose(ctx context.Context, c client.Client, w *api.Widget) (err err
 	defer func() { err = c.Status().Update(ctx, w) }()
 	return nil
 }
+
+func forward(ctx context.Context, r reporter, err error) error { return r.Done(ctx, err) }
+
+type optional struct{ inner reporter }
+
+func (o optional) Done(ctx context.Context, err error) error { return o.inner.Done(ctx, err) }

@@ -47,3 +47,8 @@ func editedBeforeCopy(ctx context.Context, c client.Client, w *api.Widget) error
 	w.Labels = nil
 	return c.Patch(ctx, w, client.MergeFrom(base))
 }
+
+func callbacks(ctx context.Context, c client.Client, w *api.Widget) {
+	_ = helper.Edit(ctx, c, w, func() { helper.Protect(w) }) // want "replaces the whole list"
+	_ = helper.Edit(ctx, c, w, func() { w.Labels = nil })
+}

@@ -204,7 +204,12 @@ func Despite(call *ssa.Call, goal func(ssa.Instruction) bool) ssa.Instruction {
 }
 
 func handles(instr ssa.Instruction, err ssa.Value) bool {
-	failed := func() bool { return NonNil(err, Guards(instr.Block())) }
+	failed := func() bool {
+		return slices.ContainsFunc(Guards(instr.Block()), func(c Cond) bool {
+			tested, isNil := c.NilTest()
+			return !isNil && Carries(tested, err)
+		})
+	}
 	switch instr := instr.(type) {
 	case *ssa.If:
 		return failed() && !DependsOn(instr.Cond, err)

@@ -167,3 +167,9 @@ func IsReturn(instr ssa.Instruction) bool {
 	_, ok := instr.(*ssa.Return)
 	return ok
 }
+
+// RunsDefers reports whether instr is where a function's deferred calls run.
+func RunsDefers(instr ssa.Instruction) bool {
+	_, ok := instr.(*ssa.RunDefers)
+	return ok
+}

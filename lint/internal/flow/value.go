@@ -287,8 +287,10 @@ func inputs(v ssa.Value) []ssa.Value {
 	case *ssa.Alloc, *ssa.FreeVar:
 		values := []ssa.Value{Resolve(v)}
 		for _, write := range Writes(v.(*ssa.UnOp)) {
-			if store, ok := write.(*ssa.Store); ok {
+			if store, ok := write.(*ssa.Store); ok && store.Addr == Loaded(v) {
 				values = append(values, store.Val)
+			} else if ok {
+				return append(values, Parts(Loaded(v))...) // one field was written last, and the others before
 			}
 		}
 		return values

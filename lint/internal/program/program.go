@@ -33,7 +33,7 @@ type Package struct {
 
 	pkg      *ssa.Package
 	callers  map[*ssa.Function][]ssa.CallInstruction
-	methods  map[*types.Func]*ssa.Function // of interfaces that have one implementation here
+	methods  map[*types.Func][]*ssa.Function // from the package's interfaces to their implementations in it
 	globals  map[*ssa.Global][]*ssa.Store
 	silences []silence
 }
@@ -112,10 +112,8 @@ func (p *Package) add(fn *ssa.Function) {
 	}
 }
 
-// findImplementations pairs each interface of the package with its implementation,
-// where there is just one: such an interface is there for the sake of mocks.
 func (p *Package) findImplementations() {
-	p.methods = map[*types.Func]*ssa.Function{}
+	p.methods = map[*types.Func][]*ssa.Function{}
 	byName := map[string][]*ssa.Function{}
 	for _, fn := range p.Funcs {
 		if fn.Signature.Recv() != nil && fn.TypeParams().Len() == 0 {
@@ -133,11 +131,26 @@ func (p *Package) findImplementations() {
 			found := slices.DeleteFunc(slices.Clone(byName[method.Name()]), func(fn *ssa.Function) bool {
 				return !types.Implements(types.NewPointer(flow.Deref(fn.Signature.Recv().Type())), iface)
 			})
-			if len(found) == 1 && method.Pkg() == p.pkg.Pkg {
-				p.methods[method] = found[0]
+			if method.Pkg() == p.pkg.Pkg {
+				p.methods[method] = slices.DeleteFunc(found, func(fn *ssa.Function) bool { return delegates(fn, method) })
 			}
 		}
 	}
+}
+
+// delegates reports whether fn only stands in front of another implementation of method.
+func delegates(fn *ssa.Function, method *types.Func) bool {
+	for call := range flow.All[*ssa.Call](fn) {
+		if flow.Callee(call) == method {
+			return true
+		}
+	}
+	return false
+}
+
+// Implementations returns the methods of this package that a call through one of its interfaces may run.
+func (p *Package) Implementations(call ssa.CallInstruction) []*ssa.Function {
+	return p.methods[flow.Callee(call)]
 }
 
 func (p *Package) index(funcs []*ssa.Function) {
@@ -159,10 +172,14 @@ func (p *Package) index(funcs []*ssa.Function) {
 	}
 }
 
-// Body returns the function of this package that call runs, or nil.
+// Body returns the function of this package that call runs, or nil. An interface with
+// one implementation beside it is taken to be there for the sake of mocks.
 func (p *Package) Body(call ssa.CallInstruction) *ssa.Function {
+	if methods := p.Implementations(call); len(methods) == 1 {
+		return methods[0]
+	}
 	if call.Common().IsInvoke() {
-		return p.methods[flow.Callee(call)]
+		return nil
 	}
 	if fn := flow.FuncOf(call.Common().Value); fn != nil && fn.Blocks != nil {
 		return fn

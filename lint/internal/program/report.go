@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -56,6 +57,13 @@ func (p *Pass) Silenced(pos token.Pos) bool {
 
 // Line returns the line of pos, for a message that points to a second place in the same function.
 func (p *Pass) Line(pos token.Pos) int { return p.Fset.Position(pos).Line }
+
+// Where returns pos as directory/file:line, for a message that points to another function.
+func (p *Pass) Where(pos token.Pos) string {
+	at := p.Fset.Position(pos)
+	dir, file := filepath.Split(at.Filename)
+	return fmt.Sprintf("%s/%s:%d", filepath.Base(dir), file, at.Line)
+}
 
 // Syntax returns the innermost node of type T around pos.
 func Syntax[T ast.Node](p *Pass, pos token.Pos) (node T, ok bool) {

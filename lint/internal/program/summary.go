@@ -70,7 +70,9 @@ func (s *Summaries[T]) Export() {
 	for _, fn := range s.pkg.Funcs {
 		export(fn.Object(), fn)
 	}
-	for method, fn := range s.pkg.methods {
-		export(method, fn)
+	for method, funcs := range s.pkg.methods {
+		if len(funcs) == 1 {
+			export(method, funcs[0])
+		}
 	}
 }

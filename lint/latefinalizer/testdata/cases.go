@@ -5,6 +5,7 @@ import (
 
 	"example.com/api"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -38,4 +39,10 @@ func returnsFirst(ctx context.Context, c client.Client, w *api.Widget) (reconcil
 func bornWithIt(ctx context.Context, c client.Client, w *api.Widget) (reconcile.Result, error) {
 	controllerutil.AddFinalizer(w, "f")
 	return reconcile.Result{}, c.Create(ctx, w)
+}
+
+func literal(ctx context.Context, c client.Client) (reconcile.Result, error) {
+	var pod corev1.Pod
+	pod = corev1.Pod{ObjectMeta: metav1.ObjectMeta{Finalizers: []string{"f"}}}
+	return reconcile.Result{}, c.Create(ctx, &pod)
 }

@@ -65,3 +65,18 @@ func setAgain(ctx context.Context, c client.Client, w *api.Widget) error {
 	w.Status.Phase = "Ready"
 	return errors.Join(err, c.Status().Update(ctx, w))
 }
+
+func ensure(ctx context.Context, c client.Client, w *api.Widget) (wrote bool, err error) {
+	if len(w.Finalizers) > 0 {
+		return false, nil
+	}
+	return true, c.Update(ctx, w)
+}
+
+func endsAfterWrite(ctx context.Context, c client.Client, w *api.Widget) error {
+	w.Status.Phase = "Ready"
+	if wrote, err := ensure(ctx, c, w); wrote || err != nil {
+		return err
+	}
+	return c.Status().Update(ctx, w)
+}

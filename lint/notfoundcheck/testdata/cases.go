@@ -53,3 +53,11 @@ func reportsBoth(ctx context.Context, c client.Client, w *api.Widget) error {
 	}
 	return err
 }
+
+func tooLate(ctx context.Context, c client.Client, w *api.Widget) error {
+	err := c.Get(ctx, "w", w)
+	if err != nil || !apierrors.IsNotFound(err) { // want "never true"
+		return err
+	}
+	return c.Create(ctx, w)
+}

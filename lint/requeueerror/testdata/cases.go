@@ -89,3 +89,29 @@ func wrapper() (reconcile.Result, error) {
 	}
 	return res, nil
 }
+
+var errAgain, errBroken = errors.New("again"), errors.New("broken")
+
+func signals(broken bool) (reconcile.Result, error) {
+	if broken {
+		return later, errBroken // want "RequeueAfter is ignored"
+	}
+	return later, errAgain
+}
+
+func readsSignal() (reconcile.Result, error) {
+	res, err := signals(false)
+	if errors.Is(err, errAgain) {
+		return res, nil
+	}
+	return res, err
+}
+
+func pointer() (*reconcile.Result, error) {
+	return &reconcile.Result{RequeueAfter: time.Second}, errBroken // want "RequeueAfter is ignored"
+}
+
+func dereferences() (reconcile.Result, error) {
+	res, err := pointer()
+	return *res, err
+}

@@ -62,3 +62,14 @@ func meant(ctx context.Context, c client.Client, w *api.Widget) error {
 	}
 	return nil
 }
+
+func returnsHarmless(ctx context.Context, c client.Client, w *api.Widget) error {
+	err := c.Get(ctx, "w", w)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	if createErr := c.Create(ctx, w); createErr != nil {
+		return err // want "nil or was found harmless"
+	}
+	return nil
+}

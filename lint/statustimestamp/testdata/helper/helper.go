@@ -5,7 +5,7 @@ import (
 )
 
 func Ready() metav1.Condition {
-	return metav1.Condition{Type: "Ready", LastTransitionTime: metav1.Now()}
+	return metav1.Condition{LastTransitionTime: metav1.Now(), Type: "Ready"}
 }
 
 func Put(list *[]metav1.Condition, condition metav1.Condition) {
