@@ -1,0 +1,12 @@
+// Package belaytest tests Kubernetes controllers.
+//
+// [Run] calls one Belay function against a fake client, and returns its outcome
+// and what it read. Use it for a controller's own logic.
+//
+// [Main] and [Start] run a real etcd and kube-apiserver on loopback, and
+// kube-controller-manager if asked. Use them for whatever depends on watches,
+// RBAC, validation or garbage collection, which a fake client lacks. They serve
+// any controller-runtime controller, on Belay or not.
+//
+// A [Clock] moves a Belay controller past a ten-minute deadline at once.
+package belaytest

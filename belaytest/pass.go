@@ -1,0 +1,100 @@
+package belaytest
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/internal/clock"
+	"github.com/belay-k8s/belay/internal/decide"
+	"github.com/belay-k8s/belay/internal/loop"
+	"github.com/belay-k8s/belay/internal/outcome"
+	"github.com/belay-k8s/belay/internal/ref"
+	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/internal/track"
+)
+
+// State is how an object stands after a pass.
+type State = status.State
+
+// The states.
+const (
+	Ready    = status.StateReady
+	Waiting  = status.StateWaiting
+	Retrying = status.StateRetrying
+	Overdue  = status.StateOverdue
+	Stalled  = status.StateStalled
+)
+
+// Result is what one call of a function came to.
+type Result[T client.Object] struct {
+	// Err is what the function returned.
+	Err error
+	// State, Reason and Message are what the object's Ready condition would say.
+	State           State
+	Reason, Message string
+	// Reads names, in order, what would wake the object: secrets/prod/db-login for
+	// a Get, and pods/prod/* for a List.
+	Reads []string
+	// Conditions are the ones given to Report.
+	Conditions []metav1.Condition
+	// Checkpoints holds a copy of the object for each call of Checkpoint.
+	Checkpoints []T
+	// RecheckAfter is the shortest one asked for, or zero.
+	RecheckAfter time.Duration
+}
+
+// Run calls a reconcile function or a step once, with no controller around it.
+// It reads and writes through c, usually controller-runtime's fake client. The
+// function's changes to status are left in obj.
+func Run[T client.Object](ctx context.Context, c client.Client, obj T, f belay.Func[T]) Result[T] {
+	var result Result[T]
+	frame := &loop.Frame{
+		Now:  clock.From(ctx).Now(),
+		Wake: func() {},
+		Checkpoint: func(context.Context) error {
+			result.Checkpoints = append(result.Checkpoints, status.Clone(obj))
+			return nil
+		},
+	}
+	reader := &readRecorder{Client: c}
+	result.Err = f(ctx, frame.Client(reader), obj)
+	result.Reads = reader.reads
+	result.Conditions, result.RecheckAfter = frame.Requests()
+
+	d := decide.Decide(decide.Input{Now: frame.Now, Outcome: outcome.Of(result.Err), Deadline: loop.DefaultDeadline})
+	if result.State, result.Reason, result.Message = d.State, d.Reason, d.Message; d.Quiet {
+		result.State = Retrying
+	}
+	return result
+}
+
+type readRecorder struct {
+	client.Client
+	mu    sync.Mutex
+	reads []string
+}
+
+func (r *readRecorder) record(name ref.Ref, o track.Options) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !o.Untracked && !slices.Contains(r.reads, name.String()) {
+		r.reads = append(r.reads, name.String())
+	}
+}
+
+func (r *readRecorder) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	r.record(ref.To(r, obj, key), track.OptionsIn(opts))
+	return r.Client.Get(ctx, key, obj, opts...)
+}
+
+func (r *readRecorder) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	namespace := new(client.ListOptions).ApplyOptions(opts).Namespace
+	r.record(ref.To(r, list, client.ObjectKey{Namespace: namespace, Name: "*"}), track.OptionsIn(opts))
+	return r.Client.List(ctx, list, opts...)
+}

@@ -1,0 +1,151 @@
+package belay
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/belay-k8s/belay/internal/loop"
+)
+
+// Builder describes a controller. Nothing happens until [Builder.Complete].
+type Builder[T client.Object] struct {
+	mgr    manager.Manager
+	config loop.Config[T]
+}
+
+// For starts a controller for the kind T, a pointer such as *v1.Database. The
+// name, such as example.com/database, labels its logs, events and metrics, and
+// is its finalizer.
+func For[T client.Object](mgr manager.Manager, name string) *Builder[T] {
+	return &Builder[T]{mgr: mgr, config: loop.Config[T]{Name: name, Finalizer: name}}
+}
+
+// Reconcile sets the function that runs for an object that is not being deleted.
+func (b *Builder[T]) Reconcile(f Func[T]) *Builder[T] {
+	b.config.Reconcile = f.internal()
+	return b
+}
+
+// Steps adds a one-way sequence, such as a drain, that runs whenever Reconcile
+// (if there is one) returns nil. A finished step never runs again, not for a new
+// spec either. The object is Ready after the last.
+func (b *Builder[T]) Steps(steps ...Stage[T]) *Builder[T] {
+	for _, s := range steps {
+		b.config.Steps = append(b.config.Steps, s.step)
+	}
+	return b
+}
+
+// Cleanup adds the steps that run, in order, when an object is deleted. Only a
+// controller with cleanup puts a finalizer on its objects.
+func (b *Builder[T]) Cleanup(steps ...Stage[T]) *Builder[T] {
+	for _, s := range steps {
+		b.config.Cleanup = append(b.config.Cleanup, s.step)
+	}
+	return b
+}
+
+// Finalizer names the finalizer, and former names to take over. Defaults to the
+// controller's name.
+func (b *Builder[T]) Finalizer(name string, former ...string) *Builder[T] {
+	b.config.Finalizer, b.config.FormerFinalizers = name, former
+	return b
+}
+
+// Only leaves alone the objects that are someone else's: they get no pass, no
+// finalizer and no status. One that stops being ours while it carries our
+// finalizer is still cleaned up when it is deleted.
+func (b *Builder[T]) Only(ours func(T) bool) *Builder[T] {
+	b.config.Only = ours
+	return b
+}
+
+// PauseIf halts an object as [AnnotationPaused] does, for as long as the function
+// returns why. It runs before the finalizer is stored, so it must only read.
+func (b *Builder[T]) PauseIf(paused func(ctx context.Context, c Client, obj T) (why string, err error)) *Builder[T] {
+	b.config.PauseIf = func(ctx context.Context, c *loop.Client, obj T) (string, error) { return paused(ctx, c, obj) }
+	return b
+}
+
+// Deadline sets how long a wait, an error or a step may last before the object
+// is Stalled. Defaults to 10 minutes.
+func (b *Builder[T]) Deadline(d time.Duration) *Builder[T] {
+	b.config.Deadline = d
+	return b
+}
+
+// Conditions adapts a kind whose status has a condition type of its own. By
+// default Belay uses status.conditions, which must be a []metav1.Condition.
+func (b *Builder[T]) Conditions(get func(T) []metav1.Condition, set func(T, []metav1.Condition)) *Builder[T] {
+	b.config.GetConditions, b.config.SetConditions = get, set
+	return b
+}
+
+// OnlyConditions is for a kind that the controller does not own. Belay writes
+// only these of its conditions, or none, and leaves status.observedGeneration
+// alone. Without [ConditionProgress] clocks are kept in memory, so
+// [Builder.Steps] and [Stage.GiveUpAfter] are refused.
+func (b *Builder[T]) OnlyConditions(types ...string) *Builder[T] {
+	b.config.Foreign, b.config.OnlyConditions = true, types
+	return b
+}
+
+// Index adds a field index, for lists with client.MatchingFields. Unlike the
+// manager's IndexField it waits until the kind can be watched, so a missing CRD
+// or permission does not stop the manager.
+func (b *Builder[T]) Index(obj client.Object, field string, values client.IndexerFunc) *Builder[T] {
+	b.config.Indexes = append(b.config.Indexes, loop.Index{Object: obj, Field: field, Values: values})
+	return b
+}
+
+// Owns runs an object when one that it controls changes. What a pass reads or
+// writes is watched already, so this is rarely needed.
+func (b *Builder[T]) Owns(obj client.Object, predicates ...predicate.Predicate) *Builder[T] {
+	b.config.Watches = append(b.config.Watches, loop.Watch{Object: obj, Predicates: predicates})
+	return b
+}
+
+// Watches is controller-runtime's Watches, started once the kind can be watched.
+// The handler sees whole objects, so watching Secrets this way caches them all.
+func (b *Builder[T]) Watches(obj client.Object, h handler.EventHandler, predicates ...predicate.Predicate) *Builder[T] {
+	b.config.Watches = append(b.config.Watches, loop.Watch{Object: obj, Handler: h, Predicates: predicates})
+	return b
+}
+
+// WatchesRawSource is controller-runtime's WatchesRawSource.
+func (b *Builder[T]) WatchesRawSource(src source.Source) *Builder[T] {
+	b.config.Sources = append(b.config.Sources, src)
+	return b
+}
+
+// WithPredicates filters events on the controller's own kind. Deletion and
+// Belay's annotations always get through.
+func (b *Builder[T]) WithPredicates(predicates ...predicate.Predicate) *Builder[T] {
+	b.config.Predicates = append(b.config.Predicates, predicates...)
+	return b
+}
+
+// WithOptions sets controller-runtime's options. Unless they or the manager's say
+// otherwise there are 16 workers, and ReconciliationTimeout is 2 minutes. Belay
+// paces retries itself, so RateLimiter and NewQueue are refused.
+func (b *Builder[T]) WithOptions(options controller.Options) *Builder[T] {
+	b.config.Options = options
+	return b
+}
+
+// Complete checks the description and adds the controller to the manager.
+func (b *Builder[T]) Complete() error {
+	if err := loop.Add(b.mgr, b.config); err != nil {
+		return fmt.Errorf("setting up controller %q: %w", b.config.Name, err)
+	}
+	return nil
+}

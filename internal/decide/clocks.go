@@ -1,0 +1,146 @@
+package decide
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/belay-k8s/belay/internal/clock"
+	"github.com/belay-k8s/belay/internal/outcome"
+	"github.com/belay-k8s/belay/internal/status"
+)
+
+const (
+	// errorKey is the one clock of all errors, whose text may differ each time.
+	errorKey = "an error to pass"
+	// maxWaits bounds the keys that are stored.
+	maxWaits = 16
+)
+
+// clocks is how an outcome stands against time.
+type clocks struct {
+	record status.Record
+	// since is the start of the oldest part, and next the first deadline still to come.
+	since, next time.Time
+	// overdue is the part whose deadline passed first.
+	overdue *outcome.Part
+}
+
+func runClocks(in Input, was status.State) clocks {
+	c := clocks{record: in.Record}
+	if in.InStep || c.record.Generation != in.Generation {
+		c.record.Waits = nil
+	}
+	c.record.Generation, c.record.Deadline = in.Generation, time.Time{}
+	if !in.InStep {
+		c.record.Waits = advance(c.record.Waits, keysOf(in.Outcome), in, was)
+	}
+
+	for _, part := range in.Outcome.Parts {
+		if part.Kind == outcome.Stall {
+			continue
+		}
+		start := part.Since
+		if start.IsZero() && in.InStep {
+			start = in.Record.StepSince
+		} else if start.IsZero() {
+			start = startOf(c.record.Waits, keyOf(part))
+		}
+		c.since = clock.Earliest(c.since, status.RoundUp(start))
+		if part.Deadline == outcome.Never {
+			continue
+		}
+		deadline := start.Add(cmp.Or(part.Deadline, in.Deadline))
+		if !clock.Due(deadline, in.Now) {
+			c.next = clock.Earliest(c.next, deadline)
+		} else if c.overdue == nil || deadline.Before(c.record.Deadline) {
+			c.overdue = &part
+		}
+		c.record.Deadline = clock.Earliest(c.record.Deadline, deadline)
+	}
+	return c
+}
+
+func keyOf(part outcome.Part) string {
+	if part.Kind == outcome.Retry {
+		return errorKey
+	}
+	return status.Key(part.Key)
+}
+
+// keysOf returns the keys of the parts that need a stored clock.
+func keysOf(o outcome.Outcome) []string {
+	var keys []string
+	for _, part := range o.Parts {
+		if part.Kind != outcome.Stall && part.Since.IsZero() {
+			keys = append(keys, keyOf(part))
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// startOf returns a key's start. One for which there was no room shares the latest.
+func startOf(waits []status.Wait, key string) time.Time {
+	var latest time.Time
+	for _, w := range waits {
+		if w.Key == key {
+			return w.Since
+		}
+		latest = clock.Latest(latest, w.Since)
+	}
+	return latest
+}
+
+// advance returns the clocks after a pass that is blocked on the sorted keys.
+//
+// A key not seen before is progress, and starts now. Earlier keys are
+// remembered: coming back to one shows that the later ones were no progress after
+// all, so they take its start. An error is never progress.
+func advance(old []status.Wait, keys []string, in Input, was status.State) []status.Wait {
+	if len(keys) == 0 {
+		return nil
+	}
+	current := func(w status.Wait) bool {
+		_, found := slices.BinarySearch(keys, w.Key)
+		return found
+	}
+	waits := slices.DeleteFunc(slices.Clone(old), func(w status.Wait) bool { return w.Key == errorKey && !current(w) })
+
+	var oldest time.Time
+	for _, w := range waits {
+		if current(w) && w.Key != errorKey {
+			oldest = clock.Earliest(oldest, w.Since)
+		}
+	}
+	for i, w := range waits {
+		if !oldest.IsZero() && !current(w) && w.Since.After(oldest) {
+			waits[i].Since = oldest
+		}
+	}
+
+	now := status.RoundUp(in.Now)
+	interrupted := startOf(waits, errorKey)
+	// After a wait with a longer deadline, or none, a first error would be overdue at once.
+	if interrupted.IsZero() || was != status.StateOverdue && clock.Due(interrupted.Add(in.Deadline), in.Now) {
+		interrupted = now
+	}
+	for _, key := range keys {
+		if slices.ContainsFunc(waits, func(w status.Wait) bool { return w.Key == key }) {
+			continue
+		}
+		if len(waits) >= maxWaits {
+			spare := slices.IndexFunc(waits, func(w status.Wait) bool { return !current(w) })
+			if spare < 0 {
+				break
+			}
+			waits = slices.Delete(waits, spare, spare+1)
+		}
+		if key == errorKey {
+			waits = append(waits, status.Wait{Key: key, Since: interrupted})
+		} else {
+			waits = append(waits, status.Wait{Key: key, Since: now})
+		}
+	}
+	return waits
+}

@@ -1,0 +1,151 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/belay-k8s/belay/internal/outcome"
+	"github.com/belay-k8s/belay/internal/ref"
+	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/internal/track"
+)
+
+// Client implements belay.Client, where its methods are documented.
+type Client struct {
+	client.Client
+	frame *Frame
+}
+
+// Frame is what the clients of one pass share.
+type Frame struct {
+	Now        time.Time
+	Wake       func()
+	Checkpoint func(context.Context) error
+
+	// self is the pass's object, and guard surrounds each call that refills it from the server.
+	self  client.Object
+	guard func(call func() error) error
+
+	mu      sync.Mutex
+	reports []metav1.Condition
+	recheck time.Duration
+}
+
+// Client returns a client of the pass that reads and writes through c.
+func (f *Frame) Client(c client.Client) *Client { return &Client{c, f} }
+
+// Requests returns the conditions that the pass has reported, and its shortest recheck.
+func (f *Frame) Requests() ([]metav1.Condition, time.Duration) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.reports), f.recheck
+}
+
+func (f *Frame) dropReports() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.reports = nil
+}
+
+// In returns the client turned to another cluster. One that tracks nothing, as in a unit test, stays as it is.
+func (c *Client) In(cluster *track.Cluster) *Client {
+	if tracked, ok := c.Client.(*track.Client); ok {
+		return c.frame.Client(tracked.In(cluster))
+	}
+	return c
+}
+
+// Need implements belay.Client.
+func (c *Client) Need(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	err := c.Get(ctx, key, obj, opts...)
+	if !apierrors.IsNotFound(err) {
+		return err
+	}
+	name := ref.To(c, obj, key).String()
+	wait := outcome.New(outcome.Wait, "NotFound", "waiting for %s: not found", name)
+	wait.Key = name
+	return wait
+}
+
+// Checkpoint implements belay.Client.
+func (c *Client) Checkpoint(ctx context.Context) error { return c.frame.Checkpoint(ctx) }
+
+// Waker implements belay.Client.
+func (c *Client) Waker() func() { return c.frame.Wake }
+
+// Now implements belay.Client.
+func (c *Client) Now() time.Time { return c.frame.Now }
+
+// RecheckAfter implements belay.Client.
+func (c *Client) RecheckAfter(d time.Duration) {
+	f := c.frame
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if d > 0 && (f.recheck == 0 || d < f.recheck) {
+		f.recheck = d
+	}
+}
+
+// Report implements belay.Client.
+func (c *Client) Report(conditionType string, err error) error {
+	if slices.Contains(status.Types, conditionType) {
+		return errors.Join(err, outcome.New(outcome.Stall, "InvalidCondition", "Report cannot set %s, which is Belay's own: name the part, as in DatabaseReady", conditionType))
+	}
+	condition := metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: status.ReasonReconciled}
+	if result := outcome.Of(err); result.Conflict() {
+		return err // a lost race says nothing about the part
+	} else if !result.Done() {
+		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, result.Worst().Reason, status.Message(err.Error(), status.MaxMessage)
+	}
+	c.frame.mu.Lock()
+	defer c.frame.mu.Unlock()
+	meta.RemoveStatusCondition(&c.frame.reports, conditionType)
+	c.frame.reports = append(c.frame.reports, condition)
+	return err
+}
+
+func (c *Client) guarded(obj client.Object, call func() error) error {
+	if obj != c.frame.self {
+		return call()
+	}
+	return c.frame.guard(call)
+}
+
+// Get implements client.Reader.
+func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	return c.guarded(obj, func() error { return c.Client.Get(ctx, key, obj, opts...) })
+}
+
+// Update implements client.Writer.
+func (c *Client) Update(ctx context.Context, obj client.Object, opts ...client.UpdateOption) error {
+	return c.guarded(obj, func() error { return c.Client.Update(ctx, obj, opts...) })
+}
+
+// Patch implements client.Writer.
+func (c *Client) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
+	return c.guarded(obj, func() error { return c.Client.Patch(ctx, obj, patch, opts...) })
+}
+
+// Status implements client.StatusClient.
+func (c *Client) Status() client.SubResourceWriter { return statusWriter{c.Client.Status(), c} }
+
+type statusWriter struct {
+	client.SubResourceWriter
+	client *Client
+}
+
+func (w statusWriter) Update(ctx context.Context, obj client.Object, opts ...client.SubResourceUpdateOption) error {
+	return w.client.guarded(obj, func() error { return w.SubResourceWriter.Update(ctx, obj, opts...) })
+}
+
+func (w statusWriter) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.SubResourcePatchOption) error {
+	return w.client.guarded(obj, func() error { return w.SubResourceWriter.Patch(ctx, obj, patch, opts...) })
+}

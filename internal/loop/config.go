@@ -1,0 +1,152 @@
+// Package loop is the reconcile loop behind package belay: it carries out what
+// package decide says, on what package track has watched.
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/belay-k8s/belay/internal/outcome"
+	"github.com/belay-k8s/belay/internal/status"
+)
+
+// Defaults.
+const (
+	DefaultDeadline = 10 * time.Minute
+	defaultWorkers  = 16
+	defaultTimeout  = 2 * time.Minute
+)
+
+// Func is the author's code.
+type Func[T client.Object] func(context.Context, *Client, T) error
+
+// Config is a controller as belay.Builder describes it; the fields are documented there.
+type Config[T client.Object] struct {
+	Name           string
+	Reconcile      Func[T]
+	Steps, Cleanup []Step[T]
+
+	Finalizer        string
+	FormerFinalizers []string
+	Only             func(T) bool
+	PauseIf          func(context.Context, *Client, T) (string, error)
+	Deadline         time.Duration
+
+	GetConditions  func(T) []metav1.Condition
+	SetConditions  func(T, []metav1.Condition)
+	Foreign        bool
+	OnlyConditions []string
+
+	Indexes    []Index
+	Watches    []Watch
+	Sources    []source.Source
+	Predicates []predicate.Predicate
+	Options    controller.Options
+}
+
+// Step is a step as belay.Stage describes it.
+type Step[T client.Object] struct {
+	Name                  string
+	Run                   Func[T]
+	If                    func(T) bool
+	GiveUpAfter, Deadline func(T) time.Duration
+	GiveUpReason          string
+}
+
+// Index is a field index of the manager's cache.
+type Index struct {
+	Object client.Object
+	Field  string
+	Values client.IndexerFunc
+}
+
+// Watch is a watch on another kind. Without a Handler it wakes the controlling owner.
+type Watch struct {
+	Object     client.Object
+	Handler    handler.EventHandler
+	Predicates []predicate.Predicate
+}
+
+// writes reports whether a condition type of Belay's goes on the object.
+func (c *Config[T]) writes(conditionType string) bool {
+	return !c.Foreign || slices.Contains(c.OnlyConditions, conditionType)
+}
+
+func newObject[T client.Object]() T {
+	obj, _ := reflect.TypeAssert[T](reflect.New(reflect.TypeFor[T]().Elem()))
+	return obj
+}
+
+// checkKind must pass before anything else looks at T.
+func checkKind[T client.Object](scheme *runtime.Scheme) error {
+	t := reflect.TypeFor[T]()
+	if t.Kind() != reflect.Pointer || t.Elem().Kind() != reflect.Struct ||
+		t.Implements(reflect.TypeFor[runtime.Unstructured]()) || t == reflect.TypeFor[*metav1.PartialObjectMetadata]() {
+		return fmt.Errorf("%v names no kind: give For a pointer to an API type, such as *v1.Database", t)
+	}
+	if _, err := apiutil.GVKForObject(newObject[T](), scheme); err != nil {
+		return fmt.Errorf("%v is not in the manager's scheme: call its package's AddToScheme first (%w)", t, err)
+	}
+	return nil
+}
+
+// check returns every mistake in the description.
+func (c *Config[T]) check(access *status.Access[T]) error {
+	var mistakes []error
+	refuse := func(when bool, format string, args ...any) {
+		if when {
+			mistakes = append(mistakes, fmt.Errorf(format, args...))
+		}
+	}
+	qualified := func(name string) bool { return len(validation.IsQualifiedName(name)) == 0 }
+	refuse(!qualified(c.Name) || !strings.Contains(c.Name, "/"), "the name must be a domain and a word, such as example.com/database")
+	refuse(c.Finalizer != c.Name && !qualified(c.Finalizer), "%q is not a valid finalizer: use a domain and a word, such as example.com/cleanup", c.Finalizer)
+	refuse(c.Reconcile == nil && len(c.Steps)+len(c.Cleanup) == 0, "there is nothing to run: call Reconcile, Steps or Cleanup")
+	refuse(c.Deadline < 0, "the deadline is negative: to wait for ever, return Wait(...).NoDeadline()")
+	refuse((c.GetConditions == nil) != (c.SetConditions == nil), "Conditions needs both its functions")
+	refuse(!access.HasConditions() && (!c.Foreign || len(c.OnlyConditions) > 0),
+		"%v has no status.conditions of type []metav1.Condition: add that field, or adapt a type of its own with Conditions(get, set), or write none with OnlyConditions()",
+		reflect.TypeFor[T]())
+	for _, conditionType := range c.OnlyConditions {
+		refuse(!slices.Contains(status.Types, conditionType),
+			"OnlyConditions: %q is none of Belay's conditions %v: write one of your own with Client.Report", conditionType, status.Types)
+	}
+	refuse(c.Options.RateLimiter != nil || c.Options.NewQueue != nil || c.Options.Reconciler != nil,
+		"WithOptions: leave out RateLimiter, NewQueue and Reconciler, since Belay paces and runs the passes")
+
+	forgetful := !c.writes(status.Progress)
+	const remedy = "needs a clock on the object that survives a restart: add belay.ConditionProgress to OnlyConditions"
+	refuse(forgetful && len(c.Steps) > 0, "Steps %s", remedy)
+	for _, steps := range [][]Step[T]{c.Steps, c.Cleanup} {
+		for i, step := range steps {
+			for _, reason := range []string{step.Name, cmp.Or(step.GiveUpReason, reasonStepAbandoned)} {
+				err := outcome.CheckReason(reason)
+				refuse(err != nil, "step %q: %w", step.Name, err)
+			}
+			refuse(step.Run == nil, "step %q has no function", step.Name)
+			refuse(indexOf(steps, step.Name) != i, "two steps are named %q: rename one, since the name is how a step resumes", step.Name)
+			refuse(forgetful && step.GiveUpAfter != nil, "step %q: GiveUpAfter %s", step.Name, remedy)
+		}
+	}
+	return errors.Join(mistakes...)
+}
+
+func indexOf[T client.Object](steps []Step[T], name string) int {
+	return slices.IndexFunc(steps, func(s Step[T]) bool { return s.Name == name })
+}

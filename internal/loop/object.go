@@ -1,0 +1,226 @@
+package loop
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/belay-k8s/belay/internal/clock"
+	"github.com/belay-k8s/belay/internal/decide"
+	"github.com/belay-k8s/belay/internal/outcome"
+	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/internal/track"
+)
+
+// objects is what a controller remembers of its objects.
+type objects struct {
+	queue   priorityqueue.PriorityQueue[reconcile.Request]
+	clock   clock.Clock
+	metrics *metrics
+
+	byKeyMu sync.Mutex
+	byKey   map[client.ObjectKey]*object
+}
+
+// object is what is remembered of one object.
+type object struct {
+	all     *objects
+	key     client.ObjectKey
+	watcher *track.Watcher
+
+	// These belong to the one worker that holds the key.
+	memory          decide.Memory
+	fingerprint     fingerprint
+	known, released bool
+	// unstored holds the conditions of Belay's that may not be written on the object.
+	unstored []metav1.Condition
+	trouble  *trouble
+
+	mu        sync.Mutex
+	uid       types.UID
+	version   string // the last that a pass read
+	causes    track.Cause
+	closed    bool
+	stopAlarm func()
+	standing  standing
+}
+
+// trouble is remembered only while an object is not done.
+type trouble struct {
+	// last is the last attempt's outcome, and step the step that gave it.
+	last outcome.Outcome
+	step string
+	// tried says that the step has had an attempt that no budget refused.
+	tried bool
+	// cause is the last failure that was no mere timeout.
+	cause string
+	// cancel withdraws the object from the budgets that would wake it.
+	cancel []func()
+}
+
+func (all *objects) start(ctx context.Context) {
+	all.clock = clock.From(ctx)
+	context.AfterFunc(ctx, func() {
+		for _, o := range all.list() {
+			all.forget(o)
+		}
+	})
+}
+
+func (all *objects) find(key client.ObjectKey) *object {
+	all.byKeyMu.Lock()
+	defer all.byKeyMu.Unlock()
+	return all.byKey[key]
+}
+
+func (all *objects) obtain(key client.ObjectKey) *object {
+	all.byKeyMu.Lock()
+	defer all.byKeyMu.Unlock()
+	o := all.byKey[key]
+	if o == nil {
+		if all.byKey == nil {
+			all.byKey = map[client.ObjectKey]*object{}
+		}
+		o = &object{all: all, key: key}
+		o.watcher = track.NewWatcher(o.wake)
+		all.byKey[key] = o
+	}
+	return o
+}
+
+func (all *objects) list() []*object {
+	all.byKeyMu.Lock()
+	defer all.byKeyMu.Unlock()
+	return slices.Collect(maps.Values(all.byKey))
+}
+
+// forget frees an object's memory. A pass that is running finishes, and leaves nothing behind.
+func (all *objects) forget(o *object) {
+	all.byKeyMu.Lock()
+	if all.byKey[o.key] == o {
+		delete(all.byKey, o.key)
+	}
+	all.byKeyMu.Unlock()
+	o.close()
+}
+
+func (o *object) close() {
+	o.watcher.Close()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.closed = true
+	o.setAlarm(time.Time{}, 0)
+	o.all.metrics.move(&o.standing, "", "", o.all.clock.Now())
+}
+
+func (o *object) wake(cause track.Cause) { o.wakeWith(cause, priority(cause)) }
+
+func (o *object) wakeWith(cause track.Cause, priority int) {
+	o.mu.Lock()
+	o.causes |= cause
+	closed := o.closed
+	o.mu.Unlock()
+	// The key may be that of a new object, whose event came while the old one was being forgotten.
+	if !closed || cause&(causeCreated|causeStartup) != 0 {
+		o.all.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, reconcile.Request{NamespacedName: o.key})
+	}
+}
+
+func (o *object) takeCauses() track.Cause {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	causes := o.causes
+	o.causes = 0
+	return causes
+}
+
+// rest keeps the causes that were not acted on, and sets the alarm.
+func (o *object) rest(causes track.Cause, until time.Time) {
+	cause := causeTimer
+	if until.Equal(o.memory.Deadline) {
+		cause = causeDeadline
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.causes |= causes &^ (causeTimer | causeDeadline)
+	o.setAlarm(until, cause)
+}
+
+func (o *object) setAlarm(at time.Time, cause track.Cause) {
+	if o.stopAlarm != nil {
+		o.stopAlarm()
+		o.stopAlarm = nil
+	}
+	if !at.IsZero() && !o.closed {
+		o.stopAlarm = o.all.clock.At(at, func() { o.wake(cause) })
+	}
+}
+
+// claim reports whether the memory is of this very object, not of an earlier one of its name.
+func (o *object) claim(uid types.UID) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.uid == "" {
+		o.uid = uid
+	}
+	return o.uid == uid
+}
+
+// is reports whether the memory is known to be of this very object.
+func (o *object) is(uid types.UID) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.uid == uid
+}
+
+func (o *object) read(version string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.version = version
+}
+
+func (o *object) hasRead(version string) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return !track.Newer(version, o.version)
+}
+
+// stand counts the object under a state and a reason.
+func (o *object) stand(state status.State, reason string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.closed {
+		o.all.metrics.move(&o.standing, state, reason, o.all.clock.Now())
+	}
+}
+
+// remember keeps what later passes need of an outcome, and joins the budgets that refused it.
+func (o *object) remember(result outcome.Outcome, step, cause string) {
+	tried := !result.Refused()
+	if o.trouble != nil {
+		tried = tried || o.trouble.tried && o.trouble.step == step
+		for _, cancel := range o.trouble.cancel {
+			cancel()
+		}
+	}
+	if o.trouble = nil; result.Done() {
+		return
+	}
+	o.trouble = &trouble{step: step, tried: tried, cause: cause}
+	if !o.memory.Hold.IsZero() {
+		o.trouble.last = result
+	}
+	for _, part := range result.Parts {
+		if part.Notify != nil {
+			o.trouble.cancel = append(o.trouble.cancel, part.Notify(func() { o.wake(causeRoom) }))
+		}
+	}
+}

@@ -1,0 +1,49 @@
+package loop
+
+import (
+	"math"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// ownRetry is the priority by which the queue knows controller-runtime's retry of an error.
+const ownRetry = math.MinInt
+
+// outerQueue is the queue as controller-runtime and the author's handlers see
+// it. What they add is marked as a watch's event, and so meets the backoff.
+type outerQueue struct {
+	priorityqueue.PriorityQueue[reconcile.Request]
+	all *objects
+}
+
+func (all *objects) newQueue(name string, _ workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
+	all.queue = priorityqueue.New[reconcile.Request](name)
+	return outerQueue{all.queue, all}
+}
+
+func (q outerQueue) Add(req reconcile.Request)            { q.AddWithOpts(priorityqueue.AddOpts{}, req) }
+func (q outerQueue) AddRateLimited(req reconcile.Request) { q.Add(req) }
+
+func (q outerQueue) AddAfter(req reconcile.Request, after time.Duration) {
+	q.AddWithOpts(priorityqueue.AddOpts{After: after}, req)
+}
+
+func (q outerQueue) AddWithOpts(opts priorityqueue.AddOpts, reqs ...reconcile.Request) {
+	if ptr.Deref(opts.Priority, 0) == ownRetry {
+		return // the object's alarm is set already
+	}
+	add := func() {
+		for _, req := range reqs {
+			q.all.obtain(req.NamespacedName).wakeWith(causeWatch, ptr.Deref(opts.Priority, 0))
+		}
+	}
+	if opts.After > 0 {
+		time.AfterFunc(opts.After, add)
+	} else {
+		add()
+	}
+}

@@ -1,0 +1,213 @@
+package track
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/selection"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// slot is where an event finds interests without looking at any other. Its term
+// is an object's name or, starting with a slash, something that a listed object has.
+type slot struct{ namespace, term string }
+
+const everything = "/"
+
+func labelTerm(key, value string) string { return "/label/" + key + "=" + value }
+func hasLabelTerm(key string) string     { return "/label/" + key }
+func fieldTerm(key, value string) string { return "/field/" + key + "=" + value }
+func prefixTerm(prefix string) string    { return "/generated/" + prefix }
+
+// interest is one pass's wish to hear of the changes in a slot.
+type interest struct {
+	prev, next *interest
+	bucket     *bucket
+	watcher    *Watcher
+	filter     *filter
+	pass       uint32
+	// seen is the version that the pass read. The watcher's lock guards it.
+	seen string
+}
+
+// bucket is the interests of one slot. They are linked so that one of ten
+// thousand leaves in constant time.
+type bucket struct {
+	index *index
+	slot  slot
+	head  *interest
+	size  int
+	// body is the object, if the feed has only its metadata. It goes with the last interest.
+	body client.Object
+	// stop ends the slot's poll.
+	stop func()
+}
+
+type index struct {
+	mu      sync.Mutex
+	buckets map[slot]*bucket
+	lists   int                           // how many slots are not an object's name
+	fields  map[string]client.IndexerFunc // for the field terms in use; replaced, never changed
+}
+
+// add files i under s, and reports whether it is the first there.
+func (x *index) add(s slot, i *interest) (first bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	b := x.buckets[s]
+	if first = b == nil; first {
+		if x.buckets == nil {
+			x.buckets = map[slot]*bucket{}
+		}
+		b = &bucket{index: x, slot: s}
+		x.buckets[s] = b
+		x.lists += s.weight()
+	}
+	i.bucket, i.next = b, b.head
+	if b.head != nil {
+		b.head.prev = i
+	}
+	b.head = i
+	b.size++
+	return first
+}
+
+func (s slot) weight() int {
+	if len(s.term) > 0 && s.term[0] == everything[0] {
+		return 1
+	}
+	return 0
+}
+
+func (i *interest) remove() {
+	b := i.bucket
+	b.index.mu.Lock()
+	defer b.index.mu.Unlock()
+	if i.next != nil {
+		i.next.prev = i.prev
+	}
+	if i.prev != nil {
+		i.prev.next = i.next
+	} else {
+		b.head = i.next
+	}
+	i.prev, i.next = nil, nil
+	if b.size--; b.size == 0 {
+		delete(b.index.buckets, b.slot)
+		b.index.lists -= b.slot.weight()
+		if b.stop != nil {
+			b.stop()
+		}
+	}
+}
+
+func (b *bucket) appendTo(all []*interest) []*interest {
+	if b != nil {
+		for i := b.head; i != nil; i = i.next {
+			all = append(all, i)
+		}
+	}
+	return all
+}
+
+// candidates returns the interests in the slots that an event touches.
+func (x *index) candidates(e *Event) []*interest {
+	namespace := e.After.GetNamespace()
+	x.mu.Lock()
+	found := x.buckets[slot{namespace, e.After.GetName()}].appendTo(nil)
+	lists, indexers := x.lists, x.fields
+	x.mu.Unlock()
+	if lists == 0 {
+		return found
+	}
+
+	terms := appendTerms([]string{everything}, e.After, indexers)
+	if e.Before != nil {
+		terms = appendTerms(terms, e.Before, indexers)
+	}
+	slices.Sort(terms)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, term := range slices.Compact(terms) {
+		found = x.buckets[slot{"", term}].appendTo(found)
+		if namespace != "" {
+			found = x.buckets[slot{namespace, term}].appendTo(found)
+		}
+	}
+	return found
+}
+
+func appendTerms(terms []string, obj client.Object, indexers map[string]client.IndexerFunc) []string {
+	for key, value := range obj.GetLabels() {
+		terms = append(terms, labelTerm(key, value), hasLabelTerm(key))
+	}
+	for field, values := range indexers {
+		for _, value := range values(obj) {
+			terms = append(terms, fieldTerm(field, value))
+		}
+	}
+	if prefix := obj.GetGenerateName(); prefix != "" {
+		terms = append(terms, prefixTerm(prefix))
+	}
+	return terms
+}
+
+// termsFor returns terms of which every object that passes the filter has one.
+// Of the requirements that would do it takes the least crowded, so that lists
+// by app=db,instance=N do not all meet under app=db.
+func (x *index) termsFor(namespace string, f *filter) []string {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	var choices [][]string
+	for _, r := range f.fields {
+		if r.values == nil {
+			continue
+		}
+		if x.fields[r.Field] == nil {
+			grown := map[string]client.IndexerFunc{r.Field: r.values}
+			maps.Copy(grown, x.fields)
+			x.fields = grown
+		}
+		choices = append(choices, []string{fieldTerm(r.Field, r.Value)})
+	}
+	requirements, _ := f.labels.Requirements()
+	for _, r := range requirements {
+		var terms []string
+		switch r.Operator() { //nolint:exhaustive // The others also select objects that lack the label.
+		case selection.Equals, selection.DoubleEquals, selection.In:
+			for _, value := range r.ValuesUnsorted() {
+				terms = append(terms, labelTerm(r.Key(), value))
+			}
+		case selection.Exists:
+			terms = append(terms, hasLabelTerm(r.Key()))
+		default:
+			continue
+		}
+		choices = append(choices, terms)
+	}
+	if len(choices) == 0 {
+		return []string{everything}
+	}
+	crowd := func(terms []string) (n int) {
+		for _, term := range terms {
+			if b := x.buckets[slot{namespace, term}]; b != nil {
+				n += b.size
+			}
+		}
+		return n
+	}
+	return slices.MinFunc(choices, func(a, b []string) int { return crowd(a) - crowd(b) })
+}
+
+func (x *index) wakeAll() {
+	x.mu.Lock()
+	var all []*interest
+	for _, b := range x.buckets {
+		all = b.appendTo(all)
+	}
+	x.mu.Unlock()
+	for _, i := range all {
+		i.watcher.wake(Dependency)
+	}
+}

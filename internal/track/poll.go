@@ -1,0 +1,126 @@
+package track
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/belay-k8s/belay/internal/clock"
+)
+
+// What cannot be watched is polled here rather than by running passes: objects
+// that share a dependency share its poll, and rest until it really changes.
+
+const (
+	maxPollsInFlight = 8
+	pollTimeout      = 30 * time.Second
+	denied           = "denied"
+)
+
+var pollBackoff = clock.Backoff{Min: time.Second, Max: 30 * time.Second}
+
+// poll registers an interest in the version that fetch returns; empty means that it could not tell.
+func (c *Client) poll(name string, pace clock.Backoff, fetch func(context.Context) string) *interest {
+	i, first := c.watcher.register(&c.cluster.polls, slot{term: name}, nil)
+	if first {
+		c.cluster.schedulePoll(i.bucket, pace, fetch, 0)
+	}
+	return i
+}
+
+func (c *Cluster) schedulePoll(b *bucket, pace clock.Backoff, fetch func(context.Context) string, quiet int) {
+	c.polls.mu.Lock()
+	defer c.polls.mu.Unlock()
+	if b.size == 0 || c.ctx.Err() != nil {
+		return
+	}
+	b.stop = c.clock.At(c.clock.Now().Add(pace.Delay(quiet, clock.Jitter())), func() {
+		if c.pollOnce(b, fetch) {
+			quiet = -1
+		}
+		c.schedulePoll(b, pace, fetch, quiet+1)
+	})
+}
+
+func (c *Cluster) pollOnce(b *bucket, fetch func(context.Context) string) (changed bool) {
+	c.polling <- struct{}{}
+	ctx, cancel := context.WithTimeout(c.ctx, pollTimeout)
+	version := fetch(ctx)
+	cancel()
+	<-c.polling
+	if version == "" {
+		return false
+	}
+	c.polls.mu.Lock()
+	interests := b.appendTo(nil)
+	c.polls.mu.Unlock()
+	for _, i := range interests {
+		i.watcher.mu.Lock()
+		// A read that is still under way has no version yet, and the next poll will judge it.
+		differs := i.seen != "" && i.seen != version && i.pass == i.watcher.pass
+		if differs {
+			i.seen = version
+		}
+		i.watcher.mu.Unlock()
+		if differs {
+			changed = true
+			i.watcher.wake(Dependency)
+		}
+	}
+	return changed
+}
+
+// pollFeed wakes the object once a feed that would not start does.
+func (c *Client) pollFeed(f *feed, cause error) {
+	if errors.Is(cause, errCachingOff) || apierrors.IsMethodNotSupported(cause) {
+		return
+	}
+	if Denied(cause) {
+		c.watcher.noteUnwatched(cause)
+	}
+	c.poll(fmt.Sprintf("feed %v", f.feedKey), reprobe, func(ctx context.Context) string {
+		return feedVersion(f.reopen(ctx))
+	}).saw(feedVersion(cause))
+}
+
+// feedVersion tells apart the states that make a difference to a read.
+func feedVersion(err error) string {
+	switch {
+	case err == nil || errors.Is(err, errCachingOff):
+		return "open"
+	case meta.IsNoMatchError(err):
+		return absent
+	}
+	return denied
+}
+
+// versionOf returns what to compare of a read of an object or a list.
+func versionOf(result runtime.Object, err error) string {
+	switch {
+	case apierrors.IsNotFound(err):
+		return absent
+	case Denied(err):
+		return denied
+	case err != nil:
+		return ""
+	}
+	if obj, ok := result.(client.Object); ok {
+		return obj.GetResourceVersion()
+	}
+	var sum uint64
+	_ = meta.EachListItem(result, func(item runtime.Object) error { // fails only for what is no list
+		h := fnv.New64a()
+		obj := asObject(item)
+		_, _ = h.Write([]byte(string(obj.GetUID()) + obj.GetResourceVersion()))
+		sum += h.Sum64()
+		return nil
+	})
+	return fmt.Sprint("list ", sum)
+}

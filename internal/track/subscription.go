@@ -1,0 +1,106 @@
+package track
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/belay-k8s/belay/internal/clock"
+)
+
+// Subscription is a controller's standing watch on a kind.
+type Subscription struct {
+	cluster *Cluster
+	kind    kind
+	slim    bool
+}
+
+// Subscribe prepares a watch on obj's kind. If metadata will do, a kind that is
+// bulky is watched as that.
+func (c *Cluster) Subscribe(obj client.Object, metadataWillDo bool) (*Subscription, error) {
+	k, err := c.kindOf(obj)
+	if err != nil {
+		return nil, err
+	}
+	s := &Subscription{cluster: c, kind: k, slim: metadataWillDo && k.bulky()}
+	if !s.slim {
+		c.feed(feedKey{kind: k}).wanted.Store(true)
+	}
+	return s, nil
+}
+
+var reprobe = clock.Backoff{Min: 500 * time.Millisecond, Max: 10 * time.Second}
+
+// Start calls handle for every object and every later change, and returns after
+// the first attempt to watch. Until one succeeds it tries again in the
+// background, and it tells report the result of each.
+func (s *Subscription) Start(ctx context.Context, handle func(*Event), report func(error)) {
+	var feeds []*feed
+	if !s.slim {
+		feeds = append(feeds, s.cluster.feed(feedKey{kind: s.kind}))
+	} else if namespaces := s.cluster.scopeOf(s.kind).namespaces; namespaces == nil {
+		feeds = append(feeds, s.cluster.feed(feedKey{kind: s.kind.metadata(), slim: true}))
+	} else {
+		for _, namespace := range namespaces {
+			feeds = append(feeds, s.cluster.feed(feedKey{kind: s.kind.metadata(), slim: true, namespace: namespace}))
+		}
+	}
+	for _, f := range feeds {
+		f.subscribe(ctx, handle)
+	}
+	var try func(n int)
+	try = func(n int) {
+		var err error
+		for _, f := range feeds {
+			err = cmp.Or(err, f.reopen(ctx))
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		report(err)
+		if err != nil {
+			s.cluster.clock.At(s.cluster.clock.Now().Add(reprobe.Delay(n, clock.Jitter())), func() { try(n + 1) })
+		}
+	}
+	try(0)
+}
+
+func (f *feed) subscribe(ctx context.Context, handle func(*Event)) {
+	f.mu.Lock()
+	var all []func(*Event)
+	if old := f.subscribers.Load(); old != nil {
+		all = slices.Clone(*old)
+	}
+	all = append(all, handle)
+	f.subscribers.Store(&all)
+	informer := f.informer
+	f.mu.Unlock()
+	if informer == nil {
+		return
+	}
+	// The feed has delivered objects already. A new handler is first given them all.
+	replay, err := informer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{AddFunc: func(obj any, initial bool) {
+		if initial {
+			e := &Event{After: asObject(obj), Initial: true, feed: f}
+			handle(e)
+			e.deliver()
+		}
+	}})
+	if err != nil {
+		return // the informer has stopped
+	}
+	select {
+	case <-replay.HasSyncedChecker().Done():
+	case <-ctx.Done():
+	}
+	utilruntime.HandleError(informer.RemoveEventHandler(replay))
+}
+
+// Kind returns the kind that is watched.
+func (s *Subscription) Kind() schema.GroupKind { return s.kind.gvk.GroupKind() }
