@@ -32,6 +32,7 @@ func Default() []*analysis.Analyzer {
 		falseterminal.Analyzer,
 		finalizerpatch.Analyzer,
 		generationfilter.Analyzer,
+		ignoredcleanup.Analyzer,
 		loststatus.Analyzer,
 		notfoundcheck.Analyzer,
 		requeueerror.Analyzer,
@@ -45,7 +46,6 @@ func Default() []*analysis.Analyzer {
 // been shown to be right nine times in ten.
 func Optional() []*analysis.Analyzer {
 	return []*analysis.Analyzer{
-		ignoredcleanup.Analyzer,
 		latefinalizer.Analyzer,
 		swallowedwrite.Analyzer,
 	}

@@ -61,7 +61,9 @@ func rules() []*analysis.Analyzer {
 		gated := *rule
 		gated.Doc += " (off by default)"
 		gated.Run = func(pass *analysis.Pass) (any, error) {
-			if !*optional && flag.Lookup(rule.Name).Value.String() != "true" {
+			wanted := *optional
+			flag.Visit(func(given *flag.Flag) { wanted = wanted || given.Name == rule.Name })
+			if !wanted {
 				pass.Report = func(analysis.Diagnostic) {}
 			}
 			return rule.Run(pass)
@@ -75,6 +77,7 @@ func rules() []*analysis.Analyzer {
 func vet(args []string) (exitCode int) {
 	self, err := os.Executable()
 	if err == nil {
+		//nolint:gosec // the user's own arguments, passed on with no shell
 		cmd := exec.CommandContext(context.Background(), "go", append([]string{"vet", "-vettool=" + self}, args...)...)
 		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 		err = cmd.Run()

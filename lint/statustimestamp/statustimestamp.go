@@ -92,7 +92,9 @@ func (c *checker) visit(fn *ssa.Function) {
 			if s.From >= 0 || !isStatus || !slices.ContainsFunc(c.unguarded, func(kind types.Type) bool { return obj.Type() != nil && types.Identical(kind, obj.Type()) }) {
 				continue
 			}
-			saves := c.effects.On(obj, effect.SaveStatus)
+			saves := func(save ssa.Instruction) bool {
+				return c.effects.On(obj, effect.SaveStatus)(save) && c.savesNewTime(save, map[*ssa.Function]bool{})
+			}
 			if saves(instr) || (flow.Search{Goal: saves}).After(instr) != nil {
 				c.Flag(s.pos, "this time goes into status on every pass, so each status write is a change that wakes the controller again; "+
 					"set it only when something else changed, as meta.SetStatusCondition does")
@@ -106,6 +108,43 @@ func (c *checker) visit(fn *ssa.Function) {
 			}
 		}
 	}
+}
+
+// savesNewTime reports whether a status write goes ahead when only a time has changed. DeepEqual
+// sees the time, but a comparison of the author's own is presumed to be there to overlook it.
+func (c *checker) savesNewTime(save ssa.Instruction, seen map[*ssa.Function]bool) bool {
+	if slices.ContainsFunc(flow.Guards(save.Block()), ownComparison) {
+		return false
+	}
+	var bodies []*ssa.Function
+	if call, ok := save.(*ssa.Call); ok {
+		bodies = append(c.effects.Callbacks(call), c.Body(call))
+	} else {
+		for call := range flow.All[*ssa.Defer](save.Parent()) {
+			bodies = append(bodies, c.Body(call))
+		}
+	}
+	visible := false
+	for _, body := range bodies {
+		if body == nil || seen[body] {
+			continue
+		}
+		seen[body] = true
+		for inner := range flow.All[ssa.Instruction](body) {
+			if c.effects.Any(effect.SaveStatus)(inner) {
+				if c.savesNewTime(inner, seen) {
+					return true
+				}
+				visible = true
+			}
+		}
+	}
+	return !visible
+}
+
+func ownComparison(c flow.Cond) bool {
+	call := flow.CallOf(c.Value)
+	return call != nil && flow.Name(call) != "DeepEqual" && readsStatus(c)
 }
 
 // stamps returns what instr stores of the time, or of parameters, with no regard to the old value.
@@ -194,12 +233,16 @@ func holdsTime(t types.Type, depth int) bool {
 
 // once reports whether instr runs only in some state of the object, which the pass may be about to leave.
 func once(instr ssa.Instruction) bool {
-	return slices.ContainsFunc(flow.Guards(instr.Block()), func(c flow.Cond) bool {
-		if tested, _ := c.NilTest(); tested != nil && flow.IsError(tested.Type()) {
-			return false
-		}
-		return reads(c.Value, func(ref flow.Ref) bool { _, isStatus := ref.Owner("Status"); return isStatus })
-	})
+	return slices.ContainsFunc(flow.Guards(instr.Block()), readsStatus)
+}
+
+func readsStatus(c flow.Cond) bool {
+	return !testsError(c) && reads(c.Value, func(ref flow.Ref) bool { _, isStatus := ref.Owner("Status"); return isStatus })
+}
+
+func testsError(c flow.Cond) bool {
+	tested, _ := c.NilTest()
+	return tested != nil && flow.IsError(tested.Type())
 }
 
 // compared reports whether a test of the old value, or of the status around it, comes before instr.
@@ -212,10 +255,7 @@ func compared(instr ssa.Instruction, to flow.Ref) bool {
 		return false // the helper has been asked, and once has asked the guards
 	}
 	for branch := range flow.All[*ssa.If](instr.Parent()) {
-		if tested, _ := (flow.Cond{Value: branch.Cond}).NilTest(); tested != nil && flow.IsError(tested.Type()) {
-			continue
-		}
-		if reads(branch.Cond, old.Contains) && flow.Reaches(branch, instr) {
+		if !testsError(flow.Cond{Value: branch.Cond}) && reads(branch.Cond, old.Contains) && flow.Reaches(branch, instr) {
 			return true
 		}
 	}

@@ -30,7 +30,7 @@ func Rule(a *analysis.Analyzer, run func(*Pass)) *analysis.Analyzer {
 	a.URL = "https://github.com/belay-k8s/belay/blob/main/docs/vet.md#" + a.Name
 	a.Requires = append(a.Requires, Analyzer)
 	a.Run = func(pass *analysis.Pass) (any, error) {
-		if p := NewPass(pass); len(p.Funcs) > 0 {
+		if p := NewPass(pass); p.pkg != nil {
 			run(p)
 		}
 		return nil, nil

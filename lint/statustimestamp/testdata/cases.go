@@ -28,6 +28,7 @@ func (r reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconci
 	if w.Status.Phase == "" {
 		start(ctx, r, w)
 	}
+	skipsNoOps(ctx, r, &api.Widget{})
 	return reconcile.Result{}, errors.Join(everyPass(ctx, r, w), viaHelpers(ctx, r, w), careful(ctx, r, w), restores(ctx, r, w), filtered(ctx, r, &api.Gadget{}))
 }
 
@@ -70,4 +71,16 @@ func filtered(ctx context.Context, c client.Client, g *api.Gadget) error {
 	now := metav1.Now()
 	g.Status.Synced = &now
 	return c.Status().Update(ctx, g)
+}
+
+func same(a, b api.WidgetStatus) bool { return a.Phase == b.Phase }
+
+func skipsNoOps(ctx context.Context, c client.Client, w *api.Widget) {
+	old := w.DeepCopy()
+	defer func() {
+		if !same(old.Status, w.Status) {
+			log.Print(c.Status().Update(ctx, w))
+		}
+	}()
+	w.Status.Conditions = []metav1.Condition{helper.Ready()}
 }

@@ -1,0 +1,3 @@
+package client
+
+type Client interface{ Update() error }
