@@ -12,7 +12,11 @@ import (
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	coordinationv1client "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/belay-k8s/belay/internal/tether"
@@ -20,6 +24,8 @@ import (
 
 // patience bounds each wait for the control plane. It is long because test machines are often overloaded.
 const patience = 2 * time.Minute
+
+const controllerManager = "kube-controller-manager"
 
 // ErrNoControllerManager is returned by Start when Options.Controllers is set and the programs
 // at hand lack kube-controller-manager, as setup-envtest's do.
@@ -45,11 +51,11 @@ type ControlPlane struct {
 	// Config is an administrator's, with no client-side rate limit.
 	Config *rest.Config
 
-	env                   *envtest.Environment
-	programs              string
-	tether                *tether.Tether
-	killControllerManager func()
-	users                 sync.Mutex // envtest's certificate authority is not safe for concurrent use
+	env               *envtest.Environment
+	programs          string
+	tether            *tether.Tether
+	controllerManager *tether.Process
+	users             sync.Mutex // envtest's certificate authority is not safe for concurrent use
 }
 
 // Start runs a control plane until Stop is called or, except on Windows, this process ends. It never uses an
@@ -63,20 +69,19 @@ func Start(ctx context.Context, opts Options) (*ControlPlane, error) {
 		return nil, fmt.Errorf("installing the control plane's programs (set KUBEBUILDER_ASSETS to use your own): %w", err)
 	}
 	cp := &ControlPlane{programs: programs}
-	if _, err := exec.LookPath(cp.program("kube-controller-manager")); err != nil && len(opts.Controllers) > 0 {
+	if _, err := exec.LookPath(cp.program(controllerManager)); err != nil && len(opts.Controllers) > 0 {
 		return nil, ErrNoControllerManager
 	}
 	if cp.tether, err = tether.New(); err != nil {
 		return nil, err
 	}
-	if err := cp.start(opts); err != nil {
-		err = cp.tether.Explain(fmt.Errorf("starting the control plane from %s: %w", programs, err), "etcd", "kube-apiserver")
-		return nil, errors.Join(err, cp.Stop())
+	if err := cp.start(ctx, opts); err != nil {
+		return nil, errors.Join(fmt.Errorf("starting the control plane from %s: %w", programs, err), cp.Stop())
 	}
 	return cp, nil
 }
 
-func (cp *ControlPlane) start(opts Options) (err error) {
+func (cp *ControlPlane) start(ctx context.Context, opts Options) (err error) {
 	etcd := &envtest.Etcd{Out: cp.tether.Stdout, DataDir: filepath.Join(cp.tether.Dir, "data")}
 	if etcd.Path, err = cp.tether.Wrap(cp.program("etcd")); err != nil {
 		return err
@@ -100,31 +105,53 @@ func (cp *ControlPlane) start(opts Options) (err error) {
 		ControlPlaneStopTimeout:  patience,
 	}
 	if cp.Config, err = cp.env.Start(); err != nil {
-		return err
+		if cp.Config != nil { // the programs are up, and it is a CRD that failed
+			return err
+		}
+		return cp.tether.Explain(err, "etcd", "kube-apiserver")
 	}
 	cp.Config.QPS = -1
 	if len(opts.Controllers) == 0 {
 		return nil
 	}
+	return cp.startControllerManager(ctx, opts.Controllers)
+}
 
+func (cp *ControlPlane) startControllerManager(ctx context.Context, controllers []string) (err error) {
 	kubeconfig := filepath.Join(cp.tether.Dir, "kubeconfig")
 	if err := os.WriteFile(kubeconfig, cp.Kubeconfig(), 0o600); err != nil {
 		return err
 	}
-	cp.killControllerManager, err = cp.tether.Start(cp.program("kube-controller-manager"),
+	cp.controllerManager, err = cp.tether.Start(cp.program(controllerManager),
 		"--kubeconfig="+kubeconfig,
-		"--controllers="+strings.Join(opts.Controllers, ","),
-		"--secure-port=0", // it listens on nothing
-		"--leader-elect=false",
+		"--controllers="+strings.Join(controllers, ","),
 		"--kube-api-qps=500", "--kube-api-burst=1000",
+		// It listens on nothing, so its Lease is the sign that it is up. No pause of the machine may cost it that.
+		"--secure-port=0",
+		"--leader-elect-lease-duration=48h", "--leader-elect-renew-deadline=47h", "--leader-elect-retry-period=1h",
 	)
-	return err
+	if err != nil {
+		return err
+	}
+	leases, err := coordinationv1client.NewForConfig(cp.Config)
+	if err != nil {
+		return err
+	}
+	return wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
+		select {
+		case <-cp.controllerManager.Ended:
+			return false, cp.tether.Explain(errors.New(controllerManager+" ended"), controllerManager)
+		default:
+			_, err := leases.Leases(metav1.NamespaceSystem).Get(ctx, controllerManager, metav1.GetOptions{})
+			return err == nil, client.IgnoreNotFound(err)
+		}
+	})
 }
 
 // Stop ends the programs and removes their data.
 func (cp *ControlPlane) Stop() error {
-	if cp.killControllerManager != nil {
-		cp.killControllerManager()
+	if cp.controllerManager != nil {
+		cp.controllerManager.Kill()
 	}
 	var err error
 	if cp.env != nil {
@@ -141,13 +168,26 @@ func (cp *ControlPlane) Kubectl() string { return cp.program("kubectl") }
 
 // User returns the configuration of a user who has no rights until some are bound to that name.
 func (cp *ControlPlane) User(name string) (*rest.Config, error) {
-	cp.users.Lock()
-	defer cp.users.Unlock()
-	user, err := cp.env.AddUser(envtest.User{Name: name}, &rest.Config{QPS: -1})
+	user, err := cp.addUser(name)
 	if err != nil {
-		return nil, fmt.Errorf("adding user %s: %w", name, err)
+		return nil, err
 	}
 	return user.Config(), nil
+}
+
+// UserKubeconfig is [ControlPlane.User] as the content of a kubeconfig file, for another process.
+func (cp *ControlPlane) UserKubeconfig(name string) ([]byte, error) {
+	user, err := cp.addUser(name)
+	if err != nil {
+		return nil, err
+	}
+	return user.KubeConfig()
+}
+
+func (cp *ControlPlane) addUser(name string) (*envtest.AuthenticatedUser, error) {
+	cp.users.Lock()
+	defer cp.users.Unlock()
+	return cp.env.AddUser(envtest.User{Name: name}, &rest.Config{QPS: -1})
 }
 
 // InstallCRDs installs or updates CRDs, and returns once they are served.

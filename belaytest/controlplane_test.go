@@ -109,6 +109,13 @@ func TestControllersRun(t *testing.T) {
 	}, time.Minute, 50*time.Millisecond).Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
 }
 
+func TestStartNamesAnUnknownController(t *testing.T) {
+	t.Parallel()
+	cp.NeedControllers(t)
+	_, err := belaytest.Start(t.Context(), belaytest.Options{Controllers: []string{"garbage"}})
+	NewWithT(t).Expect(err).To(MatchError(ContainSubstring("is not in the list of known controllers")))
+}
+
 func TestManagerCanBeRestarted(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)

@@ -60,7 +60,7 @@ func runTests(m *testing.M, cp **ControlPlane, opts Options) (code int, err erro
 // NeedControllers skips the test if kube-controller-manager is not running.
 func (cp *ControlPlane) NeedControllers(t testing.TB) {
 	t.Helper()
-	if cp.killControllerManager == nil {
+	if cp.controllerManager == nil {
 		t.Skipf("Options.Controllers is empty, or %v", ErrNoControllerManager)
 	}
 }

@@ -60,31 +60,44 @@ func (t *Tether) Wrap(program string) (string, error) {
 	return path, os.WriteFile(path, []byte(script), 0o700) //nolint:gosec // A script must be executable.
 }
 
-// Start runs program, and returns a function that kills it and waits for it to end.
-func (t *Tether) Start(program string, args ...string) (kill func(), err error) {
+// A Process is a program that [Tether.Start] ran.
+type Process struct {
+	// Ended is closed when the program has ended, for whatever reason.
+	Ended <-chan struct{}
+
+	process *os.Process
+}
+
+// Start runs program.
+func (t *Tether) Start(program string, args ...string) (*Process, error) {
 	path, err := t.Wrap(program)
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(path, args...) //nolint:noctx // It runs until kill is called.
+	cmd := exec.Command(path, args...) //nolint:noctx // It runs until it is killed.
 	cmd.Stdout = t.Stdout
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	return func() {
-		_ = cmd.Process.Kill() // It may have ended already.
-		_ = cmd.Wait()
-	}, nil
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_ = cmd.Wait() // Its log says more than its exit code.
+	}()
+	return &Process{Ended: ended, process: cmd.Process}, nil
 }
 
-// Log returns the path of the file that takes program's output.
-func (t *Tether) Log(program string) string { return t.path(program) + ".log" }
+// Kill ends the program, if it still runs, and waits for that.
+func (p *Process) Kill() {
+	_ = p.process.Kill()
+	<-p.Ended
+}
 
 // Explain adds the last lines of each program's output to err.
 func (t *Tether) Explain(err error, programs ...string) error {
 	const keep = 10
 	for _, program := range programs {
-		if out, readErr := os.ReadFile(t.Log(program)); readErr == nil {
+		if out, readErr := os.ReadFile(t.path(program) + ".log"); readErr == nil {
 			lines := strings.Split(strings.TrimSpace(string(out)), "\n")
 			err = fmt.Errorf("%w\n%s said:\n\t%s", err, filepath.Base(program), strings.Join(lines[max(0, len(lines)-keep):], "\n\t"))
 		}
