@@ -14,6 +14,7 @@ const (
 
 // Reasons on a NetworkCheck, its problems, and a gated pod's condition and events.
 const (
+	ReasonInvalidSpec          = "InvalidSpec"
 	ReasonMultusNotInstalled   = "MultusNotInstalled"
 	ReasonNetworkNotFound      = "NetworkNotFound"
 	ReasonInvalidNetworkConfig = "InvalidNetworkConfig"
@@ -122,17 +123,17 @@ type NetworkCheckStatus struct {
 	// Pods is how many pods are checked.
 	//
 	// +optional
-	Pods int32 `json:"pods"`
+	Pods int `json:"pods"`
 
 	// AttachedPods is how many of them are on all their networks.
 	//
 	// +optional
-	AttachedPods int32 `json:"attachedPods"`
+	AttachedPods int `json:"attachedPods"`
 
 	// ProblemPods is how many are not, whether or not Problems has room for them.
 	//
 	// +optional
-	ProblemPods int32 `json:"problemPods"`
+	ProblemPods int `json:"problemPods"`
 
 	// NetworkAttachments maps each secondary network (namespace/name) to the pods' addresses on it, sorted.
 	// It holds at most 64 networks and 256 addresses for each.

@@ -161,7 +161,6 @@ spec:
             properties:
               attachedPods:
                 description: AttachedPods is how many of them are on all their networks.
-                format: int32
                 type: integer
               conditions:
                 description: Conditions are Ready, Reconciling and Stalled, as kstatus
@@ -240,12 +239,10 @@ spec:
                 type: integer
               pods:
                 description: Pods is how many pods are checked.
-                format: int32
                 type: integer
               problemPods:
                 description: ProblemPods is how many are not, whether or not Problems
                   has room for them.
-                format: int32
                 type: integer
               problems:
                 description: Problems has an entry for each pod that is not attached,

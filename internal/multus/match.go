@@ -19,6 +19,14 @@ type Match struct {
 // OK reports whether the request is met.
 func (m Match) OK() bool { return m.Attachment != nil && m.Lack == "" }
 
+// Found returns the request with the interface that it was given.
+func (m Match) Found() Request {
+	if m.Attachment != nil && validInterface(m.Attachment.Interface) {
+		m.Request.Interface = m.Attachment.Interface
+	}
+	return m.Request
+}
+
 // MatchAll gives each request an attachment of its own, and returns them in the requests' order.
 func MatchAll(requests []Request, attachments []Attachment, needsIP func(Request) bool) []Match {
 	matches := make([]Match, len(requests))

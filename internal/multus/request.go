@@ -208,7 +208,7 @@ func unmarshal[T any](text string, into *T) error {
 		return fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "the value"), wrong.Value)
 	}
 	if err != nil {
-		return fmt.Errorf("not valid JSON: %w", err)
+		return fmt.Errorf("not valid JSON: %.120s", err.Error()) // it may quote the input
 	}
 	return nil
 }

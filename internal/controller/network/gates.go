@@ -1,0 +1,110 @@
+package network
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	nadv1 "github.com/k8snetworkplumbingwg/network-attachment-definition-client/pkg/apis/k8s.cni.cncf.io/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/api/v1alpha1"
+)
+
+const (
+	maxEventBytes = 1024
+	// eventRefresh is well within the hour for which the API server keeps an event.
+	eventRefresh = 30 * time.Minute
+)
+
+var (
+	readinessGate  = corev1.PodReadinessGate{ConditionType: v1alpha1.NetworksReadinessGate}
+	schedulingGate = corev1.PodSchedulingGate{Name: v1alpha1.NetworksSchedulingGate}
+	gatePolicy     = policy{requireIP: v1alpha1.RequireIPAuto, timeout: defaultTimeout}
+)
+
+func hasReadinessGate(pod *corev1.Pod) bool {
+	return live(pod) && slices.Contains(pod.Spec.ReadinessGates, readinessGate)
+}
+
+func hasSchedulingGate(pod *corev1.Pod) bool {
+	return live(pod) && slices.Contains(pod.Spec.SchedulingGates, schedulingGate)
+}
+
+// ready decides a pod's readiness gate.
+func (r *controller) ready(ctx context.Context, c belay.Client, pod *corev1.Pod) error {
+	return c.Report(v1alpha1.NetworksReadinessGate, r.attached(ctx, c, pod))
+}
+
+func (r *controller) attached(ctx context.Context, c belay.Client, pod *corev1.Pod) error {
+	in := r.inspection(c, gatePolicy)
+	f := in.pod(ctx, pod)
+	if f.problem == nil {
+		return nil // even if a read failed: trouble of ours must not take an attached pod out of its Services
+	}
+	in.explain(ctx, f)
+	return in.outcome(f.problem, f.problem.cause)
+}
+
+// release lifts a pod's scheduling gate once Multus would find every network that it asks for.
+func (r *controller) release(ctx context.Context, c belay.Client, pod *corev1.Pod) error {
+	in := r.inspection(c, gatePolicy)
+	intent, p := intentOf(pod, nil, r.multusNamespace)
+	if p == nil {
+		in.define(ctx, intent.requested)
+		p = in.definitions.worst(intent.requested)
+	}
+	if p != nil {
+		r.sayWhyHeld(pod, p)
+		c.RecheckAfter(eventRefresh)
+		return in.outcome(p, p.cause)
+	}
+	if in.unread != nil {
+		return in.unread
+	}
+
+	held := pod.DeepCopy()
+	pod.Spec.SchedulingGates = slices.DeleteFunc(pod.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g == schedulingGate })
+	return c.Patch(ctx, pod, client.MergeFromWithOptions(held, client.MergeFromWithOptimisticLock{}))
+}
+
+// sayWhyHeld records an event, since a held pod has no condition of ours to say it.
+func (r *controller) sayWhyHeld(pod *corev1.Pod, p *problem) {
+	// Events that differ only in their text are merged into the first, so each names its network as well.
+	var network runtime.Object
+	if key := p.request.Network; key.Name != "" {
+		network = &nadv1.NetworkAttachmentDefinition{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
+	}
+	r.events.Eventf(pod, network, corev1.EventTypeNormal, p.reason, "HoldScheduling", "%s", clip("not scheduling the pod: "+p.cause, maxEventBytes))
+}
+
+// getGateCondition and setGateCondition show Belay the one condition of a pod that is ours.
+func getGateCondition(pod *corev1.Pod) []metav1.Condition {
+	c := condition(pod, readinessGate.ConditionType)
+	if c == nil {
+		return nil
+	}
+	return []metav1.Condition{{
+		Type: string(c.Type), Status: metav1.ConditionStatus(c.Status), Reason: c.Reason, Message: c.Message,
+		LastTransitionTime: c.LastTransitionTime,
+		ObservedGeneration: pod.Generation, // before Kubernetes 1.34 a pod's condition cannot store it
+	}}
+}
+
+func setGateCondition(pod *corev1.Pod, conditions []metav1.Condition) {
+	for _, ours := range conditions {
+		gate := corev1.PodCondition{
+			Type: corev1.PodConditionType(ours.Type), Status: corev1.ConditionStatus(ours.Status), Reason: ours.Reason, Message: ours.Message,
+			LastTransitionTime: ours.LastTransitionTime,
+		}
+		if c := condition(pod, gate.Type); c != nil {
+			*c = gate
+		} else {
+			pod.Status.Conditions = append(pod.Status.Conditions, gate)
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package network_test
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/belay-k8s/belay/api/v1alpha1"
+	"github.com/belay-k8s/belay/internal/multus"
+	"github.com/belay-k8s/belay/internal/sim/kubelet"
+)
+
+var isTrue = HaveField("Status", corev1.ConditionTrue)
+
+func isFalse(reason string) OmegaMatcher {
+	return And(HaveField("Status", corev1.ConditionFalse), HaveField("Reason", reason))
+}
+
+func TestReadinessGateOpensWhenThePodIsAttached(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	bystander := w.pod("bystander", "storage")
+	pod := w.pod("web", "storage", readinessGated, annotated("example.com/note", "kept"))
+	gate := w.podCondition(pod, v1alpha1.NetworksReadinessGate)
+	w.Eventually(gate).Should(isFalse("NetworkNotFound"))
+
+	storage := w.network("storage", kubelet.Whereabouts("10.0.0.0/32"))
+	w.Eventually(gate).Should(And(isFalse("AddressPoolExhausted"), HaveField("Message", ContainSubstring("Could not allocate IP"))))
+
+	update(w, storage, func(n *nad) { n.Spec.Config = roomy })
+	w.Eventually(gate).Should(isTrue)
+	w.Eventually(w.podCondition(pod, corev1.PodReady)).Should(isTrue)
+	w.Expect(latest(w, pod)()).To(And(
+		HaveField("Annotations", HaveKeyWithValue("example.com/note", "kept")),
+		HaveField("Finalizers", BeEmpty()),
+		HaveField("Status.Conditions", ConsistOf(
+			HaveField("Type", corev1.PodScheduled), HaveField("Type", corev1.PodReadyToStartContainers), HaveField("Type", corev1.ContainersReady),
+			HaveField("Type", corev1.PodReady), HaveField("Type", BeEquivalentTo(v1alpha1.NetworksReadinessGate)),
+		)),
+	))
+	w.Expect(w.podCondition(bystander, v1alpha1.NetworksReadinessGate)()).To(BeZero())
+
+	// The pod keeps its interface, so it must stay in its Services.
+	w.Expect(w.client.Delete(w.ctx, storage)).To(Succeed())
+	w.Eventually(w.podCondition(w.pod("later", "storage", readinessGated), v1alpha1.NetworksReadinessGate)).Should(isFalse("NetworkNotFound"))
+	w.Expect(gate()).To(isTrue)
+}
+
+func TestReadinessGateStaysShutWhenMultusWasBypassed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.network("storage", roomy)
+	pod := w.pod("web", "storage", readinessGated, annotated(kubelet.BypassMultus, ""))
+	check := w.check(spec{})
+	w.running(pod)
+	w.clock.Advance(time.Minute) // past the grace, well short of the timeout
+	w.reaches(check, "Stalled InterfaceMissing")
+	w.Eventually(w.podCondition(pod, v1alpha1.NetworksReadinessGate)).Should(isFalse("InterfaceMissing"))
+	w.Expect(w.podCondition(pod, corev1.PodReady)()).To(HaveField("Status", corev1.ConditionFalse))
+}
+
+func TestHostNetworkPodIsJudgedByItsAnswer(t *testing.T) {
+	t.Parallel()
+	for attach, want := range map[bool]OmegaMatcher{false: isFalse("InterfaceMissing"), true: isTrue} {
+		w := newWorldOn(t, cp, kubelet.Options{AttachHostNetwork: attach})
+		w.network("storage", roomy)
+		pod := w.pod("web", "storage", readinessGated, func(pod *corev1.Pod) { pod.Spec.HostNetwork = true })
+		w.running(pod)
+		w.clock.Advance(time.Minute)
+		w.Eventually(w.podCondition(pod, v1alpha1.NetworksReadinessGate)).Should(want)
+	}
+}
+
+func TestSchedulingGateHoldsUntilEveryNetworkIsValid(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	ours := schedulingGated(v1alpha1.NetworksSchedulingGate)
+	garbled := w.pod("garbled", "a,,b", ours)
+	pod := w.pod("job", "first,second", schedulingGated("example.com/quota"), ours, annotated(multus.DefaultNetworkAnnotation, "primary"))
+	told := func(reason, network string) {
+		t.Helper()
+		w.Eventually(w.events(pod)).Should(ContainElement(And(ContainSubstring(reason), ContainSubstring(w.ns+"/"+network))))
+		w.Expect(latest(w, pod)().Spec.SchedulingGates).To(HaveLen(2))
+	}
+
+	told("NetworkNotFound", "first")
+	w.network("first", "")
+	told("NetworkNotFound", "second")
+	second := w.network("second", `{"plugins":[]}`)
+	told("InvalidNetworkConfig", "second")
+	update(w, second, func(n *nad) { n.Spec.Config = roomy })
+	told("NetworkNotFound", "primary")
+	w.network("primary", roomy)
+	w.Eventually(latest(w, pod)).Should(HaveField("Spec.SchedulingGates", ConsistOf(HaveField("Name", "example.com/quota"))))
+	w.Expect(latest(w, pod)().Spec.Containers).To(Equal(pod.Spec.Containers))
+
+	w.Eventually(w.events(garbled)).Should(ContainElement(ContainSubstring("InvalidAnnotation")))
+	update(w, garbled, annotated(multus.NetworksAnnotation, "first"))
+	w.running(garbled)
+}
+
+func TestSchedulingGateFindsANetworkOutsideTheWatchedNamespaces(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	elsewhere := cp.Namespace(t)
+	pod := w.pod("job", elsewhere+"/shared", schedulingGated(v1alpha1.NetworksSchedulingGate))
+	w.Eventually(w.events(pod)).Should(ContainElement(ContainSubstring("NetworkNotFound")))
+	create(w, kubelet.Network(elsewhere, "shared", roomy))
+	w.Eventually(latest(w, pod)).Should(HaveField("Spec.SchedulingGates", BeEmpty()))
+}
