@@ -1,0 +1,47 @@
+// Command belay-operator runs any subset of Belay's controllers. See docs/operator.md.
+//
+// Each controller is a plugin in a file of its own, such as network.go.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+)
+
+func main() {
+	opts, err := parseFlags(os.Args[1:], os.Stdout)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		return
+	case err != nil:
+		fmt.Fprintf(os.Stderr, "belay-operator: %v (see --help)\n", err)
+		os.Exit(2)
+	}
+	log := zap.New(zap.UseFlagOptions(&opts.log))
+	ctrl.SetLogger(log)
+	klog.SetLogger(log)
+	if err := run(ctrl.SetupSignalHandler(), opts); err != nil {
+		fmt.Fprintln(os.Stderr, "belay-operator:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, opts *options) error {
+	mgr, err := newManager(opts)
+	if err != nil {
+		return err
+	}
+	for _, name := range opts.controllers {
+		if err := plugins[name].setup(mgr, opts); err != nil {
+			return fmt.Errorf("controller %s: %w", name, err)
+		}
+	}
+	return mgr.Start(ctx)
+}
