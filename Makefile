@@ -21,8 +21,9 @@ demo: ## Play the story on a real control plane; KEEP=1 leaves it up
 test: ## Run every test, with the race detector
 	RAPID_SEED=$(RAPID_SEED) go test -race $(TESTFLAGS) $(PACKAGES)
 
-lint: check-generated $(GOLANGCI_LINT) ## Run go vet and golangci-lint, and check generated files
+lint: check-generated $(GOLANGCI_LINT) ## Run go vet, belay-vet and golangci-lint, and check generated files
 	go vet $(PACKAGES)
+	go run ./cmd/belay-vet $(PACKAGES)
 	$(GOLANGCI_LINT) run $(PACKAGES)
 
 bench: ## Run the benchmarks

@@ -4,6 +4,7 @@
 package blockingwait
 
 import (
+	"go/token"
 	"math"
 	"slices"
 	"strings"
@@ -145,9 +146,7 @@ func (c *checker) wait(call *ssa.Call) string {
 	longest := math.Inf(1)
 	switch {
 	case flow.Calls(call, "time", "Sleep"), flow.Calls(call, "time", "After") && slices.ContainsFunc(flow.Users(call), sleeps):
-		if !flow.Reaches(call, call) {
-			longest = c.duration(call.Call.Args[0])
-		}
+		longest = c.duration(call.Call.Args[0]) * c.repeats(call)
 	case flow.Calls(call, kube.Wait) && strings.HasPrefix(name, "Poll"):
 		durations := slices.DeleteFunc(flow.Args(call), func(arg ssa.Value) bool { return !flow.IsType(arg.Type(), "time", "Duration") })
 		if len(durations) == 2 {
@@ -162,6 +161,25 @@ func (c *checker) wait(call *ssa.Call) string {
 		return ""
 	}
 	return flow.Callee(call).Pkg().Name() + "." + name
+}
+
+// repeats returns how often call can run: once, or as often as a loop counts up to a constant.
+func (c *checker) repeats(call *ssa.Call) float64 {
+	if !flow.Reaches(call, call) {
+		return 1
+	}
+	for branch := range flow.All[*ssa.If](call.Parent()) {
+		test, ok := branch.Cond.(*ssa.BinOp)
+		if !ok || test.Op != token.LSS && test.Op != token.LEQ || !flow.Reaches(call, branch) {
+			continue
+		}
+		counts := flow.AnySource(test.X, func(v ssa.Value) bool { _, ok := v.(*ssa.Phi); return ok })
+		ends := flow.Search{Goal: flow.Only(call)}.From(branch.Block().Succs[1]) == nil
+		if bound, ok := flow.Number(c.Constant(test.Y)); ok && counts && ends {
+			return bound
+		}
+	}
+	return math.Inf(1)
 }
 
 // sleeps reports whether a use of a timer waits for nothing else, unless for the end of a context.

@@ -151,10 +151,8 @@ func ownComparison(c flow.Cond) bool {
 func (c *checker) stamps(instr ssa.Instruction) []stamp {
 	var stamps []stamp
 	add := func(to flow.Ref, v ssa.Value) {
-		if _, isStatus := to.Owner("Status"); !isStatus {
-			if _, visible := to.Slot(instr.Parent()); !visible {
-				return
-			}
+		if _, visible := to.Slot(instr.Parent()); !visible && !inStatus(to) {
+			return
 		}
 		for _, s := range c.origins(v) {
 			stamps = append(stamps, stamp{to, s})
@@ -237,7 +235,7 @@ func once(instr ssa.Instruction) bool {
 }
 
 func readsStatus(c flow.Cond) bool {
-	return !testsError(c) && reads(c.Value, func(ref flow.Ref) bool { _, isStatus := ref.Owner("Status"); return isStatus })
+	return !testsError(c) && reads(c.Value, inStatus)
 }
 
 func testsError(c flow.Cond) bool {
@@ -245,21 +243,27 @@ func testsError(c flow.Cond) bool {
 	return tested != nil && flow.IsError(tested.Type())
 }
 
-// compared reports whether a test of the old value, or of the status around it, comes before instr.
+// compared reports whether a test of the old value comes before instr: of any status,
+// since the object may be a copy, or else of the parameter that a helper stores into.
 func compared(instr ssa.Instruction, to flow.Ref) bool {
-	old := flow.Ref{Root: to.Root}
-	if obj, isStatus := to.Owner("Status"); isStatus {
-		old = obj.Plus(".Status")
-	}
-	if _, ok := instr.(*ssa.Call); ok && old.Path != "" {
-		return false // the helper has been asked, and once has asked the guards
+	old := flow.Ref{Root: to.Root}.Contains
+	if inStatus(to) {
+		if _, isCall := instr.(*ssa.Call); isCall {
+			return false // the helper's summary has the answer
+		}
+		old = inStatus
 	}
 	for branch := range flow.All[*ssa.If](instr.Parent()) {
-		if !testsError(flow.Cond{Value: branch.Cond}) && reads(branch.Cond, old.Contains) && flow.Reaches(branch, instr) {
+		if !testsError(flow.Cond{Value: branch.Cond}) && reads(branch.Cond, old) && flow.Reaches(branch, instr) {
 			return true
 		}
 	}
 	return false
+}
+
+func inStatus(ref flow.Ref) bool {
+	_, ok := ref.Owner("Status")
+	return ok
 }
 
 // reads reports whether a test looks at matching memory, other than to find a condition by its type.

@@ -61,3 +61,13 @@ func stages(all []stage) (reconcile.Result, error) {
 	}
 	return reconcile.Result{}, nil
 }
+
+func counted() (reconcile.Result, error) {
+	for range 10 {
+		time.Sleep(brief)
+	}
+	for i := 0; i < 100; i++ {
+		time.Sleep(brief) // want "time.Sleep holds"
+	}
+	return reconcile.Result{}, nil
+}

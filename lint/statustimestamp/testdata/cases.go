@@ -29,6 +29,7 @@ func (r reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconci
 		start(ctx, r, w)
 	}
 	skipsNoOps(ctx, r, &api.Widget{})
+	stampsCopy(ctx, r, w)
 	return reconcile.Result{}, errors.Join(everyPass(ctx, r, w), viaHelpers(ctx, r, w), careful(ctx, r, w), restores(ctx, r, w), filtered(ctx, r, &api.Gadget{}))
 }
 
@@ -83,4 +84,12 @@ func skipsNoOps(ctx context.Context, c client.Client, w *api.Widget) {
 		}
 	}()
 	w.Status.Conditions = []metav1.Condition{helper.Ready()}
+}
+
+func stampsCopy(ctx context.Context, c client.Client, w *api.Widget) {
+	updated, now := w.DeepCopy(), metav1.Now()
+	if w.Status.Synced == nil || w.Status.Phase != "Ready" {
+		updated.Status.Synced = &now
+	}
+	log.Print(c.Status().Update(ctx, updated))
 }
