@@ -6,6 +6,7 @@ package droppederror
 import (
 	"fmt"
 	"go/ast"
+	"go/token"
 	"slices"
 
 	"golang.org/x/tools/go/analysis"
@@ -28,7 +29,7 @@ func run(pass *program.Pass) {
 		}
 		for call := range flow.All[*ssa.Call](fn) {
 			err := flow.ErrorOf(call)
-			if err == nil || isRead(err, map[ssa.Value]bool{}) || (flow.Search{Goal: flow.Succeeds}).After(call) == nil {
+			if err == nil || isRead(err, map[ssa.Value]bool{}) || judgedByValue(call) || (flow.Search{Goal: flow.Succeeds}).After(call) == nil {
 				continue
 			}
 			if id := assignee(pass, call); id != nil {
@@ -37,6 +38,20 @@ func run(pass *program.Pass) {
 			}
 		}
 	}
+}
+
+// judgedByValue reports whether the very next thing is to compare another result with a constant, as a way to tell failure.
+func judgedByValue(call *ssa.Call) bool {
+	branch, ok := call.Block().Instrs[len(call.Block().Instrs)-1].(*ssa.If)
+	if !ok || flow.Last(branch, func(instr ssa.Instruction) bool { _, ok := instr.(*ssa.Call); return ok })[0] != call {
+		return false
+	}
+	test, ok := branch.Cond.(*ssa.BinOp)
+	if !ok || test.Op != token.EQL {
+		return false
+	}
+	_, constant := test.Y.(*ssa.Const)
+	return constant && flow.DependsOn(test.X, call)
 }
 
 // assignee returns the variable that call's error is assigned to, or nil if it is blanked on purpose.

@@ -41,3 +41,11 @@ func readOnNextTurn(ctx context.Context, c client.Client, w *api.Widget) error {
 	}
 	return nil
 }
+
+func judgedByValue(find func() (*api.Widget, error)) (err error) {
+	w, err := find()
+	if w == nil {
+		log.Print("none")
+	}
+	return nil
+}
