@@ -17,6 +17,7 @@ const (
 	ReasonInvalidSpec          = "InvalidSpec"
 	ReasonMultusNotInstalled   = "MultusNotInstalled"
 	ReasonNetworkNotFound      = "NetworkNotFound"
+	ReasonNetworkUnreadable    = "NetworkUnreadable"
 	ReasonInvalidNetworkConfig = "InvalidNetworkConfig"
 	ReasonInvalidAnnotation    = "InvalidAnnotation"
 	ReasonWaitingForPods       = "WaitingForPods"

@@ -32,7 +32,7 @@ func TestBadFlagsAreNamed(t *testing.T) {
 	g := NewWithT(t)
 	for args, want := range map[string]string{
 		"":                              "--controllers is required",
-		"--controllers=network,netwrok": `"netwrok" is not one of`,
+		"--controllers=network,storage": `"storage" is not one of`,
 		"--controllers=network extra":   `unexpected argument "extra"`,
 		"--controllers=network --watch-namespaces=a,": `--watch-namespaces: ""`,
 		"--controllers=network --webhook-port=70000":  "not a port",

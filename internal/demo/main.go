@@ -63,6 +63,9 @@ func run(ctx context.Context, opts options, out io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.close()) }()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	fmt.Fprintln(out, "Indented lines are changes seen on the API server, with the time since the action above them.")
 
 	for _, scene := range slices.SortedFunc(slices.Values(scenes), func(a, b scene) int { return cmp.Compare(a.order, b.order) }) {

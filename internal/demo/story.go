@@ -62,9 +62,9 @@ func describeConditions(conditions []metav1.Condition) (state, detail string) {
 }
 
 // act announces what the scene does next. Delays are measured from here.
-func (s *stage) act(format string, args ...any) {
+func (s *stage) act(text string) {
 	s.do(func() error {
-		fmt.Fprintf(s.out, "\n"+format+"\n", args...)
+		fmt.Fprintf(s.out, "\n%s\n", text)
 		s.acted = time.Now()
 		return nil
 	})

@@ -37,7 +37,8 @@ func (r *controller) check(ctx context.Context, c belay.Client, check *v1alpha1.
 		return belay.Stall(v1alpha1.ReasonInvalidSpec, "spec.networks: %w", err)
 	}
 	var pods corev1.PodList
-	if err := c.List(ctx, &pods, client.InNamespace(check.Namespace), client.MatchingLabelsSelector{Selector: selector}, belay.WakeIf(networksChanged)); err != nil {
+	if err := c.List(ctx, &pods, client.InNamespace(check.Namespace), client.MatchingLabelsSelector{Selector: selector},
+		belay.WakeIf(networksChanged), client.UnsafeDisableDeepCopy); err != nil { // the pods are only read
 		return err
 	}
 

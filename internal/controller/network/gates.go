@@ -58,12 +58,12 @@ func (r *controller) release(ctx context.Context, c belay.Client, pod *corev1.Po
 		in.define(ctx, intent.requested)
 		p = in.definitions.worst(intent.requested)
 	}
-	if p != nil {
-		r.sayWhyHeld(pod, p)
-		c.RecheckAfter(eventRefresh)
+	switch {
+	case p != nil:
+		r.sayWhyHeld(c, pod, p)
 		return in.outcome(p, p.cause)
-	}
-	if in.unread != nil {
+	case in.unread != nil:
+		r.sayWhyHeld(c, pod, &problem{reason: v1alpha1.ReasonNetworkUnreadable, cause: in.unread.Error()})
 		return in.unread
 	}
 
@@ -73,7 +73,8 @@ func (r *controller) release(ctx context.Context, c belay.Client, pod *corev1.Po
 }
 
 // sayWhyHeld records an event, since a held pod has no condition of ours to say it.
-func (r *controller) sayWhyHeld(pod *corev1.Pod, p *problem) {
+func (r *controller) sayWhyHeld(c belay.Client, pod *corev1.Pod, p *problem) {
+	c.RecheckAfter(eventRefresh)
 	// Events that differ only in their text are merged into the first, so each names its network as well.
 	var network runtime.Object
 	if key := p.request.Network; key.Name != "" {

@@ -1,11 +1,16 @@
 package network_test
 
 import (
+	"fmt"
+	"os"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/belay-k8s/belay/api/v1alpha1"
 	"github.com/belay-k8s/belay/internal/multus"
@@ -109,4 +114,61 @@ func TestSchedulingGateFindsANetworkOutsideTheWatchedNamespaces(t *testing.T) {
 	w.Eventually(w.events(pod)).Should(ContainElement(ContainSubstring("NetworkNotFound")))
 	create(w, kubelet.Network(elsewhere, "shared", roomy))
 	w.Eventually(latest(w, pod)).Should(HaveField("Spec.SchedulingGates", BeEmpty()))
+}
+
+func TestANetworkThatMayNotBeReadHoldsNewPodsAndSparesAttachedOnes(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.stop()
+	w.user = "confined-" + w.ns
+	text, err := os.ReadFile(role)
+	w.Expect(err).NotTo(HaveOccurred())
+	confined := &rbacv1.Role{}
+	w.Expect(yaml.Unmarshal(text, confined)).To(Succeed())
+	confined.Kind, confined.Namespace = "Role", w.ns
+	create(w, confined)
+	create(w, &rbacv1.RoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, Name: confined.Name},
+		RoleRef:    rbacv1.RoleRef{Kind: "Role", Name: confined.Name},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: w.user}},
+	})
+	w.start()
+
+	elsewhere := cp.Namespace(t)
+	create(w, kubelet.Network(elsewhere, "shared", roomy))
+	attached := w.pod("web", elsewhere+"/shared", readinessGated)
+	held := w.pod("job", elsewhere+"/shared", schedulingGated(v1alpha1.NetworksSchedulingGate))
+	w.Eventually(w.podCondition(attached, v1alpha1.NetworksReadinessGate)).Should(isTrue)
+	w.Eventually(w.events(held)).Should(ContainElement(And(ContainSubstring("NetworkUnreadable"), ContainSubstring("forbidden"))))
+
+	w.Expect(cp.Grant(w.ctx, w.user, role)).To(Succeed())
+	w.Eventually(func() *corev1.Pod {
+		w.clock.Advance(time.Second) // permissions are polled
+		return latest(w, held)()
+	}).Should(HaveField("Spec.SchedulingGates", BeEmpty()))
+}
+
+// BenchmarkNetworkArrives times a NAD's arrival until a NetworkCheck sees all its gated pods attached. Most of
+// that is the played node's work, so the figure to watch is the controller's requests for each pod.
+func BenchmarkNetworkArrives(b *testing.B) {
+	const pods = 200
+	var calls int64
+	for b.Loop() {
+		b.StopTimer()
+		w := newWorld(b)
+		check := w.check(spec{})
+		var last *corev1.Pod
+		for i := range pods {
+			last = w.pod(fmt.Sprint("web-", i), "storage", readinessGated, schedulingGated(v1alpha1.NetworksSchedulingGate))
+		}
+		w.Eventually(w.events(last)).ShouldNot(BeEmpty())
+		w.Eventually(w.podCondition(last, v1alpha1.NetworksReadinessGate)).Should(isFalse("NetworkNotFound"))
+		calls -= w.calls.Load()
+		b.StartTimer()
+
+		w.network("storage", roomy)
+		w.reaches(check, "Ready")
+		calls += w.calls.Load()
+	}
+	b.ReportMetric(float64(calls)/float64(b.N*pods), "requests/pod")
 }

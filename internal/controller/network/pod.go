@@ -50,7 +50,7 @@ func live(pod *corev1.Pod) bool {
 
 // networksChanged leaves out the changes to a pod that no diagnosis depends on, such as its readiness.
 func networksChanged(before, after *corev1.Pod) bool {
-	return live(before) != live(after) || timelineOf(before) != timelineOf(after) ||
+	return before.UID != after.UID || live(before) != live(after) || timelineOf(before) != timelineOf(after) ||
 		!maps.Equal(before.Annotations, after.Annotations) || !slices.Equal(before.Status.PodIPs, after.Status.PodIPs)
 }
 

@@ -12,6 +12,7 @@ import (
 	nadv1 "github.com/k8snetworkplumbingwg/network-attachment-definition-client/pkg/apis/k8s.cni.cncf.io/v1"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,6 +35,8 @@ var (
 	crdPaths = []string{"../../../config/crd"}
 )
 
+const role = "../../../config/rbac/network/role.yaml"
+
 type nad = nadv1.NetworkAttachmentDefinition
 
 func TestMain(m *testing.M) {
@@ -43,29 +46,32 @@ func TestMain(m *testing.M) {
 // A world is a namespace with a played node, and the controller holding only its generated role.
 type world struct {
 	*WithT
-	t      *testing.T
+	t      testing.TB
 	ctx    context.Context
 	cp     *belaytest.ControlPlane
 	client client.Client
 	ns     string
 	clock  *belaytest.Clock
+	user   string
 	stop   func()
 	// calls counts the controller's requests, other than watches.
 	calls atomic.Int64
 }
 
-func newWorld(t *testing.T) *world { return newWorldOn(t, cp, kubelet.Options{}) }
+func newWorld(t testing.TB) *world { return newWorldOn(t, cp, kubelet.Options{}) }
 
-func newWorldOn(t *testing.T, cp *belaytest.ControlPlane, node kubelet.Options) *world {
+func newWorldOn(t testing.TB, cp *belaytest.ControlPlane, node kubelet.Options) *world {
 	w := &world{WithT: NewWithT(t), t: t, ctx: t.Context(), cp: cp, ns: cp.Namespace(t), clock: belaytest.NewClock()}
+	w.user = w.ns
 	w.SetDefaultEventuallyTimeout(time.Minute)
 	w.SetDefaultEventuallyPollingInterval(25 * time.Millisecond)
 	scheme := runtime.NewScheme()
 	w.Expect(network.AddToScheme(scheme)).To(Succeed())
+	w.Expect(rbacv1.AddToScheme(scheme)).To(Succeed())
 	var err error
 	w.client, err = client.New(cp.Config, client.Options{Scheme: scheme})
 	w.Expect(err).NotTo(HaveOccurred())
-	w.Expect(cp.Grant(w.ctx, w.ns, "../../../config/rbac/network/role.yaml")).To(Succeed())
+	w.Expect(cp.Grant(w.ctx, w.user, role)).To(Succeed())
 	cp.Manager(t, ctrl.Options{Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{w.ns: {}}}},
 		func(mgr ctrl.Manager) error { return kubelet.Setup(mgr, node) })
 	w.start()
@@ -77,7 +83,7 @@ type roundTripper func(*http.Request) (*http.Response, error)
 func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
 
 func (w *world) start() {
-	cfg, err := w.cp.User(w.ns)
+	cfg, err := w.cp.User(w.user)
 	w.Expect(err).NotTo(HaveOccurred())
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(req *http.Request) (*http.Response, error) {

@@ -109,6 +109,12 @@ func (p *player) start(ctx context.Context, pod *corev1.Pod) error {
 	return p.patchStatus(ctx, pod, func() {
 		pod.Status.Phase = corev1.PodRunning
 		pod.Status.PodIP, pod.Status.PodIPs = ip.String(), []corev1.PodIP{{IP: ip.String()}}
+		for _, container := range pod.Spec.Containers {
+			pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
+				Name: container.Name, Image: container.Image, Ready: true,
+				State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}},
+			})
+		}
 		setCondition(pod, corev1.PodReadyToStartContainers, true)
 		setCondition(pod, corev1.ContainersReady, true)
 		setReady(pod)
