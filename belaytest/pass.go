@@ -68,9 +68,7 @@ func Run[T client.Object](ctx context.Context, c client.Client, obj T, f belay.F
 	result.Conditions, result.RecheckAfter = frame.Requests()
 
 	d := decide.Decide(decide.Input{Now: frame.Now, Outcome: outcome.Of(result.Err), Deadline: loop.DefaultDeadline})
-	if result.State, result.Reason, result.Message = d.State, d.Reason, d.Message; d.Quiet {
-		result.State = Retrying
-	}
+	result.State, result.Reason, result.Message = d.State, d.Reason, d.Message
 	return result
 }
 

@@ -54,7 +54,10 @@ func runTests(m *testing.M, cp **ControlPlane, opts Options) (code int, err erro
 	if err := (*cp).Stop(); err != nil || code != 0 {
 		return code, err
 	}
-	return 0, goleak.Find(before, goleak.IgnoreAnyFunction("os/signal.loop")) // go test -fuzz starts that one
+	return 0, goleak.Find(before,
+		goleak.IgnoreAnyFunction("os/signal.loop"), // go test -fuzz starts it
+		// controller-runtime's watch of metadata leaves it behind when stopped in the middle of an event.
+		goleak.IgnoreTopFunction("k8s.io/apimachinery/pkg/watch.(*filteredWatch).loop"))
 }
 
 // NeedControllers skips the test if kube-controller-manager is not running.

@@ -15,8 +15,12 @@ import (
 	"github.com/belay-k8s/belay/internal/status"
 )
 
-// quietConflicts is how many conflicts in a row pass without a word.
-const quietConflicts = 5
+const (
+	// quietConflicts is how many conflicts in a row pass without a word.
+	quietConflicts = 5
+	// quietQueue is how long an object waits for a budget's turn without a word.
+	quietQueue = 30 * time.Second
+)
 
 // Input is all that a decision depends on.
 type Input struct {
@@ -51,9 +55,9 @@ type Decision struct {
 	Quiet bool
 	// Conditions are those of [Owned] that the object should now have.
 	Conditions []metav1.Condition
-	// Event is the type of the event to emit, with Reason and Message, or empty.
-	Event  string
-	Memory Memory
+	// Event is the type of the event to emit, with Reason and Note, or empty.
+	Event, Note string
+	Memory      Memory
 }
 
 // Owned are the condition types that a decision sets or removes.
@@ -65,11 +69,12 @@ func Decide(in Input) Decision {
 	clocks := runClocks(in, was)
 	d := Decision{State: status.StateReady, Reason: status.ReasonReconciled}
 	if !in.Outcome.Done() {
-		d.State, d.Reason, d.Message = judge(in, clocks)
+		var text string
+		d.State, d.Reason, text = judge(in, clocks)
+		d.Message, d.Note = status.Message(text, status.MaxMessage), status.Message(text, status.MaxEventNote)
 	}
 	d.Memory = pace(in, d.State, clocks.next)
-	if d.Quiet = Quiet(in.Outcome, in.Memory); d.Quiet {
-		d.State = was
+	if d.Quiet = Quiet(in.Now, in.Outcome, in.Memory); d.Quiet {
 		return d
 	}
 	d.Conditions = conditions(in, d, clocks)
@@ -88,8 +93,11 @@ func Decide(in Input) Decision {
 	return d
 }
 
-// Quiet reports whether an outcome is only a lost race, which is no failure until it lasts.
-func Quiet(o outcome.Outcome, m Memory) bool { return o.Conflict() && m.Failures < quietConflicts }
+// Quiet reports whether an outcome is only a lost race or a turn in a queue, which are no news until they last.
+func Quiet(now time.Time, o outcome.Outcome, m Memory) bool {
+	return o.Conflict() && m.Failures < quietConflicts ||
+		o.Queued() && (m.queuedSince == 0 || now.Sub(time.Unix(0, m.queuedSince)) < quietQueue)
+}
 
 func judge(in Input, clocks clocks) (state status.State, reason, message string) {
 	part := in.Outcome.Worst()
@@ -111,7 +119,7 @@ func judge(in Input, clocks clocks) (state status.State, reason, message string)
 	if reason = part.Reason; in.InStep && reason == outcome.ReasonError {
 		reason = in.Record.Step
 	}
-	return state, reason, status.Message(message, status.MaxMessage)
+	return state, reason, message
 }
 
 func conditions(in Input, d Decision, clocks clocks) []metav1.Condition {

@@ -47,7 +47,7 @@ type Memory struct {
 	Warned bool
 
 	// These are in Unix nanoseconds, since there is one Memory for each object.
-	allowanceFull, lastText, lastRun int64
+	allowanceFull, lastText, lastRun, queuedSince int64
 }
 
 // Restart forgets the backoff, for work that is new.
@@ -95,6 +95,14 @@ func pace(in Input, state status.State, deadline time.Time) Memory {
 			m.Hold = clock.Latest(m.Hold, now.Add(hold+time.Duration(in.Jitter*float64(hold/10))))
 		}
 	}
+	if in.Outcome.Queued() { // nothing was tried, so nothing was learnt
+		m.queuedSince = cmp.Or(m.queuedSince, now.UnixNano())
+		if loud := time.Unix(0, m.queuedSince).Add(quietQueue); loud.After(now) {
+			m.Next = clock.Earliest(m.Next, loud)
+		}
+		return m
+	}
+	m.queuedSince = 0
 	failing := in.Outcome.Has(outcome.Retry)
 	if state == status.StateStalled || state == status.StateOverdue && !failing {
 		m.Next = clock.Earliest(m.Next, now.Add(stallProbe))

@@ -100,8 +100,8 @@ func (c *Client) Report(conditionType string, err error) error {
 		return errors.Join(err, outcome.New(outcome.Stall, "InvalidCondition", "Report cannot set %s, which is Belay's own: name the part, as in DatabaseReady", conditionType))
 	}
 	condition := metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: status.ReasonReconciled}
-	if result := outcome.Of(err); result.Conflict() {
-		return err // a lost race says nothing about the part
+	if result := outcome.Of(err); result.Conflict() || result.Queued() {
+		return err // neither says anything about the part
 	} else if !result.Done() {
 		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, result.Worst().Reason, status.Message(err.Error(), status.MaxMessage)
 	}

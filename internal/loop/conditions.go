@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -27,20 +28,20 @@ func (p *pass[T]) readStored() { p.stored = p.view(p.base) }
 
 // split undoes view. Conditions keep their places on the object.
 func (p *pass[T]) split(view []metav1.Condition) (onObject, inMemory []metav1.Condition) {
-	for _, c := range p.access.Conditions(p.obj) {
-		if !p.onObject(c.Type) {
-			onObject = append(onObject, c)
-		} else if now := meta.FindStatusCondition(view, c.Type); now != nil {
-			onObject = append(onObject, *now)
-		}
-	}
+	onObject = slices.DeleteFunc(p.access.Conditions(p.obj), func(c metav1.Condition) bool { return p.onObject(c.Type) })
 	for _, c := range view {
-		if !p.onObject(c.Type) {
-			inMemory = append(inMemory, c)
-		} else if meta.FindStatusCondition(onObject, c.Type) == nil {
+		if p.onObject(c.Type) {
 			onObject = append(onObject, c)
+		} else {
+			inMemory = append(inMemory, c)
 		}
 	}
+	// A list that is only in another order is no reason to write.
+	stored := p.access.Conditions(p.base)
+	place := func(c metav1.Condition) uint {
+		return uint(slices.IndexFunc(stored, func(s metav1.Condition) bool { return s.Type == c.Type })) //nolint:gosec // New ones go last.
+	}
+	slices.SortStableFunc(onObject, func(a, b metav1.Condition) int { return cmp.Compare(place(a), place(b)) })
 	return onObject, inMemory
 }
 

@@ -22,6 +22,7 @@ import (
 
 	"github.com/belay-k8s/belay/internal/clock"
 	"github.com/belay-k8s/belay/internal/decide"
+	"github.com/belay-k8s/belay/internal/forced"
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/track"
 )
@@ -162,6 +163,9 @@ func (l *loop[T]) visit(ctx context.Context, o *object, obj T, causes track.Caus
 		err = l.newPass(o, obj, now).escalate(ctx)
 		o.wake(causes) // to be admitted afresh
 	case decide.Run:
+		if o.known && o.fingerprint.retry != seen.retry {
+			ctx = forced.Into(ctx)
+		}
 		o.known, o.fingerprint = true, seen
 		l.metrics.passRan(causes)
 		err = l.newPass(o, obj, now).run(ctx)

@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay/internal/finalizer"
-	"github.com/belay-k8s/belay/internal/outcome"
 	"github.com/belay-k8s/belay/internal/status"
 )
 
@@ -59,7 +58,6 @@ func (p *pass[T]) release(ctx context.Context) error {
 		return fmt.Errorf("removing the finalizer %s: %w", p.Finalizer, err)
 	}
 	p.reportAbandoned(ctx)
-	p.o.remember(outcome.Outcome{}, "", "")
 	p.o.released = true
 	p.o.close()
 	return errSettled

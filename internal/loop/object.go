@@ -51,6 +51,8 @@ type object struct {
 	closed    bool
 	stopAlarm func()
 	standing  standing
+	// withdraw takes the object off the lists of the budgets that would wake it.
+	withdraw []func()
 }
 
 // trouble is remembered only while an object is not done.
@@ -62,8 +64,6 @@ type trouble struct {
 	tried bool
 	// cause is the last failure that was no mere timeout.
 	cause string
-	// cancel withdraws the object from the budgets that would wake it.
-	cancel []func()
 }
 
 func (all *objects) start(ctx context.Context) {
@@ -114,6 +114,7 @@ func (all *objects) forget(o *object) {
 
 func (o *object) close() {
 	o.watcher.Close()
+	defer o.queueUp(outcome.Outcome{})
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.closed = true
@@ -202,15 +203,10 @@ func (o *object) stand(state status.State, reason string) {
 	}
 }
 
-// remember keeps what later passes need of an outcome, and joins the budgets that refused it.
+// remember keeps what later passes need of an outcome, and queues up at the budgets that refused it.
 func (o *object) remember(result outcome.Outcome, step, cause string) {
-	tried := !result.Refused()
-	if o.trouble != nil {
-		tried = tried || o.trouble.tried && o.trouble.step == step
-		for _, cancel := range o.trouble.cancel {
-			cancel()
-		}
-	}
+	o.queueUp(result)
+	tried := !result.Refused() || o.trouble != nil && o.trouble.tried && o.trouble.step == step
 	if o.trouble = nil; result.Done() {
 		return
 	}
@@ -218,9 +214,21 @@ func (o *object) remember(result outcome.Outcome, step, cause string) {
 	if !o.memory.Hold.IsZero() {
 		o.trouble.last = result
 	}
+}
+
+func (o *object) queueUp(result outcome.Outcome) {
+	var withdraw []func()
 	for _, part := range result.Parts {
 		if part.Notify != nil {
-			o.trouble.cancel = append(o.trouble.cancel, part.Notify(func() { o.wake(causeRoom) }))
+			withdraw = append(withdraw, part.Notify(func() { o.wake(causeRoom) }))
 		}
+	}
+	o.mu.Lock()
+	if withdraw, o.withdraw = o.withdraw, withdraw; o.closed {
+		withdraw, o.withdraw = append(withdraw, o.withdraw...), nil
+	}
+	o.mu.Unlock()
+	for _, leave := range withdraw {
+		leave()
 	}
 }

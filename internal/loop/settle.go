@@ -45,7 +45,7 @@ func (p *pass[T]) settle(ctx context.Context, result outcome.Outcome, repeat boo
 		p.o.remember(result, p.stepName(), p.cause)
 	}
 	if d.Quiet {
-		log.FromContext(ctx).V(1).Info("Retrying after a conflict", "error", result.Err)
+		log.FromContext(ctx).V(1).Info("Trying again shortly", "cause", result.Err)
 		return nil
 	}
 	p.o.stand(d.State, d.Reason)
@@ -166,7 +166,7 @@ func (p *pass[T]) announce(ctx context.Context, d decide.Decision, result outcom
 	case d.State == status.StateStalled:
 		logger.Info("Stalled", "reason", d.Reason, "message", d.Message)
 	}
-	p.emit(d.Event, d.Reason, action, d.Message)
+	p.emit(d.Event, d.Reason, action, d.Note)
 }
 
 func (p *pass[T]) emit(eventType, reason, action, message string) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/workqueue"
@@ -62,6 +63,7 @@ func (s *eventSource[T]) String() string { return "belay: " + s.loop.gvk.GroupKi
 
 func (s *eventSource[T]) Start(ctx context.Context, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	l := s.loop
+	ctx = logr.NewContext(ctx, l.log)
 	l.start(ctx)
 	l.cluster.Start(ctx)
 	s.tried = make(chan struct{})

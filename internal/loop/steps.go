@@ -85,7 +85,7 @@ func (p *pass[T]) runStep(ctx context.Context, step *Step[T]) error {
 	switch {
 	case p.asksToAbandon(step.Name):
 		message = fmt.Sprintf("gave up %s after %s, as the annotation %s asks: %v", step.Name, after, status.AnnotationAbandon, err)
-	case clock.Due(giveUpAt, now) && !result.Refused() && !decide.Quiet(result, p.o.memory):
+	case clock.Due(giveUpAt, now) && !result.Refused() && !decide.Quiet(now, result, p.o.memory):
 		message = fmt.Sprintf("gave up %s after %s: %v", step.Name, after, err)
 	default:
 		return err

@@ -169,6 +169,9 @@ func (o Outcome) All(test func(Part) bool) bool {
 // Conflict reports whether every part is a lost race for a write.
 func (o Outcome) Conflict() bool { return o.All(func(p Part) bool { return p.Conflict }) }
 
+// Queued reports whether every part only awaits its turn at an endpoint that works.
+func (o Outcome) Queued() bool { return o.All(func(p Part) bool { return p.Kind == Wait && p.Refused }) }
+
 // Refused reports whether a budget kept some of the work from being attempted.
 func (o Outcome) Refused() bool {
 	return slices.ContainsFunc(o.Parts, func(p Part) bool { return p.Refused })

@@ -1,0 +1,191 @@
+package budget
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/belay-k8s/belay/internal/clock"
+	"github.com/belay-k8s/belay/internal/forced"
+	"github.com/belay-k8s/belay/internal/outcome"
+)
+
+// Options tune a budget. The zero value suits an HTTP API.
+type Options struct {
+	// Classify says what an error tells of the item and the endpoint. Defaults to [HTTP].
+	Classify func(error) Verdict
+	// MaxInFlight caps the calls under way at one endpoint. Defaults to 8, half a controller's workers.
+	MaxInFlight int
+	// Timeout limits each call. Defaults to 30 s.
+	Timeout time.Duration
+	// Rate caps the calls a second at one endpoint, in bursts of MaxInFlight. Defaults to no limit.
+	Rate float64
+	// MinCoolDown is an item's first cool-down, which then doubles up to
+	// MaxCoolDown. Jitter adds up to a quarter. They default to 1 and 15 minutes.
+	MinCoolDown, MaxCoolDown time.Duration
+}
+
+// A Budget decides which calls go ahead. It is safe for concurrent use, and needs no closing.
+type Budget struct {
+	options  Options
+	coolDown clock.Backoff
+	metrics  metrics
+
+	mu        sync.Mutex
+	endpoints map[string]*endpoint
+	nextSweep time.Time
+}
+
+// New returns a budget. The name labels its metrics.
+func New(name string, options Options) *Budget {
+	if options.Classify == nil {
+		options.Classify = HTTP
+	}
+	options.MaxInFlight = cmp.Or(max(options.MaxInFlight, 0), 8)
+	options.Timeout = cmp.Or(max(options.Timeout, 0), 30*time.Second)
+	longest := cmp.Or(max(options.MaxCoolDown, 0), max(15*time.Minute, options.MinCoolDown))
+	shortest := min(cmp.Or(max(options.MinCoolDown, 0), time.Minute), longest)
+	return &Budget{
+		options:   options,
+		coolDown:  clock.Backoff{Min: shortest, Max: longest / 4 * 5},
+		metrics:   metrics{budget: name},
+		endpoints: map[string]*endpoint{},
+	}
+}
+
+// Do calls f if the budget allows it, and otherwise returns a [Refusal] at once.
+// An error from f comes back with its identity intact.
+//
+// The item may be empty, for a call that concerns the endpoint as a whole. The
+// endpoint's name appears in messages and metrics, so it must hold no secret.
+func (b *Budget) Do(ctx context.Context, endpoint, item string, f func(context.Context) error) (err error) {
+	call, err := b.admit(ctx, endpoint, item)
+	if err != nil {
+		return err
+	}
+	verdict := Verdict{Class: unknown} // if f panics
+	defer func() { err = b.finish(call, verdict, err) }()
+
+	limited, cancel := context.WithTimeout(ctx, b.options.Timeout)
+	defer cancel()
+	err = f(limited)
+	switch result := outcome.Of(err); {
+	case !result.Has(outcome.Retry): // done, or the author has judged it: a wait or a stall
+		verdict = Verdict{Class: Answered}
+	case result.Refused(), errors.Is(ctx.Err(), context.Canceled):
+	case limited.Err() != nil:
+		verdict = Verdict{Class: Unavailable}
+		if ctx.Err() == nil {
+			err = fmt.Errorf("%s did not answer within %s: %w", endpoint, b.options.Timeout, err)
+		}
+	default:
+		verdict = b.options.Classify(err)
+		if hold := result.Worst().Hold; hold > 0 && verdict.Class != Answered { // belay.RetryAfter
+			verdict.RetryAfter = max(verdict.RetryAfter, hold)
+		}
+	}
+	return err
+}
+
+// call is one admitted call.
+type call struct {
+	endpoint *endpoint
+	item     string
+	// openings is the endpoint's count when the call began. If it has changed since, the answer is old news.
+	openings         int
+	probe, itemProbe bool
+}
+
+func (b *Budget) admit(ctx context.Context, name, itemName string) (call, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	e := b.endpoint(ctx, name)
+	now := e.clock.Now()
+	it := e.items[itemName]
+	if it != nil && forced.In(ctx) {
+		it.until = time.Time{}
+	}
+	e.promised = max(e.promised-1, 0)
+	if refusal := cmp.Or(it.refuse(e, itemName, now), e.refuse(now)); refusal != nil {
+		e.metrics.called("refused")
+		e.pump()
+		return call{}, refusal
+	}
+	c := call{endpoint: e, item: itemName, openings: e.openings, probe: e.open, itemProbe: it.coolsDown()}
+	if c.itemProbe {
+		it.probing = true
+	}
+	e.begin(now)
+	return c, nil
+}
+
+// finish learns from a call, and returns its error with the time of the next try.
+func (b *Budget) finish(c call, v Verdict, err error) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	e := c.endpoint
+	now := e.clock.Now()
+	defer e.pump()
+	e.metrics.called(v.Class.String())
+
+	it := e.items[c.item]
+	if c.itemProbe {
+		it.probing = false
+		it.waiters.wake(it.waiters.Len())
+	}
+	e.end(c, v, err, it == nil || it.failures == 0, now)
+	switch {
+	case v.Class == unknown:
+		return err
+	case v.Class == Answered:
+		if it != nil {
+			it.recover(now)
+		}
+		return err
+	case e.open && v.Class != Rejected:
+		return e.queued(err, now)
+	case c.item == "":
+		return err
+	}
+	it = e.item(c.item)
+	if it.fail(b.coolDown, v, err, now); it.until.After(now) {
+		return paced(err, it.until, nil)
+	}
+	return err
+}
+
+const (
+	sweepInterval = time.Minute
+	// idleTime is how long a key is kept after its last use, or after its cool-down.
+	idleTime = time.Hour
+)
+
+// endpoint returns the state of an endpoint, and now and then frees the idle ones.
+func (b *Budget) endpoint(ctx context.Context, name string) *endpoint {
+	c := clock.From(ctx)
+	now := c.Now()
+	if now.After(b.nextSweep) {
+		b.nextSweep = now.Add(sweepInterval)
+		for name, e := range b.endpoints {
+			if e.sweep(now) {
+				delete(b.endpoints, name)
+				b.metrics.release(e.metrics)
+			}
+		}
+	}
+	e := b.endpoints[name]
+	if e == nil {
+		e = &endpoint{budget: b, name: name, clock: c, items: map[string]*item{}, metrics: b.metrics.claim(name)}
+		if b.options.Rate > 0 {
+			e.limiter = rate.NewLimiter(rate.Limit(b.options.Rate), b.options.MaxInFlight)
+		}
+		b.endpoints[name] = e
+	}
+	e.lastUse = now
+	return e
+}

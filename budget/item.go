@@ -1,0 +1,139 @@
+package budget
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/belay-k8s/belay/internal/clock"
+	"github.com/belay-k8s/belay/internal/outcome"
+	"github.com/belay-k8s/belay/internal/status"
+)
+
+// failuresToCool is how many failures in a row start an item's cool-down.
+const failuresToCool = 3
+
+// item is the state of an item that has failed. Its budget's lock guards it.
+type item struct {
+	failures       int
+	until, lastUse time.Time
+	cause          error
+	reason         string
+
+	probing bool
+	waiters queue
+}
+
+func (e *endpoint) item(name string) *item {
+	it := e.items[name]
+	if it == nil {
+		it = &item{}
+		e.items[name] = it
+	}
+	return it
+}
+
+func (it *item) coolsDown() bool { return it != nil && it.failures >= failuresToCool }
+
+func (it *item) refuse(e *endpoint, name string, now time.Time) *Refusal {
+	if it == nil || !it.probing && !now.Before(it.until) {
+		return nil
+	}
+	r := &Refusal{Cause: it.cause, At: it.until, reason: it.reason, text: coolingText(it.cause, it.until)}
+	if it.probing {
+		r.At, r.safetyNet, r.text = now.Add(time.Second), now.Add(safetyNet), fmt.Sprintf("%v (another call is trying %s again)", it.cause, name)
+		r.notify = func(wake func()) func() {
+			e.budget.mu.Lock()
+			defer e.budget.mu.Unlock()
+			cancel := it.waiters.add(&e.budget.mu, wake, func() {})
+			if !it.probing {
+				it.waiters.wake(it.waiters.Len())
+			}
+			return cancel
+		}
+	}
+	return r
+}
+
+func coolingText(cause error, until time.Time) string {
+	return fmt.Sprintf("%v (next try at %s)", cause, until.UTC().Format(time.RFC3339))
+}
+
+func (it *item) fail(backoff clock.Backoff, v Verdict, err error, now time.Time) {
+	it.cause, it.reason, it.lastUse = err, outcome.Of(err).Worst().Reason, now
+	// Calls that were under way together when the cool-down began are one failure.
+	if now.Before(it.until) {
+		return
+	}
+	it.failures++
+	wait := min(v.RetryAfter, maxRetryAfter)
+	if it.coolsDown() {
+		wait = max(wait, backoff.Delay(it.failures-failuresToCool, clock.Jitter()))
+	}
+	if it.until = (time.Time{}); wait > 0 {
+		it.until = status.RoundUp(now.Add(wait)) // as it will be stored
+	}
+}
+
+// recover keeps the entry, so that Restore cannot bring back an older cool-down.
+func (it *item) recover(now time.Time) {
+	if it.failures > 0 {
+		it.failures, it.until, it.cause, it.lastUse = 0, time.Time{}, nil, now
+	}
+}
+
+// CoolDown is an item's standing, to be saved in an object's status. It is zero for an item that is well.
+type CoolDown struct {
+	// Failures counts the failed calls in a row.
+	Failures int
+	// Until is when the next call may be made, in whole seconds, or zero.
+	Until time.Time
+	// Cause is the text of the last error, and Reason the reason that it gave the object's conditions.
+	Cause, Reason string
+}
+
+// CoolDown returns an item's standing.
+func (b *Budget) CoolDown(endpoint, item string) CoolDown {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if e := b.endpoints[endpoint]; e != nil {
+		if it := e.items[item]; it != nil && it.failures > 0 {
+			return CoolDown{Failures: it.failures, Until: it.until, Cause: it.cause.Error(), Reason: it.reason}
+		}
+	}
+	return CoolDown{}
+}
+
+// Restore brings back a saved cool-down, so that a crash loop is no way round
+// it. It does nothing if the budget has its own knowledge of the item, so call
+// it before every Do.
+func (b *Budget) Restore(ctx context.Context, endpoint, item string, saved CoolDown) {
+	if saved.Failures <= 0 {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	e := b.endpoint(ctx, endpoint)
+	if e.items[item] != nil {
+		return
+	}
+	it := e.item(item)
+	it.failures, it.lastUse, it.cause, it.reason = saved.Failures, e.lastUse, errors.New(saved.Cause), saved.Reason
+	if outcome.CheckReason(it.reason) != nil {
+		it.reason = outcome.ReasonError
+	}
+	if it.until = saved.Until; it.until.Sub(e.lastUse) > max(b.coolDown.Max, maxRetryAfter) {
+		it.until = e.lastUse.Add(b.coolDown.Max) // it was saved by a clock that was wrong
+	}
+}
+
+// Reset forgets an item's failures, for when their cause has been mended. In a
+// Belay controller the annotation belay.dev/retry ends a cool-down by itself.
+func (b *Budget) Reset(endpoint, item string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if e := b.endpoints[endpoint]; e != nil && e.items[item] != nil {
+		e.items[item].recover(e.clock.Now())
+	}
+}
