@@ -7,8 +7,10 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -24,7 +26,13 @@ import (
 
 var cp *belaytest.ControlPlane
 
+const beTheOperator = "BELAY_TEST_RUN_MAIN"
+
 func TestMain(m *testing.M) {
+	if os.Getenv(beTheOperator) != "" {
+		main()
+		return
+	}
 	belaytest.Main(m, &cp, belaytest.Options{CRDPaths: []string{"../../config/crd"}})
 }
 
@@ -68,18 +76,17 @@ func TestOperatorServesItsNamespacesAsLeader(t *testing.T) {
 	for _, role := range []string{"network", "leader-election"} {
 		g.Expect(cp.Grant(t.Context(), "operator", "../../config/rbac/"+role+"/role.yaml")).To(Succeed())
 	}
-	t.Setenv("KUBECONFIG", kubeconfig)
 	served, ignored := cp.Namespace(t), cp.Namespace(t)
 	metrics, probes := freeAddress(t), freeAddress(t)
-	opts, err := parseFlags([]string{
-		"--controllers=network", "--watch-namespaces=default," + served, "--leader-elect", "--leader-election-namespace=" + served,
-		"--metrics-bind-address=" + metrics, "--health-probe-bind-address=" + probes,
-	}, io.Discard)
-	g.Expect(err).NotTo(HaveOccurred())
-	ctx, stop := context.WithCancel(t.Context())
-	defer stop()
-	ended := make(chan error, 1)
-	go func() { ended <- run(ctx, opts) }()
+	ctx := t.Context()
+	operator := exec.CommandContext(ctx, os.Args[0],
+		"--controllers=network", "--watch-namespaces=default,"+served, "--leader-elect", "--leader-election-namespace="+served,
+		"--metrics-bind-address="+metrics, "--health-probe-bind-address="+probes,
+	)
+	operator.Env = append(os.Environ(), beTheOperator+"=1", "KUBECONFIG="+kubeconfig)
+	operator.Stderr = t.Output()
+	g.Expect(operator.Start()).To(Succeed())
+	t.Cleanup(func() { _ = operator.Wait() }) // if the test ends early, its context kills the operator
 
 	scheme := runtime.NewScheme()
 	g.Expect(v1alpha1.AddToScheme(scheme)).To(Succeed())
@@ -101,8 +108,8 @@ func TestOperatorServesItsNamespacesAsLeader(t *testing.T) {
 	g.Eventually(get).WithArguments(ctx, probes+"/readyz").Should(Equal("ok"))
 	g.Eventually(get).WithArguments(ctx, metrics+"/metrics").Should(ContainSubstring("belay_"))
 
-	stop()
-	g.Eventually(ended).Should(Receive(Succeed()))
+	g.Expect(operator.Process.Signal(syscall.SIGTERM)).To(Succeed())
+	g.Expect(operator.Wait()).To(Succeed())
 	var lease coordinationv1.Lease
 	g.Expect(c.Get(t.Context(), client.ObjectKey{Namespace: served, Name: "belay-network"}, &lease)).To(Succeed())
 	g.Expect(lease.Spec.HolderIdentity).To(HaveValue(BeEmpty()), "a standby need not wait for the Lease to run out")
