@@ -38,13 +38,12 @@ done
 endef
 
 generate: $(CONTROLLER_GEN) ## Generate deep copies, CRDs and RBAC
-	rm -rf config/crd
 	$(call generate,.)
 
 check-generated: $(CONTROLLER_GEN)
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(call generate,$$fresh) && \
 	for file in $$( (cd "$$fresh" && find . -type f; find ./config/crd -type f) | sort -u); do \
-		diff -u "$$file" "$$fresh/$$file" || { echo "$$file is out of date: run make generate" >&2; exit 1; }; \
+		diff -u "$$file" "$$fresh/$$file" || { echo "$$file is out of date: run make generate, or delete it if its kind is gone" >&2; exit 1; }; \
 	done
 
 $(CONTROLLER_GEN): tools/go.mod
