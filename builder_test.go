@@ -159,7 +159,7 @@ func TestAdoptingWatchesSourcesAndPredicates(t *testing.T) {
 
 func TestAdoptingTheManagersResyncStillRunsAPass(t *testing.T) {
 	r := newRig(t)
-	r.options.Cache.SyncPeriod = new(time.Second)
+	r.options.Cache.SyncPeriod = new(1200 * time.Millisecond)
 	failing := returning(errors.New("boom"))
 	r.start(func(b *builder) {
 		b.Reconcile(func(ctx context.Context, c belay.Client, w *Widget) error {

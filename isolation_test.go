@@ -19,7 +19,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -234,15 +233,10 @@ func TestWATCHAForbiddenOwnsStopsNothing(t *testing.T) {
 
 func TestWATCHAControllersOwnCRDMayComeLate(t *testing.T) {
 	r := newRig(t)
-	gv := schema.GroupVersion{Group: r.ns + ".belay.dev", Version: "v1"}
-	r.options.Scheme = runtime.NewScheme()
-	testrig.AddWidgets(r.options.Scheme, gv)
+	install := r.ownKindLater()
 	r.reconcile(succeed)
 	r.Eventually(r.errorLogs).Should(ConsistOf(ContainSubstring("install its CRD")))
-	r.Expect(cp.InstallCRDs(testrig.CRD(gv.Group))).To(Succeed())
-	var err error
-	r.api, err = client.New(cp.Config, client.Options{Scheme: r.options.Scheme})
-	r.Expect(err).NotTo(HaveOccurred())
+	install()
 	r.ticking(r.isReady(r.widget("w")))
 }
 

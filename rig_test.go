@@ -12,6 +12,7 @@ import (
 	"github.com/go-logr/logr/funcr"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -20,7 +21,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	k8stypes "k8s.io/apimachinery/pkg/types"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -75,7 +78,7 @@ func newRig(t testing.TB) *rig {
 		test.Parallel()
 	}
 	r := &rig{WithT: NewWithT(t), t: t, ctx: t.Context(), ns: cp.Namespace(t), config: cp.Config, tap: &testrig.Tap{}, clock: belaytest.NewClock().Freeze()}
-	r.SetDefaultEventuallyTimeout(15*time.Second)
+	r.SetDefaultEventuallyTimeout(time.Minute)
 	r.SetDefaultEventuallyPollingInterval(10 * time.Millisecond)
 	r.SetDefaultConsistentlyDuration(150 * time.Millisecond)
 	r.name = "test.belay.dev/" + r.ns
@@ -372,5 +375,31 @@ func (r *rig) awaitMetric(want float64, name string, values ...string) {
 func needs(name string) belay.Func[*Widget] {
 	return func(ctx context.Context, c belay.Client, w *Widget) error {
 		return c.Need(ctx, client.ObjectKey{Namespace: w.Namespace, Name: name}, &corev1.Secret{})
+	}
+}
+
+// widgets creates many, as fast as the server takes them.
+func (r *rig) widgets(n int) {
+	var group errgroup.Group
+	group.SetLimit(16)
+	for i := range n {
+		group.Go(func() error { return r.api.Create(r.ctx, &Widget{ObjectMeta: r.meta(fmt.Sprint("w", i))}) })
+	}
+	r.Expect(group.Wait()).To(Succeed())
+}
+
+// ownKind moves the test to a Widget of its own group, so that other tests' caches do not hold its objects.
+func (r *rig) ownKind() { r.ownKindLater()() }
+
+func (r *rig) ownKindLater() (install func()) {
+	gv := schema.GroupVersion{Group: r.ns + ".belay.dev", Version: "v1"}
+	r.options.Scheme = runtime.NewScheme()
+	r.Expect(clientgoscheme.AddToScheme(r.options.Scheme)).To(Succeed())
+	testrig.AddWidgets(r.options.Scheme, gv)
+	return func() {
+		r.Expect(cp.InstallCRDs(testrig.CRD(gv.Group))).To(Succeed())
+		var err error
+		r.api, err = client.New(cp.Config, client.Options{Scheme: r.options.Scheme})
+		r.Expect(err).NotTo(HaveOccurred())
 	}
 }

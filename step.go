@@ -45,13 +45,22 @@ func (s Stage[T]) GiveUpAfterFunc(d func(T) time.Duration) Stage[T] {
 	return s
 }
 
+// GiveUpInOutage lets the step be given up on time although its budget refuses
+// the call, if that is because the whole endpoint has stopped answering. By
+// default each object waits for a real attempt of its own, one probe at a time.
+func (s Stage[T]) GiveUpInOutage() Stage[T] {
+	s.step.GiveUpInOutage = true
+	return s
+}
+
 // GiveUpReason sets the reason of the event for giving up. Defaults to StepAbandoned.
 func (s Stage[T]) GiveUpReason(reason string) Stage[T] {
 	s.step.GiveUpReason = reason
 	return s
 }
 
-// DeadlineFunc sets how long the step may hold before the object is Stalled.
+// DeadlineFunc sets how long the step may hold before the object is Stalled,
+// and cuts short an attempt that is under way then.
 // Zero keeps the default, which is the controller's (see [Builder.Deadline]).
 func (s Stage[T]) DeadlineFunc(d func(T) time.Duration) Stage[T] {
 	s.step.Deadline = d

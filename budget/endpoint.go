@@ -94,6 +94,7 @@ func (e *endpoint) refuse(now time.Time) *Refusal {
 	r := &Refusal{At: clock.Latest(more, now.Add(promiseTime)), reason: ReasonBusy, notify: e.notify, safetyNet: e.safetyNet(now)}
 	switch {
 	case e.open:
+		r.outage = e.reason == ReasonUnavailable
 		r.Cause, r.reason, r.text = e.cause, e.reason, fmt.Sprintf("calls to %s are held back until it answers a probe: %v", e.name, e.cause)
 	case e.ramping(now):
 		r.Cause, r.text = e.cause, fmt.Sprintf("waiting for a turn to call %s, which is recovering from: %v", e.name, e.cause)
@@ -110,6 +111,7 @@ func (e *endpoint) safetyNet(now time.Time) time.Time {
 // queued returns the error of a call that has left the endpoint open: its caller takes its turn with the rest.
 func (e *endpoint) queued(err error, now time.Time) error {
 	p := paced(err, e.safetyNet(now), e.notify)
+	p.part.Outage = e.reason == ReasonUnavailable
 	if p.at = e.until; p.part.Reason == outcome.ReasonError {
 		p.part.Reason = e.reason
 	}

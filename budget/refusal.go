@@ -2,6 +2,7 @@ package budget
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/belay-k8s/belay/internal/outcome"
@@ -26,6 +27,7 @@ type Refusal struct {
 	At time.Time
 
 	text, reason string
+	outage       bool
 	notify       func(wake func()) (cancel func())
 	safetyNet    time.Time
 }
@@ -34,7 +36,7 @@ func (r *Refusal) Error() string { return r.text }
 
 // Unwrap tells a Belay controller what to do.
 func (r *Refusal) Unwrap() error {
-	part := &outcome.Part{Kind: outcome.Retry, Reason: r.reason, Err: errors.New(r.text), At: r.At, Refused: true, Notify: r.notify}
+	part := &outcome.Part{Kind: outcome.Retry, Reason: r.reason, Err: errors.New(r.text), At: r.At, Refused: true, Outage: r.outage, Notify: r.notify}
 	if r.notify != nil {
 		part.At = r.safetyNet
 	}
@@ -73,4 +75,9 @@ func RetryAt(err error) (time.Time, bool) {
 		return p.at, true
 	}
 	return time.Time{}, false
+}
+
+// IsOutage reports whether err comes from an endpoint that is open for not answering.
+func IsOutage(err error) bool {
+	return slices.ContainsFunc(outcome.Of(err).Parts, func(p outcome.Part) bool { return p.Outage })
 }

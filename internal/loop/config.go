@@ -67,6 +67,7 @@ type Step[T client.Object] struct {
 	If                    func(T) bool
 	GiveUpAfter, Deadline func(T) time.Duration
 	GiveUpReason          string
+	GiveUpInOutage        bool
 }
 
 // Index is a field index of the manager's cache.

@@ -69,10 +69,7 @@ func (p *pass[T]) decide(result outcome.Outcome, repeat bool) decide.Decision {
 		Now: p.clock.Now(), Jitter: clock.Jitter(),
 		Outcome: result, Repeat: repeat,
 		Generation: p.o.fingerprint.generation, Stored: p.stored, Record: p.record, Memory: p.o.memory,
-		InStep: p.step != nil, Deadline: p.Deadline, GiveUpAt: p.giveUpAt(),
-	}
-	if p.step != nil && p.step.Deadline != nil {
-		in.Deadline = cmp.Or(max(p.step.Deadline(p.obj), 0), p.Deadline)
+		InStep: p.step != nil, Deadline: cmp.Or(p.stepDeadline(), p.Deadline), GiveUpAt: p.giveUpAt(),
 	}
 	_, in.Recheck = p.frame.Requests()
 	return decide.Decide(in)

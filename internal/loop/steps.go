@@ -74,6 +74,11 @@ func (p *pass[T]) runStep(ctx context.Context, step *Step[T]) error {
 		}
 		limit = min(limit, max(giveUpAt.Sub(p.clock.Now()), fair))
 	}
+	if d := p.stepDeadline(); d > 0 {
+		if left := p.record.StepSince.Add(d).Sub(p.clock.Now()); left > 0 {
+			limit = min(limit, max(left, shortestAttempt))
+		}
+	}
 	err := p.attempt(ctx, step.Run, limit)
 	if err == nil || ctx.Err() != nil {
 		return err
@@ -81,11 +86,12 @@ func (p *pass[T]) runStep(ctx context.Context, step *Step[T]) error {
 
 	now, result := p.clock.Now(), outcome.Of(err)
 	after := duration.HumanDuration(max(now.Sub(p.record.StepSince), 0))
+	untried := func(part outcome.Part) bool { return part.Refused && (!part.Outage || !step.GiveUpInOutage) }
 	var message string
 	switch {
 	case p.asksToAbandon(step.Name):
 		message = fmt.Sprintf("gave up %s after %s, as the annotation %s asks: %v", step.Name, after, status.AnnotationAbandon, err)
-	case clock.Due(giveUpAt, now) && !result.Refused() && !decide.Quiet(now, result, p.o.memory):
+	case clock.Due(giveUpAt, now) && !slices.ContainsFunc(result.Parts, untried) && !decide.Quiet(now, result, p.o.memory):
 		message = fmt.Sprintf("gave up %s after %s: %v", step.Name, after, err)
 	default:
 		return err
@@ -103,6 +109,14 @@ func (p *pass[T]) giveUpAt() time.Time {
 		return p.record.StepSince.Add(window)
 	}
 	return time.Time{}
+}
+
+// stepDeadline returns the current step's own deadline, or zero.
+func (p *pass[T]) stepDeadline() time.Duration {
+	if p.step == nil || p.step.Deadline == nil {
+		return 0
+	}
+	return max(p.step.Deadline(p.obj), 0)
 }
 
 func (p *pass[T]) asksToAbandon(step string) bool {

@@ -63,6 +63,8 @@ type Part struct {
 	At time.Time
 	// Refused says that a budget made no call, so this was no attempt.
 	Refused bool
+	// Outage says that the endpoint is open because real calls to it, anyone's, went unanswered.
+	Outage bool
 	// Notify, if set, calls wake once when a budget has room, unless cancelled first.
 	Notify func(wake func()) (cancel func())
 }

@@ -1,0 +1,223 @@
+package budget_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/budget"
+)
+
+func status(code int, header ...string) error {
+	h := http.Header{}
+	for i := 0; i < len(header); i += 2 {
+		h.Set(header[i], header[i+1])
+	}
+	return budget.CheckResponse(&http.Response{StatusCode: code, Header: h})
+}
+
+// alone is a budget in a plain loop, on a frozen clock.
+type alone struct {
+	*WithT
+	*budget.Budget
+	clock *belaytest.Clock
+	calls int
+}
+
+func newAlone(t *testing.T, options budget.Options) *alone {
+	t.Helper()
+	t.Parallel()
+	return &alone{WithT: NewWithT(t), Budget: budget.New(t.Name(), options), clock: belaytest.NewClock().Freeze()}
+}
+
+func (a *alone) call(endpoint, item string, result error) error {
+	return a.Do(a.clock.Context(), endpoint, item, func(context.Context) error {
+		a.calls++
+		return result
+	})
+}
+
+func refused(err error) bool {
+	_, ok := errors.AsType[*budget.Refusal](err)
+	return ok
+}
+
+// hang starts a call, and returns a function that ends it with a result.
+func (a *alone) hang(endpoint, item string) (finish func(error)) {
+	started, result := make(chan struct{}), make(chan error)
+	var done sync.WaitGroup
+	done.Go(func() {
+		_ = a.Do(a.clock.Context(), endpoint, item, func(context.Context) error {
+			close(started)
+			return <-result
+		})
+	})
+	a.Eventually(started, time.Minute).Should(BeClosed())
+	return func(err error) {
+		result <- err
+		done.Wait()
+	}
+}
+
+func TestG9ADeadItemCoolsDownAloneAndAcrossRestarts(t *testing.T) {
+	a := newAlone(t, budget.Options{})
+	var saved budget.CoolDown
+	for hour, limit := range []int{10, 4, 4, 4} {
+		a.calls = 0
+		for second := range 3600 {
+			if second%7 == 0 { // a crash loop
+				a.Budget = budget.New(t.Name(), budget.Options{})
+			}
+			a.Restore(a.clock.Context(), "cloud", "dead", saved)
+			a.Expect(a.call("cloud", "dead", status(404))).To(MatchError(ContainSubstring("404 Not Found")))
+			saved = a.CoolDown("cloud", "dead")
+			a.clock.Advance(time.Second)
+		}
+		a.Expect(a.calls).To(And(BeNumerically("<=", limit), BeNumerically(">=", 3)), "hour %d", hour)
+	}
+	a.Expect(a.call("cloud", "other", nil)).To(Succeed())
+
+	at, ok := budget.RetryAt(a.call("cloud", "dead", status(404)))
+	a.Expect(ok).To(BeTrue())
+	a.clock.Advance(at.Sub(a.clock.Now()))
+	a.Expect(a.call("cloud", "dead", nil)).To(Succeed())
+	a.Restore(a.clock.Context(), "cloud", "dead", saved)
+	a.Expect(a.CoolDown("cloud", "dead")).To(BeZero(), "an old copy does not undo the recovery")
+}
+
+func TestG9ARefusalNamesTheLastErrorWithoutBeingIt(t *testing.T) {
+	a := newAlone(t, budget.Options{Classify: func(error) budget.Verdict { return budget.Verdict{} }})
+	gone := apierrors.NewNotFound(schema.GroupResource{Resource: "pools"}, "p")
+	for range 3 {
+		a.Expect(a.call("cloud", "p", gone)).To(MatchError(apierrors.IsNotFound, "NotFound"))
+	}
+	err := a.call("cloud", "p", nil)
+	refusal, _ := errors.AsType[*budget.Refusal](err)
+	a.Expect(refusal.Cause).To(Equal(gone))
+	a.Expect(refusal.At.Sub(a.clock.Now())).To(BeNumerically("~", 68*time.Second, 8*time.Second))
+	a.Expect(apierrors.IsNotFound(err)).To(BeFalse())
+	a.Reset("cloud", "p")
+	a.Expect(a.call("cloud", "p", nil)).To(Succeed())
+}
+
+func TestG9ThrottlingOpensTheEndpointWithOneProbeAndAGradualReturn(t *testing.T) {
+	a := newAlone(t, budget.Options{})
+	a.Expect(refused(a.call("a", "1", status(429, "Retry-After", "30")))).To(BeFalse())
+	a.clock.Advance(29 * time.Second)
+	a.Expect(a.call("a", "2", nil)).To(MatchError(ContainSubstring("429 Too Many Requests")))
+	a.Expect(a.call("b", "1", nil)).To(Succeed())
+
+	a.clock.Advance(time.Second)
+	probe := a.hang("a", "2")
+	a.clock.Advance(time.Second)
+	a.Expect(a.call("a", "3", nil)).To(MatchError(refused, "refused"))
+	probe(nil)
+
+	var perSecond []int
+	for range 8 {
+		a.calls = 0
+		for range 1000 {
+			_ = a.call("a", "3", nil)
+			a.clock.Advance(time.Millisecond)
+		}
+		perSecond = append(perSecond, a.calls)
+	}
+	a.Expect(perSecond).To(HaveExactElements(1, 2, 4, 4, 8, 8, 16, 16))
+	a.clock.Advance(12 * time.Second)
+	for range 100 {
+		a.Expect(a.call("a", "3", nil)).To(Succeed())
+	}
+}
+
+func TestG9AnOutageTakesSeveralItemsToProve(t *testing.T) {
+	a := newAlone(t, budget.Options{})
+	for n := range 5 { // broken items among healthy ones
+		for range 3 {
+			a.Expect(a.call("cloud", fmt.Sprint("broken", n), status(500))).NotTo(MatchError(refused, "refused"))
+		}
+		a.Expect(a.call("cloud", "healthy", nil)).To(Succeed())
+	}
+	a.clock.Advance(2 * time.Minute)
+	for n := range 5 {
+		a.Expect(a.call("cloud", fmt.Sprint("broken", n), status(500))).NotTo(MatchError(refused, "refused"))
+	}
+
+	for _, item := range []string{"a", "b", "c"} {
+		a.Expect(a.call("cloud", item, status(502))).NotTo(MatchError(refused, "refused"))
+	}
+	a.Expect(a.call("cloud", "healthy", nil)).To(MatchError(refused, "refused"))
+	a.Expect(a.CoolDown("cloud", "a")).To(BeZero(), "the outage is not the item's fault")
+}
+
+func TestG9CallsInFlightAreCappedAndTimeLimited(t *testing.T) {
+	a := newAlone(t, budget.Options{MaxInFlight: 2, Timeout: time.Millisecond})
+	first, second := a.hang("slow", "1"), a.hang("slow", "2")
+	err := a.call("slow", "3", nil)
+	a.Expect(refused(err) && belay.IsWait(err)).To(BeTrue())
+	a.Expect(a.call("other", "1", nil)).To(Succeed())
+	first(nil)
+	second(nil)
+	a.Expect(a.Do(t.Context(), "slow", "3", func(ctx context.Context) error {
+		<-ctx.Done()
+		return ctx.Err()
+	})).To(MatchError("slow did not answer within 1ms: context deadline exceeded"))
+}
+
+func TestG9WhatIsNotTheEndpointsDoingCountsForNothing(t *testing.T) {
+	a := newAlone(t, budget.Options{MaxInFlight: 1})
+	cancelled, cancel := context.WithCancel(a.clock.Context())
+	cancel()
+	for range 5 {
+		a.Expect(a.Do(cancelled, "cloud", "x", context.Context.Err)).To(MatchError(context.Canceled))
+		a.Expect(belay.IsWait(a.call("cloud", "x", belay.Wait("Creating", "not yet")))).To(BeTrue())
+		a.Expect(belay.IsStall(a.call("cloud", "x", belay.Stall("Invalid", "no")))).To(BeTrue())
+		a.Expect(func() { _ = a.Do(t.Context(), "cloud", "x", func(context.Context) error { panic("oops") }) }).To(Panic())
+	}
+	a.Expect(a.CoolDown("cloud", "x")).To(BeZero())
+	a.Expect(a.call("cloud", "x", nil)).To(Succeed())
+}
+
+func TestG9ARateIsKept(t *testing.T) {
+	a := newAlone(t, budget.Options{Rate: 10})
+	for range 10_000 {
+		_ = a.call("cloud", "", nil)
+		a.clock.Advance(time.Millisecond)
+	}
+	a.Expect(a.calls).To(BeNumerically("~", 108, 1))
+}
+
+func TestG9IdleKeysAndTheirMetricsAreFreed(t *testing.T) {
+	a := newAlone(t, budget.Options{})
+	series := func() (n int) {
+		families, err := metrics.Registry.Gather()
+		a.Expect(err).NotTo(HaveOccurred())
+		for _, family := range families {
+			for _, m := range family.GetMetric() {
+				if family.GetName() == "belay_budget_calls_total" && m.GetLabel()[0].GetValue() == t.Name() {
+					n++
+				}
+			}
+		}
+		return n
+	}
+	for n := range 500 {
+		_ = a.call(fmt.Sprint("endpoint", n), "item", status(404))
+	}
+	a.Expect(series()).To(Equal(101))
+	a.Expect(a.CoolDown("endpoint7", "item").Failures).To(Equal(1))
+	a.clock.Advance(61 * time.Minute)
+	a.Expect(a.call("fresh", "", nil)).To(Succeed())
+	a.Expect(a.CoolDown("endpoint7", "item")).To(BeZero())
+	a.Expect(series()).To(Equal(2))
+}
