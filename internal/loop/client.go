@@ -69,7 +69,11 @@ func (c *Client) Need(ctx context.Context, key client.ObjectKey, obj client.Obje
 	if !apierrors.IsNotFound(err) {
 		return err
 	}
-	name := ref.To(c, obj, key).String()
+	return NotFound(ref.To(c, obj, key).String())
+}
+
+// NotFound returns the wait for an object that is absent.
+func NotFound(name string) error {
 	wait := outcome.New(outcome.Wait, "NotFound", "waiting for %s: not found", name)
 	wait.Key = name
 	return wait

@@ -39,7 +39,7 @@ func (p *pass[T]) split(view []metav1.Condition) (onObject, inMemory []metav1.Co
 	// A list that is only in another order is no reason to write.
 	stored := p.access.Conditions(p.base)
 	place := func(c metav1.Condition) uint {
-		return uint(slices.IndexFunc(stored, func(s metav1.Condition) bool { return s.Type == c.Type })) //nolint:gosec // New ones go last.
+		return uint(slices.IndexFunc(stored, func(s metav1.Condition) bool { return s.Type == c.Type })) // new ones go last.
 	}
 	slices.SortStableFunc(onObject, func(a, b metav1.Condition) int { return cmp.Compare(place(a), place(b)) })
 	return onObject, inMemory

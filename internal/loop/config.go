@@ -58,6 +58,13 @@ type Config[T client.Object] struct {
 	Sources    []source.Source
 	Predicates []predicate.Predicate
 	Options    controller.Options
+
+	// These are for package inuse.
+
+	// MetadataWillDo lets Secrets and ConfigMaps be reconciled without their data.
+	MetadataWillDo bool
+	// FinalizerIf says when to add the finalizer. Removing it from a live object is then left to Reconcile.
+	FinalizerIf func(T) bool
 }
 
 // Step is a step as belay.Stage describes it.
@@ -89,7 +96,8 @@ func (c *Config[T]) writes(conditionType string) bool {
 	return !c.Foreign || slices.Contains(c.OnlyConditions, conditionType)
 }
 
-func newObject[T client.Object]() T {
+// NewObject returns an empty object of the type that T points to.
+func NewObject[T client.Object]() T {
 	obj, _ := reflect.TypeAssert[T](reflect.New(reflect.TypeFor[T]().Elem()))
 	return obj
 }
@@ -101,7 +109,7 @@ func checkKind[T client.Object](scheme *runtime.Scheme) error {
 		t.Implements(reflect.TypeFor[runtime.Unstructured]()) || t == reflect.TypeFor[*metav1.PartialObjectMetadata]() {
 		return fmt.Errorf("%v names no kind: give For a pointer to an API type, such as *v1.Database", t)
 	}
-	if _, err := apiutil.GVKForObject(newObject[T](), scheme); err != nil {
+	if _, err := apiutil.GVKForObject(NewObject[T](), scheme); err != nil {
 		return fmt.Errorf("%v is not in the manager's scheme: call its package's AddToScheme first (%w)", t, err)
 	}
 	return nil

@@ -56,7 +56,7 @@ func Add[T client.Object](mgr manager.Manager, config Config[T]) error {
 	if err := l.check(l.access); err != nil {
 		return err
 	}
-	l.gvk, _ = apiutil.GVKForObject(newObject[T](), mgr.GetScheme()) // checkKind has tried it
+	l.gvk, _ = apiutil.GVKForObject(NewObject[T](), mgr.GetScheme()) // checkKind has tried it
 	l.Deadline = cmp.Or(l.Deadline, DefaultDeadline)
 	l.cluster = track.Shared(mgr)
 	l.recorder = mgr.GetEventRecorder(l.Name)
@@ -109,8 +109,8 @@ func (l *loop[T]) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 	var err error
 	// A panic here is in one of the author's small functions, such as Only.
 	failure := recovering(ctx, func() error {
-		obj := newObject[T]()
-		if err := l.cluster.Client(o.watcher, false).Load(ctx, o.key, obj); apierrors.IsNotFound(err) {
+		obj := NewObject[T]()
+		if err := l.cluster.Client(o.watcher, false).Load(ctx, l.watches[0].Subscription, o.key, obj); apierrors.IsNotFound(err) {
 			l.forget(o)
 			return nil
 		} else if err != nil {

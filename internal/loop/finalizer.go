@@ -23,6 +23,9 @@ func (l *loop[T]) othersFinalizers(obj T) []string {
 
 // storeFinalizer gives a live object our finalizer, under its present name, if and only if there is cleanup.
 func (p *pass[T]) storeFinalizer(ctx context.Context) error {
+	if p.FinalizerIf != nil && !p.FinalizerIf(p.obj) {
+		return nil
+	}
 	have, want := p.obj.GetFinalizers(), p.othersFinalizers(p.obj)
 	if len(p.Cleanup) > 0 {
 		want = append(want, p.Finalizer)

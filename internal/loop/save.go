@@ -116,7 +116,7 @@ func (p *pass[T]) untilNoConflict(ctx context.Context, write func(current T) err
 
 // reread reads the object live. One that was made anew under its name counts as not found.
 func (p *pass[T]) reread(ctx context.Context) (T, error) {
-	current := newObject[T]()
+	current := NewObject[T]()
 	err := p.api.Get(ctx, p.o.key, current, track.Options{Untracked: true, Live: true})
 	if err == nil && current.GetUID() != p.base.GetUID() {
 		err = apierrors.NewNotFound(schema.GroupResource{Group: p.gvk.Group, Resource: p.gvk.Kind}, p.o.key.Name)

@@ -23,7 +23,7 @@ import (
 func (p *pass[T]) settle(ctx context.Context, result outcome.Outcome, repeat bool) error {
 	d, err := p.storeOutcome(ctx, result, repeat)
 	if apierrors.IsNotFound(err) || ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // The object is gone, or we are stopping.
 	}
 	if err != nil {
 		result = outcome.Of(errors.Join(fmt.Errorf("saving the status: %w", err), result.Err))

@@ -28,7 +28,7 @@ type watch struct {
 }
 
 func (l *loop[T]) subscribe() error {
-	own, err := l.cluster.Subscribe(newObject[T](), false)
+	own, err := l.cluster.Subscribe(NewObject[T](), l.MetadataWillDo)
 	if err != nil {
 		return err
 	}
@@ -127,7 +127,11 @@ func (l *loop[T]) unwatched(o *object) error {
 func (l *loop[T]) onOwnKind(ctx context.Context, e *track.Event) {
 	key := client.ObjectKeyFromObject(e.After)
 	o := l.find(key)
-	obj, _ := e.After.(T)
+	obj, whole := e.After.(T)
+	if !whole {
+		obj = NewObject[T]()
+		track.CopyInto(obj, e.After)
+	}
 	switch {
 	case e.Gone && o != nil && o.is(obj.GetUID()):
 		l.forget(o)

@@ -172,7 +172,9 @@ func (o Outcome) All(test func(Part) bool) bool {
 func (o Outcome) Conflict() bool { return o.All(func(p Part) bool { return p.Conflict }) }
 
 // Queued reports whether every part only awaits its turn at an endpoint that works.
-func (o Outcome) Queued() bool { return o.All(func(p Part) bool { return p.Kind == Wait && p.Refused }) }
+func (o Outcome) Queued() bool {
+	return o.All(func(p Part) bool { return p.Kind == Wait && p.Refused })
+}
 
 // Refused reports whether a budget kept some of the work from being attempted.
 func (o Outcome) Refused() bool {

@@ -22,7 +22,7 @@ var GroupVersion = schema.GroupVersion{Group: "test.belay.dev", Version: "v1"}
 // Widget is a kind with nothing but what a test needs.
 type Widget struct {
 	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata,omitempty"`
+	metav1.ObjectMeta `json:"metadata"`
 	Spec              map[string]string `json:"spec,omitempty"`
 	Status            WidgetStatus      `json:"status,omitzero"`
 }
@@ -40,7 +40,7 @@ type WidgetStatus struct {
 // WidgetList is a list of Widgets.
 type WidgetList struct {
 	metav1.TypeMeta `json:",inline"`
-	metav1.ListMeta `json:"metadata,omitempty"`
+	metav1.ListMeta `json:"metadata"`
 	Items           []Widget `json:"items"`
 }
 

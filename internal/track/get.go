@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -81,24 +82,25 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 
 // Load reads the reconciled object itself, which its subscription watches
 // already. Whatever the cache leaves out is not ours, so a miss is final.
-func (c *Client) Load(ctx context.Context, key client.ObjectKey, obj client.Object) error {
-	k, err := c.cluster.kindOf(obj)
-	if err != nil {
-		return err
+func (c *Client) Load(ctx context.Context, s *Subscription, key client.ObjectKey, obj client.Object) error {
+	for _, f := range s.feeds {
+		if f.namespace != "" && f.namespace != key.Namespace {
+			continue
+		}
+		if err := f.open(ctx); err != nil {
+			return err
+		}
+		switch cached := f.peek(ctx, key); {
+		case cached == nil:
+		case f.readLive || !c.believes(f, key, cached):
+			return c.getLive(ctx, s.kind, key, obj, nil)
+		default:
+			CopyInto(obj, cached)
+			obj.GetObjectKind().SetGroupVersionKind(s.kind.gvk)
+			return nil
+		}
 	}
-	f := c.cluster.feed(feedKey{kind: k})
-	if err := f.open(ctx); err != nil {
-		return err
-	}
-	cached := f.peek(ctx, key)
-	switch {
-	case cached == nil:
-		return f.notFound(key)
-	case f.readLive || !c.believes(f, key, cached):
-		return c.getLive(ctx, k, key, obj, nil)
-	}
-	copyInto(obj, cached, k)
-	return nil
+	return apierrors.NewNotFound(schema.GroupResource{Group: s.kind.gvk.Group, Resource: s.kind.gvk.Kind}, key.Name)
 }
 
 // believes reports whether the cache shows the watcher's own writes to an object.
@@ -223,6 +225,15 @@ func (f *feed) notFound(key client.ObjectKey) error {
 }
 
 func copyInto(dst, src client.Object, k kind) {
-	reflect.ValueOf(dst).Elem().Set(reflect.ValueOf(src.DeepCopyObject()).Elem())
+	CopyInto(dst, src)
 	dst.GetObjectKind().SetGroupVersionKind(k.gvk)
+}
+
+// CopyInto makes dst a deep copy of src, which is of its type or is only metadata.
+func CopyInto(dst, src client.Object) {
+	from, to := reflect.ValueOf(src.DeepCopyObject()).Elem(), reflect.ValueOf(dst).Elem()
+	if from.Type() != to.Type() {
+		from, to = from.FieldByName("ObjectMeta"), to.FieldByName("ObjectMeta")
+	}
+	to.Set(from)
 }

@@ -174,14 +174,14 @@ func (x *index) termsFor(namespace string, f *filter) []string {
 	requirements, _ := f.labels.Requirements()
 	for _, r := range requirements {
 		var terms []string
-		switch r.Operator() { //nolint:exhaustive // The others also select objects that lack the label.
+		switch r.Operator() {
 		case selection.Equals, selection.DoubleEquals, selection.In:
 			for _, value := range r.ValuesUnsorted() {
 				terms = append(terms, labelTerm(r.Key(), value))
 			}
 		case selection.Exists:
 			terms = append(terms, hasLabelTerm(r.Key()))
-		default:
+		default: // it also selects objects that lack the label
 			continue
 		}
 		choices = append(choices, terms)

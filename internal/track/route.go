@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/fields"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 )
 
@@ -75,4 +76,12 @@ func (c *Cluster) slimFeed(ctx context.Context, k kind, namespace string) (*feed
 // scopeOf is the scope that the manager's cache gives a namespaced kind.
 func (c *Cluster) scopeOf(k kind) scope {
 	return c.feed(feedKey{kind: k.metadata(), slim: true}).managerScope
+}
+
+// Namespaces returns those that the manager is confined to for a namespaced kind, or else one empty name.
+func (c *Cluster) Namespaces(obj client.Object) []string {
+	if k, err := c.kindOf(obj); err == nil && c.scopeOf(k).namespaces != nil {
+		return c.scopeOf(k).namespaces
+	}
+	return []string{""}
 }

@@ -18,7 +18,7 @@ import (
 type Subscription struct {
 	cluster *Cluster
 	kind    kind
-	slim    bool
+	feeds   []*feed
 }
 
 // Subscribe prepares a watch on obj's kind. If metadata will do, a kind that is
@@ -28,9 +28,14 @@ func (c *Cluster) Subscribe(obj client.Object, metadataWillDo bool) (*Subscripti
 	if err != nil {
 		return nil, err
 	}
-	s := &Subscription{cluster: c, kind: k, slim: metadataWillDo && k.bulky()}
-	if !s.slim {
-		c.feed(feedKey{kind: k}).wanted.Store(true)
+	s := &Subscription{cluster: c, kind: k}
+	if !metadataWillDo || !k.bulky() {
+		s.feeds = []*feed{c.feed(feedKey{kind: k})}
+		s.feeds[0].wanted.Store(true)
+		return s, nil
+	}
+	for _, namespace := range c.Namespaces(obj) {
+		s.feeds = append(s.feeds, c.feed(feedKey{kind: k.metadata(), slim: true, namespace: namespace}))
 	}
 	return s, nil
 }
@@ -41,23 +46,13 @@ var reprobe = clock.Backoff{Min: 500 * time.Millisecond, Max: 10 * time.Second}
 // the first attempt to watch. Until one succeeds it tries again in the
 // background, and it tells report the result of each.
 func (s *Subscription) Start(ctx context.Context, handle func(*Event), report func(error)) {
-	var feeds []*feed
-	if !s.slim {
-		feeds = append(feeds, s.cluster.feed(feedKey{kind: s.kind}))
-	} else if namespaces := s.cluster.scopeOf(s.kind).namespaces; namespaces == nil {
-		feeds = append(feeds, s.cluster.feed(feedKey{kind: s.kind.metadata(), slim: true}))
-	} else {
-		for _, namespace := range namespaces {
-			feeds = append(feeds, s.cluster.feed(feedKey{kind: s.kind.metadata(), slim: true, namespace: namespace}))
-		}
-	}
-	for _, f := range feeds {
+	for _, f := range s.feeds {
 		f.subscribe(ctx, handle)
 	}
 	var try func(n int)
 	try = func(n int) {
 		var err error
-		for _, f := range feeds {
+		for _, f := range s.feeds {
 			err = cmp.Or(err, f.reopen(ctx))
 		}
 		if ctx.Err() != nil {

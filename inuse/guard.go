@@ -1,0 +1,141 @@
+package inuse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/internal/loop"
+	"github.com/belay-k8s/belay/internal/ref"
+	"github.com/belay-k8s/belay/internal/track"
+)
+
+// ConditionReleased is False, with the reason [ReasonInUse], on a terminating
+// target that still has users. Its message names the first few.
+const ConditionReleased = "Released"
+
+// Reasons of conditions and waits.
+const (
+	// ReasonInUse is a target's wait for its users to go.
+	ReasonInUse = "InUse"
+	// ReasonTerminating is a new user's wait on a target that is being deleted.
+	ReasonTerminating = "TargetTerminating"
+	// ReasonUnprotected is a new user's wait, usually brief, for the target's finalizer.
+	ReasonUnprotected = "TargetUnprotected"
+)
+
+// Options choose how targets are protected.
+type Options struct {
+	// OnlyWhileInUse is for a kind that the operator does not own, such as
+	// Secrets: an object carries the finalizer only while it has users, and gets no
+	// condition. By default every object of the kind carries it.
+	OnlyWhileInUse bool
+	// WebhookPath, if set, is where the manager's webhook server refuses the DELETE of a target in use.
+	WebhookPath string
+	// SkipWebhookAnnotation names an annotation whose presence lets a DELETE past
+	// the webhook. The finalizer still holds.
+	SkipWebhookAnnotation string
+}
+
+// A Guard protects the objects of the kind T.
+type Guard[T client.Object] struct {
+	mgr     manager.Manager
+	name    string
+	options Options
+	users   []users
+	index   *index
+}
+
+// Protect adds to the manager a controller that keeps objects of the kind T until
+// their users have gone. The name, such as example.com/pool-in-use, is that
+// controller's and its finalizer's.
+func Protect[T client.Object](mgr manager.Manager, name string, options Options, by ...Users) (*Guard[T], error) {
+	g := &Guard[T]{mgr: mgr, name: name, options: options, index: newIndex()}
+	config := g.controller()
+	for kind, declared := range by {
+		u := declared.declaration()
+		u.namespaces = track.Shared(mgr).Namespaces(u.object)
+		g.users = append(g.users, u)
+		config.Watches = append(config.Watches, loop.Watch{Object: u.object, Handler: g.index.handler(kind, u)})
+	}
+	err := errors.New("it has no users: declare them with inuse.By")
+	if len(by) > 0 {
+		err = loop.Add(mgr, config)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("setting up the guard %q: %w", name, err)
+	}
+	if options.WebhookPath != "" {
+		mgr.GetWebhookServer().Register(options.WebhookPath, &admission.Webhook{Handler: admission.HandlerFunc(g.admit)})
+	}
+	return g, nil
+}
+
+// Use reads the target at key for one of its users. When it returns nil, the
+// target will outlive that use.
+//
+// Otherwise it returns a [belay.Wait]: the target is absent, not yet protected,
+// or terminating and not already this user's. Through a [belay.Client] any change
+// to that wakes the user; a plain reconciler requeues as for any error.
+func (g *Guard[T]) Use(ctx context.Context, c client.Reader, by client.Object, key client.ObjectKey, into T, opts ...client.GetOption) error {
+	name := func() string { return ref.To(g.mgr.GetClient(), into, key).String() }
+	if err := c.Get(ctx, key, into, opts...); apierrors.IsNotFound(err) {
+		return loop.NotFound(name())
+	} else if err != nil {
+		return err
+	}
+
+	key = client.ObjectKeyFromObject(into)
+	kind := slices.IndexFunc(g.users, func(u users) bool { return slices.Contains(u.targets(by), key) })
+	switch {
+	case kind < 0 && by.GetDeletionTimestamp() != nil:
+		return belay.Stall("UndeclaredUse", "nothing protects %s for an object that is being deleted: give inuse.By the finalizer of its cleanup", name())
+	case kind < 0:
+		return belay.Stall("UndeclaredUse", "nothing protects %s for this object: the function given to inuse.By must return the key %q", name(), key)
+	case by.GetDeletionTimestamp() != nil, slices.Contains(g.users[kind].holds(by), key):
+		return nil
+	}
+
+	if err := g.usable(into, name); err != nil {
+		return err
+	}
+	return g.index.prove(ctx, user{kind, client.ObjectKeyFromObject(by)}, incarnationOf(by), key, into.GetUID(), func() error {
+		live := &metav1.PartialObjectMetadata{}
+		gvk, err := g.mgr.GetClient().GroupVersionKindFor(into)
+		if live.SetGroupVersionKind(gvk); err == nil {
+			err = g.mgr.GetAPIReader().Get(ctx, key, live)
+		}
+		switch {
+		case apierrors.IsNotFound(err), err == nil && live.UID != into.GetUID():
+			return loop.NotFound(name())
+		case err != nil:
+			return fmt.Errorf("confirming %s: %w", name(), err)
+		}
+		return g.usable(live, name)
+	})
+}
+
+// usable returns why a target cannot take a new user.
+func (g *Guard[T]) usable(target client.Object, name func() string) error {
+	switch {
+	case target.GetDeletionTimestamp() != nil:
+		return belay.Wait(ReasonTerminating, "%s is being deleted, and takes no new users", name()).For(name())
+	case !g.protects(target) || g.marked(target):
+		// The poll is for a caller whose WakeIf ignores finalizers.
+		return belay.Wait(ReasonUnprotected, "waiting for %s to get the finalizer %s", name(), g.name).For(name()).Poll()
+	}
+	return nil
+}
+
+func (g *Guard[T]) protects(target client.Object) bool {
+	return controllerutil.ContainsFinalizer(target, g.name)
+}

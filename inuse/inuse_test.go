@@ -1,0 +1,418 @@
+package inuse_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"golang.org/x/sync/errgroup"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/internal/testrig"
+	"github.com/belay-k8s/belay/inuse"
+)
+
+type Widget = testrig.Widget
+
+const (
+	guardName = "test.belay.dev/in-use"
+	cleanup   = "test.belay.dev/cleanup"
+)
+
+var (
+	cp     *belaytest.ControlPlane
+	scheme = testrig.Scheme()
+)
+
+func TestMain(m *testing.M) {
+	belaytest.Main(m, &cp, belaytest.Options{CRDs: []*apiextensionsv1.CustomResourceDefinition{testrig.CRD(testrig.GroupVersion.Group)}})
+}
+
+type rig struct {
+	*WithT
+	t       *testing.T
+	ns      string
+	api     client.Client
+	tap     *testrig.Tap
+	options ctrl.Options
+}
+
+func newRig(t *testing.T) *rig {
+	t.Helper()
+	t.Parallel()
+	r := &rig{WithT: NewWithT(t), t: t, ns: cp.Namespace(t), tap: &testrig.Tap{}}
+	r.SetDefaultEventuallyTimeout(time.Minute)
+	r.SetDefaultConsistentlyDuration(200 * time.Millisecond)
+	r.options = ctrl.Options{Scheme: scheme, Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{r.ns: {}}}}
+	var err error
+	r.api, err = client.New(cp.Config, client.Options{Scheme: scheme})
+	r.Expect(err).NotTo(HaveOccurred())
+	return r
+}
+
+func keyIn(w *Widget, name string) []client.ObjectKey {
+	if namespace, name, far := strings.Cut(name, "/"); far {
+		return []client.ObjectKey{{Namespace: namespace, Name: name}}
+	}
+	return []client.ObjectKey{{Namespace: w.Namespace, Name: name}}
+}
+
+// A widget uses what its spec names, and holds what its status does.
+var widgets = inuse.By(cleanup, func(w *Widget) []client.ObjectKey { return keyIn(w, w.Spec["uses"]) }).
+	Holding(func(w *Widget) []client.ObjectKey { return keyIn(w, w.Status.ID) })
+
+func protect[T client.Object](r *rig, options inuse.Options, more func(ctrl.Manager, *inuse.Guard[T]) error, by ...inuse.Users) {
+	r.t.Helper()
+	cp.ManagerAs(r.t, r.tap.Wrap(cp.Config), r.options, func(mgr ctrl.Manager) error {
+		guard, err := inuse.Protect[T](mgr, guardName, options, append(by, widgets)...)
+		if err != nil || more == nil {
+			return err
+		}
+		return more(mgr, guard)
+	})
+}
+
+func (r *rig) meta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: r.ns, Name: name}
+}
+
+func create[T client.Object](r *rig, obj T) T {
+	r.t.Helper()
+	r.Expect(r.api.Create(r.t.Context(), obj)).To(Succeed())
+	return obj
+}
+
+func (r *rig) user(name, uses string, finalizers ...string) *Widget {
+	r.t.Helper()
+	w := &Widget{ObjectMeta: r.meta(name), Spec: map[string]string{"uses": uses}}
+	w.Finalizers = finalizers
+	return create(r, w)
+}
+
+func (r *rig) delete(objs ...client.Object) {
+	r.t.Helper()
+	for _, obj := range objs {
+		r.Expect(r.api.Delete(r.t.Context(), obj)).To(Succeed())
+	}
+}
+
+func (r *rig) patch(obj client.Object, patch string) {
+	r.t.Helper()
+	raw := client.RawPatch(types.MergePatchType, []byte(patch))
+	if strings.HasPrefix(patch, `{"status"`) {
+		r.Expect(r.api.Status().Patch(r.t.Context(), obj, raw)).To(Succeed())
+	} else {
+		r.Expect(r.api.Patch(r.t.Context(), obj, raw)).To(Succeed())
+	}
+}
+
+// standing returns "gone", "protected" or "free".
+func (r *rig) standing(obj client.Object) func() string {
+	return func() string {
+		current := status.Clone(obj)
+		err := r.api.Get(r.t.Context(), client.ObjectKeyFromObject(obj), current)
+		r.Expect(client.IgnoreNotFound(err)).To(Succeed())
+		switch {
+		case err != nil:
+			return "gone"
+		case len(current.GetFinalizers()) > 0:
+			return "protected"
+		}
+		r.Expect(current.GetLabels()).To(BeEmpty())
+		return "free"
+	}
+}
+
+func (r *rig) message(w *Widget, conditionType string) func() string {
+	return func() string {
+		r.Expect(r.api.Get(r.t.Context(), client.ObjectKeyFromObject(w), w)).To(Succeed())
+		if c := meta.FindStatusCondition(w.Status.Conditions, conditionType); c != nil {
+			return c.Reason + ": " + c.Message
+		}
+		return ""
+	}
+}
+
+func TestG10ATargetOutlivesEveryKindOfUser(t *testing.T) {
+	r := newRig(t)
+	far := cp.Namespace(t)
+	r.options.Cache.DefaultNamespaces[far] = cache.Config{}
+	protect[*Widget](r, inuse.Options{}, nil, inuse.By("", func(a *corev1.ServiceAccount) []client.ObjectKey {
+		return []client.ObjectKey{{Namespace: r.ns, Name: a.Labels["pool"]}}
+	}))
+	pool := r.user("pool", "")
+	r.Eventually(r.standing(pool)).Should(Equal("protected"))
+	account := create(r, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: far, Name: "far", Labels: map[string]string{"pool": "pool"}}})
+	plain, cleaning, edited := r.user("a", "pool"), r.user("b", "pool", cleanup, "example.com/theirs"), r.user("c", "pool")
+	r.patch(edited, `{"status":{"id":"pool"}}`)
+	r.patch(edited, `{"spec":{"uses":"another"}}`)
+	r.delete(cleaning, pool)
+
+	released := r.message(pool, inuse.ConditionReleased)
+	r.Eventually(released).Should(Equal(fmt.Sprintf(
+		"InUse: in use by 4 objects: serviceaccounts/%s/far, widgets.test.belay.dev/%[2]s/a, widgets.test.belay.dev/%[2]s/b and 1 more", far, r.ns)))
+	r.delete(account, plain)
+	r.Eventually(released).Should(HavePrefix("InUse: in use by 2 objects"))
+	r.patch(cleaning, `{"metadata":{"finalizers":["example.com/theirs"]}}`)
+	r.Eventually(released).Should(HaveSuffix("1 object: widgets.test.belay.dev/%s/c", r.ns))
+	r.patch(edited, `{"status":{"id":null}}`)
+	r.Eventually(r.standing(pool)).Should(Equal("gone"))
+}
+
+func TestG10AKindThatIsNotOursCarriesTheFinalizerOnlyWhileInUse(t *testing.T) {
+	r := newRig(t)
+	protect[*corev1.Secret](r, inuse.Options{OnlyWhileInUse: true}, nil)
+	early := r.user("early", "login")
+	unused := create(r, &corev1.Secret{ObjectMeta: r.meta("unused")})
+	login := create(r, &corev1.Secret{ObjectMeta: r.meta("login"), StringData: map[string]string{"k": "v"}})
+	r.Eventually(r.standing(login)).Should(Equal("protected"))
+	r.delete(early)
+	r.Eventually(r.standing(login)).Should(Equal("free"))
+	r.Expect(r.api.Get(t.Context(), client.ObjectKeyFromObject(login), login)).To(Succeed())
+	r.Expect(login.Data).To(HaveKey("k"))
+	r.Expect(r.tap.Calls(unused.Name)).To(BeEmpty())
+
+	late := r.user("late", "login")
+	r.Eventually(r.standing(login)).Should(Equal("protected"))
+	r.delete(login)
+	r.Consistently(r.standing(login)).Should(Equal("protected"))
+	r.delete(late)
+	r.Eventually(r.standing(login)).Should(Equal("gone"))
+}
+
+func TestG10AClusterScopedTargetAndAPlainReconciler(t *testing.T) {
+	r := newRig(t)
+	var result atomic.Value
+	protect(r, inuse.Options{OnlyWhileInUse: true}, func(mgr ctrl.Manager, guard *inuse.Guard[*schedulingv1.PriorityClass]) error {
+		return ctrl.NewControllerManagedBy(mgr).For(&Widget{}).Complete(reconcile.AsReconciler(mgr.GetClient(), plain(func(ctx context.Context, w *Widget) error {
+			err := guard.Use(ctx, mgr.GetClient(), w, client.ObjectKey{Name: r.ns}, &schedulingv1.PriorityClass{})
+			result.Store(fmt.Sprint(err))
+			return err
+		})))
+	})
+	w := r.user("w", "/"+r.ns)
+	r.Eventually(result.Load).Should(HaveSuffix("not found"))
+	class := create(r, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: r.ns}})
+	r.Eventually(result.Load).Should(Equal("<nil>"))
+	r.Expect(r.standing(class)()).To(Equal("protected"))
+	r.patch(w, `{"spec":{"uses":"something-else"}}`)
+	r.Eventually(result.Load).Should(HavePrefix("nothing protects"))
+}
+
+type plain func(context.Context, *Widget) error
+
+func (f plain) Reconcile(ctx context.Context, w *Widget) (ctrl.Result, error) {
+	return ctrl.Result{}, f(ctx, w)
+}
+
+// using is a controller whose widgets use a service account, and tell the result to tried.
+func using(tried func(*Widget, error), conditions ...string) func(ctrl.Manager, *inuse.Guard[*corev1.ServiceAccount]) error {
+	return func(mgr ctrl.Manager, guard *inuse.Guard[*corev1.ServiceAccount]) error {
+		return belay.For[*Widget](mgr, "test.belay.dev/user").OnlyConditions(conditions...).Reconcile(func(ctx context.Context, c belay.Client, w *Widget) error {
+			err := guard.Use(ctx, c, w, keyIn(w, w.Spec["uses"])[0], &corev1.ServiceAccount{})
+			tried(w, err)
+			return err
+		}).Complete()
+	}
+}
+
+func TestG10ATerminatingTargetTakesNoNewUserThoughTheCacheLags(t *testing.T) {
+	r := newRig(t)
+	protect(r, inuse.Options{}, using(func(*Widget, error) {}, belay.ConditionReady))
+	pool := create(r, &corev1.ServiceAccount{ObjectMeta: r.meta("pool")})
+	old := r.user("old", "pool")
+	r.Eventually(r.message(old, belay.ConditionReady)).Should(HavePrefix("Reconciled"))
+	r.patch(old, `{"status":{"id":"pool"}}`)
+
+	release := r.tap.Hold("serviceaccounts")
+	r.delete(pool)
+	r.Eventually(r.message(r.user("new", "pool"), belay.ConditionReady)).Should(HavePrefix("TargetTerminating"))
+	release()
+	r.Consistently(r.message(old, belay.ConditionReady)).Should(HavePrefix("Reconciled"))
+}
+
+func TestG10AReleaseSeesAUserThatTheCacheDoesNot(t *testing.T) {
+	r := newRig(t)
+	protect[*corev1.ServiceAccount](r, inuse.Options{}, nil)
+	pool := create(r, &corev1.ServiceAccount{ObjectMeta: r.meta("pool")})
+	r.Eventually(r.standing(pool)).Should(Equal("protected"))
+	release := r.tap.Hold("widgets")
+	r.tap.Reset()
+	w := r.user("w", "pool")
+	r.delete(pool)
+	r.Eventually(func() []string { return r.tap.Calls("list widgets") }).ShouldNot(BeEmpty())
+	r.Consistently(r.standing(pool)).Should(Equal("protected"))
+	release()
+	r.delete(w)
+	r.Eventually(r.standing(pool)).Should(Equal("gone"))
+}
+
+func TestG10OneReadServesManyUsers(t *testing.T) {
+	r := newRig(t)
+	create(r, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: r.ns, Name: "pool", Finalizers: []string{guardName}}})
+	for n := range 100 {
+		r.user(fmt.Sprint("w", n), "pool")
+	}
+	var uses atomic.Int64
+	protect(r, inuse.Options{}, using(func(_ *Widget, err error) {
+		if err == nil {
+			uses.Add(1)
+		}
+	}))
+	r.Eventually(uses.Load).Should(BeEquivalentTo(100))
+	r.Expect(len(r.tap.Calls("get serviceaccounts"))).To(BeNumerically("<", 25))
+}
+
+// Each round races a new user against the target's deletion or release, while both caches lag by turns.
+func TestG10NoUseOutlivesItsTarget(t *testing.T) {
+	t.Parallel()
+	const lanes, rounds = 20, 50
+	for _, options := range []inuse.Options{{}, {OnlyWhileInUse: true}} {
+		t.Run(fmt.Sprintf("%+v", options.OnlyWhileInUse), func(t *testing.T) {
+			r := newRig(t)
+			ctx := t.Context()
+			used := map[string]chan bool{}
+			for n := range lanes * rounds {
+				used[fmt.Sprint("n", n)] = make(chan bool, 1)
+			}
+			protect(r, options, using(func(w *Widget, err error) {
+				select {
+				case used[w.Name] <- err == nil:
+				default:
+				}
+			}))
+			lagging, stopLagging := context.WithCancel(ctx)
+			defer stopLagging()
+			for _, resource := range []string{"widgets", "serviceaccounts"} {
+				go func() {
+					for lagging.Err() == nil {
+						release := r.tap.Hold(resource)
+						time.Sleep(rand.N(60 * time.Millisecond))
+						release()
+						time.Sleep(rand.N(20 * time.Millisecond))
+					}
+				}()
+			}
+
+			var wins, losses atomic.Int64
+			var group errgroup.Group
+			for lane := range lanes {
+				group.Go(func() error {
+					for round := range rounds {
+						name := fmt.Sprint("n", lane*rounds+round)
+						won, err := r.race(ctx, name, options.OnlyWhileInUse, round, used[name])
+						if err != nil {
+							return err
+						} else if won {
+							wins.Add(1)
+						} else {
+							losses.Add(1)
+						}
+					}
+					return nil
+				})
+			}
+			r.Expect(group.Wait()).To(Succeed())
+			r.Expect(min(wins.Load(), losses.Load())).To(BeNumerically(">", 10), "both sides must win at times, or it was no race")
+		})
+	}
+}
+
+// race reports whether the use came about, and fails if the target then lacks its protection.
+func (r *rig) race(ctx context.Context, name string, release bool, round int, used <-chan bool) (bool, error) {
+	target := &corev1.ServiceAccount{ObjectMeta: r.meta(name)}
+	target.Finalizers = []string{guardName} // unused, so with OnlyWhileInUse its release begins at once
+	w := &Widget{ObjectMeta: r.meta(name), Spec: map[string]string{"uses": name}}
+	if err := r.api.Create(ctx, target); err != nil {
+		return false, err
+	}
+	var both errgroup.Group
+	both.Go(func() error {
+		time.Sleep(rand.N(40 * time.Millisecond))
+		return r.api.Create(ctx, w)
+	})
+	both.Go(func() error {
+		time.Sleep(rand.N(time.Duration(1+round%4) * 60 * time.Millisecond))
+		if release && round%2 == 0 {
+			return nil
+		}
+		return r.api.Delete(ctx, target.DeepCopy())
+	})
+	if err := both.Wait(); err != nil {
+		return false, err
+	}
+	won := <-used
+	if won {
+		if err := r.api.Get(ctx, client.ObjectKeyFromObject(target), target); err != nil || len(target.Finalizers) == 0 {
+			return true, errors.Join(fmt.Errorf("%s is used, and its target is not protected", name), err)
+		}
+	}
+	return won, r.api.Delete(ctx, w)
+}
+
+func TestG10TheWebhookRefusesEarlyAndStallsNoCleaner(t *testing.T) {
+	r := newRig(t)
+	hooks := &envtest.WebhookInstallOptions{ValidatingWebhooks: []*admissionv1.ValidatingWebhookConfiguration{{
+		ObjectMeta: metav1.ObjectMeta{Name: r.ns},
+		Webhooks: []admissionv1.ValidatingWebhook{{
+			Name: "in-use.test.belay.dev", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionv1.SideEffectClassNone),
+			FailurePolicy:     new(admissionv1.Ignore),
+			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: r.ns}},
+			ClientConfig:      admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{Path: new("in-use")}},
+			Rules: []admissionv1.RuleWithOperations{{
+				Operations: []admissionv1.OperationType{admissionv1.Delete},
+				Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"*"}, Resources: []string{"secrets"}},
+			}},
+		}},
+	}}, LocalServingHost: "127.0.0.1"}
+	r.Expect(hooks.Install(cp.Config)).To(Succeed())
+	t.Cleanup(func() { r.Expect(hooks.Cleanup()).To(Succeed()) })
+	r.options.WebhookServer = webhook.NewServer(webhook.Options{Host: hooks.LocalServingHost, Port: hooks.LocalServingPort, CertDir: hooks.LocalServingCertDir})
+	protect[*corev1.Secret](r, inuse.Options{OnlyWhileInUse: true, WebhookPath: "/in-use", SkipWebhookAnnotation: "example.com/skip"}, nil)
+
+	login := create(r, &corev1.Secret{ObjectMeta: r.meta("login")})
+	r.user("w", "login")
+	try := func() error { return r.api.Delete(t.Context(), login, client.DryRunAll) }
+	refused := MatchError(HaveSuffix("secrets/%s/login is in use by 1 object: widgets.test.belay.dev/%[1]s/w; delete those first", r.ns))
+	r.Eventually(try).Should(refused)
+	r.Expect(r.api.DeleteAllOf(t.Context(), login, client.InNamespace(r.ns))).To(refused)
+	r.delete(create(r, &corev1.Secret{ObjectMeta: r.meta("unused")}))
+
+	for _, annotation := range []string{"clusterctl.cluster.x-k8s.io/delete-for-move", "example.com/skip"} {
+		r.patch(login, fmt.Sprintf(`{"metadata":{"annotations":{%q:""}}}`, annotation))
+		r.Expect(try()).To(Succeed())
+		r.patch(login, `{"metadata":{"annotations":null}}`)
+	}
+	collector := rest.CopyConfig(cp.Config)
+	collector.Impersonate = rest.ImpersonationConfig{UserName: "system:serviceaccount:kube-system:generic-garbage-collector", Groups: []string{"system:masters"}}
+	gc, err := client.New(collector, client.Options{})
+	r.Expect(err).NotTo(HaveOccurred())
+	r.Expect(gc.Delete(t.Context(), login, client.DryRunAll)).To(Succeed())
+
+	r.Expect(try()).To(MatchError(apierrors.IsForbidden, "Forbidden"))
+	r.delete(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.ns}}, login)
+	r.Consistently(r.standing(login)).Should(Equal("protected"))
+}

@@ -1,0 +1,105 @@
+package inuse
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	k8slabels "k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/internal/loop"
+	"github.com/belay-k8s/belay/internal/status"
+)
+
+const (
+	// markValue, in the label that has the guard's name, marks a live target whose
+	// release has begun. It is no annotation because Secrets are watched without those.
+	markValue = "releasing"
+	// unseenUsersRecheck is how often users are counted that the cache does not show.
+	unseenUsersRecheck = 30 * time.Second
+	// silentHold is how long a target that gets no condition is held before an event says why.
+	silentHold = 30 * time.Second
+)
+
+func (g *Guard[T]) marked(target client.Object) bool { return target.GetLabels()[g.name] == markValue }
+
+func (g *Guard[T]) controller() loop.Config[T] {
+	config := loop.Config[T]{
+		Name: g.name, Finalizer: g.name, Foreign: true,
+		Cleanup: []loop.Step[T]{{Name: ReasonInUse, Run: g.awaitUsers}},
+	}
+	if g.options.OnlyWhileInUse {
+		inUse := func(target T) bool { return g.index.inUse(client.ObjectKeyFromObject(target)) }
+		config.Only = func(target T) bool { return g.protects(target) || inUse(target) }
+		config.FinalizerIf, config.Reconcile, config.MetadataWillDo, config.Deadline = inUse, g.releaseIfUnused, true, silentHold
+	}
+	return config
+}
+
+// awaitUsers holds a terminating target. Its deletionTimestamp is a mark that nobody can take back.
+func (g *Guard[T]) awaitUsers(ctx context.Context, c *loop.Client, target T) (err error) {
+	key := client.ObjectKeyFromObject(target)
+	all := g.index.usersOf(key, c.Waker())
+	if len(all) == 0 {
+		if all, err = g.liveUsers(ctx, key); len(all) > 0 {
+			c.RecheckAfter(unseenUsersRecheck)
+		}
+	}
+	if len(all) > 0 {
+		err = belay.Wait(ReasonInUse, "in use by %s", describe(c, g.users, all))
+	}
+	if g.options.OnlyWhileInUse {
+		return err
+	}
+	return c.Report(ConditionReleased, err)
+}
+
+// releaseIfUnused takes the finalizer off a live target that has lost its last user.
+func (g *Guard[T]) releaseIfUnused(ctx context.Context, c *loop.Client, target T) error {
+	key := client.ObjectKeyFromObject(target)
+	if g.index.inUse(key) || !g.protects(target) {
+		return g.mark(ctx, c, target, false, false)
+	}
+	if err := g.mark(ctx, c, target, true, false); err != nil {
+		return err
+	}
+	all, err := g.liveUsers(ctx, key)
+	if err != nil {
+		return err
+	}
+	if len(all) > 0 {
+		c.RecheckAfter(unseenUsersRecheck)
+	}
+	return g.mark(ctx, c, target, false, len(all) == 0)
+}
+
+// mark sets or clears the mark, locked to the target's version, and may remove the finalizer with it.
+func (g *Guard[T]) mark(ctx context.Context, c client.Client, target T, marked, release bool) error {
+	if g.marked(target) == marked {
+		return nil
+	}
+	before, labels := status.Clone(target), target.GetLabels()
+	if marked {
+		labels = k8slabels.Merge(labels, k8slabels.Set{g.name: markValue})
+	} else {
+		delete(labels, g.name)
+	}
+	if target.SetLabels(labels); release {
+		controllerutil.RemoveFinalizer(target, g.name)
+	}
+	return c.Patch(ctx, target, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}), belay.Untracked())
+}
+
+// liveUsers asks the API server. With an error it returns those that it had found by then.
+func (g *Guard[T]) liveUsers(ctx context.Context, target client.ObjectKey) ([]user, error) {
+	var all []user
+	for kind, u := range g.users {
+		if err := u.listLive(ctx, g.mgr, target, func(key client.ObjectKey) { all = append(all, user{kind, key}) }); err != nil {
+			return all, fmt.Errorf("listing its users: %w", err)
+		}
+	}
+	return all, nil
+}
