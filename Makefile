@@ -3,6 +3,7 @@
 CONTROLLER_GEN := bin/controller-gen
 GOLANGCI_LINT := bin/golangci-lint
 CONTROLLERS := $(notdir $(wildcard internal/controller/*))
+EXAMPLE := examples/database
 
 # make test PACKAGES=./belaytest TESTFLAGS='-v -run Manager'
 PACKAGES ?= ./...
@@ -32,6 +33,8 @@ bench: ## Run the benchmarks
 # Writes every generated file under the directory $(1).
 define generate
 $(CONTROLLER_GEN) object crd paths=./api/... output:object:dir=$(1)/api/v1alpha1 output:crd:dir=$(1)/config/crd && \
+$(CONTROLLER_GEN) object crd rbac:roleName=database paths=./$(EXAMPLE)/... output:object:dir=$(1)/$(EXAMPLE)/api/v1 \
+	output:crd:dir=$(1)/$(EXAMPLE)/config/crd output:rbac:dir=$(1)/$(EXAMPLE)/config/rbac && \
 for name in $(CONTROLLERS); do \
 	$(CONTROLLER_GEN) rbac:roleName=belay-$$name paths=./internal/controller/$$name output:rbac:dir=$(1)/config/rbac/$$name || exit; \
 done

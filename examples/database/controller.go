@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/budget"
+	v1 "github.com/belay-k8s/belay/examples/database/api/v1"
+	"github.com/belay-k8s/belay/inuse"
+)
+
+// +kubebuilder:rbac:groups=example.com,resources=databases,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=example.com,resources=databases/status,verbs=patch
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+const maxSize = 100
+
+// Databases is the controller.
+type Databases struct {
+	server server
+	calls  *budget.Budget
+	logins *inuse.Guard[*corev1.Secret]
+}
+
+// Setup adds the controller to a manager.
+func (r *Databases) Setup(mgr ctrl.Manager) (err error) {
+	r.calls = budget.New("databases", budget.Options{})
+	r.logins, err = inuse.Protect[*corev1.Secret](mgr, "example.com/login-in-use", inuse.Options{OnlyWhileInUse: true},
+		inuse.By("example.com/database", func(db *v1.Database) []client.ObjectKey { return []client.ObjectKey{db.LoginKey()} }))
+	if err != nil {
+		return err
+	}
+	return belay.For[*v1.Database](mgr, "example.com/database").
+		Reconcile(r.provision).
+		Cleanup(
+			belay.Step("DroppingDatabase", r.drop),                             // holds until it succeeds
+			belay.Step("RemovingDNS", r.removeDNS).GiveUpAfter(10*time.Second), // then moves on, and says why
+		).
+		Complete()
+}
+
+func (r *Databases) provision(ctx context.Context, c belay.Client, db *v1.Database) error {
+	if db.Spec.Size > maxSize {
+		return belay.Stall("TooLarge", "size %d is above the limit of %d", db.Spec.Size, maxSize)
+	}
+	var login corev1.Secret
+	if err := r.logins.Use(ctx, c, db, db.LoginKey(), &login); err != nil {
+		return err // waits; the Secret's arrival wakes it, with no watch to set up
+	}
+	db.Status.ID = string(db.UID)
+	if err := c.Checkpoint(ctx); err != nil { // intent first, so that cleanup knows there may be something
+		return err
+	}
+	return r.calls.Do(ctx, "server", db.Status.ID, func(context.Context) error {
+		return r.server.ensure(db.Status.ID, db.Spec.Size, login.Data["password"])
+	})
+}
+
+func (r *Databases) drop(ctx context.Context, c belay.Client, db *v1.Database) error {
+	if db.Status.ID == "" {
+		return nil // never made
+	}
+	var login corev1.Secret
+	if err := c.Need(ctx, db.LoginKey(), &login); err != nil {
+		return err // a missing credential is not "gone"
+	}
+	return r.server.drop(db.Status.ID, login.Data["password"])
+}
+
+func (r *Databases) removeDNS(_ context.Context, _ belay.Client, db *v1.Database) error {
+	return r.server.removeDNS(db.Status.ID)
+}
