@@ -1,0 +1,5 @@
+package node
+
+import "time"
+
+func init() { sweepInterval = 200 * time.Millisecond }

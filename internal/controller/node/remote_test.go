@@ -1,0 +1,200 @@
+package node_test
+
+import (
+	"io"
+	"net"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/api/v1alpha1"
+	"github.com/belay-k8s/belay/belaytest"
+)
+
+// A link is a loopback proxy to a control plane. Once cut, it accepts connections and never answers.
+type link struct {
+	address string
+	cut     atomic.Bool
+	open    atomic.Int64
+}
+
+func (w *world) linkTo(target *belaytest.ControlPlane) *link {
+	server, err := url.Parse(target.Config.Host)
+	w.Expect(err).NotTo(HaveOccurred())
+	listener, err := new(net.ListenConfig).Listen(w.ctx, "tcp", "127.0.0.1:0")
+	w.Expect(err).NotTo(HaveOccurred())
+	l := &link{address: listener.Addr().String()}
+	var running sync.WaitGroup
+	running.Go(func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			running.Go(func() { w.relay(l, near, server.Host) })
+		}
+	})
+	w.t.Cleanup(func() {
+		listener.Close()
+		running.Wait()
+	})
+	return l
+}
+
+func (w *world) relay(l *link, near net.Conn, server string) {
+	l.open.Add(1)
+	defer l.open.Add(-1)
+	defer near.Close()
+	far, err := new(net.Dialer).DialContext(w.ctx, "tcp", server)
+	if err != nil {
+		return
+	}
+	defer far.Close()
+	ended := make(chan struct{}, 2)
+	for from, to := range map[net.Conn]net.Conn{near: far, far: near} {
+		go func() {
+			_, _ = io.Copy(lossy{to, l}, from)
+			if from == near || !l.cut.Load() {
+				ended <- struct{}{}
+			}
+		}()
+	}
+	select {
+	case <-ended:
+	case <-w.ctx.Done():
+	}
+}
+
+type lossy struct {
+	to   io.Writer
+	link *link
+}
+
+func (w lossy) Write(p []byte) (int, error) {
+	if w.link.cut.Load() {
+		return len(p), nil
+	}
+	return w.to.Write(p)
+}
+
+// kubeconfig is a user's, through a link.
+func (w *world) kubeconfig(target *belaytest.ControlPlane, user string, l *link, edits ...func(*clientcmdapi.AuthInfo)) map[string][]byte {
+	data, err := target.UserKubeconfig(user)
+	w.Expect(err).NotTo(HaveOccurred())
+	config, err := clientcmd.Load(data)
+	w.Expect(err).NotTo(HaveOccurred())
+	current := config.Contexts[config.CurrentContext]
+	config.Clusters[current.Cluster].Server = "https://" + l.address
+	for _, edit := range edits {
+		edit(config.AuthInfos[current.AuthInfo])
+	}
+	data, err = clientcmd.Write(*config)
+	w.Expect(err).NotTo(HaveOccurred())
+	return map[string][]byte{"value": data}
+}
+
+func (w *world) secret(name string, data map[string][]byte) *corev1.Secret {
+	return create(w, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, Name: name}, Type: "cluster.x-k8s.io/secret", Data: data})
+}
+
+func (w *world) through(secret string) func(*retirement) {
+	return func(ret *retirement) {
+		ret.Spec.KubeconfigSecretRef = &v1alpha1.KubeconfigSecretRef{Namespace: w.ns, Name: secret}
+	}
+}
+
+func secondControlPlane(t testing.TB) *belaytest.ControlPlane {
+	g := NewWithT(t)
+	other, err := belaytest.Start(t.Context(), belaytest.Options{})
+	g.Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { g.Expect(other.Stop()).To(Succeed()) })
+	return other
+}
+
+func TestRemoteClusters(t *testing.T) {
+	t.Parallel()
+	other := secondControlPlane(t)
+
+	t.Run("the kubeconfig is awaited, checked and followed", func(t *testing.T) {
+		w, far := newWorld(t), newCluster(t, other)
+		n := far.node("a")
+		pod, l := far.pod(n, "web", "web", stuck), w.linkTo(other)
+		ret := w.retire(n, deleting, w.through("far"))
+		w.Expect(message(w.reaches(ret, "Waiting NotFound"))).To(ContainSubstring("secrets/%s/far", w.ns))
+		secret := w.secret("far", w.kubeconfig(other, far.ns, l, func(user *clientcmdapi.AuthInfo) {
+			user.Exec = &clientcmdapi.ExecConfig{Command: "no-such-plugin", APIVersion: "client.authentication.k8s.io/v1"}
+		}))
+		w.Expect(message(w.reaches(ret, "Stalled InvalidKubeconfig"))).To(ContainSubstring("exec plugin"))
+		rotate := func(data map[string][]byte) {
+			update(w, secret, func(s *corev1.Secret) { s.Data = data })
+			w.clock.Advance(10 * time.Second) // refills the allowance of a failing object
+		}
+		rotate(w.kubeconfig(other, "nobody", l))
+		w.reaches(ret, "Waiting Forbidden")
+		rotate(w.kubeconfig(other, far.ns, l))
+		w.reaches(ret, "Waiting DrainingNode")
+		far.Eventually(func() *metav1.Time { return read(far, pod).DeletionTimestamp }).ShouldNot(BeNil())
+
+		rotate(w.kubeconfig(cp, w.ns, w.linkTo(cp)))
+		w.reaches(ret, "Stalled ClusterChanged")
+		rotate(w.kubeconfig(other, far.ns, l))
+		w.reaches(ret, "Waiting DrainingNode")
+
+		far.finishDeleting(pod)
+		w.Expect(w.reaches(ret, "Ready").Node).To(Equal(v1alpha1.NodeDeleted))
+		w.Expect(far.present(n)).To(BeFalse())
+		w.Eventually(l.open.Load).Should(BeZero(), "a finished retirement keeps no connection")
+	})
+
+	t.Run("timeouts are met once the cluster is dead", func(t *testing.T) {
+		w, far := newWorldWith(t, 1), newCluster(t, other)
+		l := w.linkTo(other)
+		w.secret("far", w.kubeconfig(other, far.ns, l))
+		w.secret("same", w.kubeconfig(other, far.ns, w.linkTo(other)))
+		a, b := far.node("a"), far.node("b")
+		far.pod(a, "web", "web", stuck)
+		dying := w.retire(a, deleting, w.through("far"), drainFor(time.Hour, v1alpha1.DrainTimeoutContinue), func(ret *retirement) {
+			ret.Spec.VolumeDetachTimeout, ret.Spec.NodeDeletionTimeout = &metav1.Duration{Duration: time.Second}, &metav1.Duration{Duration: time.Second}
+		})
+		w.Eventually(func() []v1alpha1.BlockingPod { return read(w, dying).Status.BlockingPods }).Should(HaveLen(1))
+		queued := w.retire(b, w.through("same"))
+		w.reaches(queued, "Waiting WaitingForDrainSlot") // the cluster counts, not the Secret
+
+		l.cut.Store(true)
+		var unpinned []*retirement
+		for range 12 {
+			unpinned = append(unpinned, w.retire(b, w.through("far"), drainFor(time.Second, v1alpha1.DrainTimeoutHold)))
+		}
+		for _, ret := range unpinned {
+			w.Eventually(func() string { return state(read(w, ret).Status) }).Should(HavePrefix("Stalled"))
+			w.delete(ret)
+			w.goes(ret)
+		}
+
+		w.clock.Advance(time.Hour + time.Minute)
+		s := w.reaches(dying, "Ready")
+		w.Expect(s).To(And(HaveField("Drain", v1alpha1.DrainIncomplete), HaveField("Node", v1alpha1.NodeLeft)))
+		w.Expect(condition(s, belay.ConditionAbandoned).Message).To(ContainSubstring(l.address))
+		w.Eventually(w.events(dying, "Warning", "FailedDeleteNode")).Should(ConsistOf(ContainSubstring("reaching the Node's cluster")))
+		w.reaches(queued, "Ready")
+	})
+}
+
+// The link leads to this same control plane, as a stand-in for one that it never reaches.
+func TestADeadClusterHoldsNoOtherClustersSlot(t *testing.T) {
+	w := newWorldWith(t, 1)
+	l := w.linkTo(cp)
+	l.cut.Store(true)
+	w.secret("dead", w.kubeconfig(cp, w.ns, l))
+	w.stop()
+	holder := w.retire(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "far"}}, w.through("dead"))
+	w.setStatus(holder, `{"clusterID":"far","nodeUID":"1","node":"Found","drain":"Draining","drainStartTime":"2020-01-01T00:00:00Z"}`)
+	w.start()
+	w.reaches(w.retire(w.node("a")), "Ready")
+	w.Expect(read(w, holder).Status.Drain).To(Equal(v1alpha1.DrainRunning))
+}
