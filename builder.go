@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/belay-k8s/belay/internal/loop"
+	"github.com/belay-k8s/belay/internal/status"
 )
 
 // Builder describes a controller. Nothing happens until [Builder.Complete].
@@ -83,8 +84,11 @@ func (b *Builder[T]) Deadline(d time.Duration) *Builder[T] {
 	return b
 }
 
-// Conditions adapts a kind whose status has a condition type of its own. By
-// default Belay uses status.conditions, which must be a []metav1.Condition.
+// AdaptConditions is for a status.conditions that is not a []metav1.Condition
+// but has its fields type, status, reason, message and lastTransitionTime.
+func (b *Builder[T]) AdaptConditions() *Builder[T] { return b.Conditions(status.Adapt[T]()) }
+
+// Conditions is for conditions of any other shape, or in another field of the status.
 func (b *Builder[T]) Conditions(get func(T) []metav1.Condition, set func(T, []metav1.Condition)) *Builder[T] {
 	b.config.GetConditions, b.config.SetConditions = get, set
 	return b

@@ -8,7 +8,6 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -75,24 +74,12 @@ func TestAdoptingObjectsThatAPlainControllerMade(t *testing.T) {
 
 func TestAdoptingAKindThatIsNotOurs(t *testing.T) {
 	r := newRig(t)
-	get := func(pod *corev1.Pod) (out []metav1.Condition) {
-		for _, c := range pod.Status.Conditions {
-			out = append(out, metav1.Condition{Type: string(c.Type), Status: metav1.ConditionStatus(c.Status), Reason: c.Reason, Message: c.Message, LastTransitionTime: c.LastTransitionTime})
-		}
-		return out
-	}
-	set := func(pod *corev1.Pod, conditions []metav1.Condition) {
-		pod.Status.Conditions = nil
-		for _, c := range conditions {
-			pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodConditionType(c.Type), Status: corev1.ConditionStatus(c.Status), Reason: c.Reason, Message: c.Message, LastTransitionTime: c.LastTransitionTime})
-		}
-	}
 	pod := &corev1.Pod{ObjectMeta: r.meta("pod"), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "none"}}}}
 	r.create(pod)
-	r.Expect(r.api.Status().Patch(r.ctx, pod, mergePatch(`{"status":{"conditions":[{"type":"Ready","status":"False","reason":"TheKubelets"}]}}`))).To(Succeed())
+	r.Expect(r.api.Status().Patch(r.ctx, pod, mergePatch(`{"status":{"conditions":[{"type":"Ready","status":"False","reason":"TheKubelets","lastProbeTime":"2020-01-01T00:00:00Z"}]}}`))).To(Succeed())
 	r.manager(func(mgr ctrl.Manager) error {
 		return belay.For[*corev1.Pod](mgr, r.name).Only(func(p *corev1.Pod) bool { return p.Namespace == r.ns }).
-			Conditions(get, set).OnlyConditions().
+			AdaptConditions().OnlyConditions().
 			Reconcile(func(ctx context.Context, c belay.Client, _ *corev1.Pod) error {
 				r.passes.Add(1)
 				return c.Report("example.com/gate", c.Need(ctx, r.key("login"), &corev1.Secret{}))
@@ -111,6 +98,7 @@ func TestAdoptingAKindThatIsNotOurs(t *testing.T) {
 	r.secret("login")
 	r.Eventually(reasons).Should(Equal([]string{"Ready=TheKubelets", "example.com/gate=Reconciled"}))
 	r.Expect(r.tap.Writes()).To(HaveLen(2))
+	r.Expect(pod.Status.Conditions[0].LastProbeTime.Year()).To(Equal(2020))
 }
 
 func TestAdoptingOneControllerWhileTheOthersStay(t *testing.T) {

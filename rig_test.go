@@ -3,6 +3,8 @@ package belay_test
 import (
 	"context"
 	"fmt"
+	"log"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -47,6 +49,9 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	if namespace := os.Getenv(envOperator); namespace != "" {
+		log.Fatal(runOperator(namespace))
+	}
 	belaytest.Main(m, &cp, belaytest.Options{
 		CRDs:        []*apiextensionsv1.CustomResourceDefinition{testrig.CRD(testrig.GroupVersion.Group)},
 		Controllers: []string{"garbagecollector"},

@@ -130,7 +130,7 @@ func (c *Config[T]) check(access *status.Access[T]) error {
 	refuse(c.Deadline < 0, "the deadline is negative: to wait for ever, return Wait(...).NoDeadline()")
 	refuse((c.GetConditions == nil) != (c.SetConditions == nil), "Conditions needs both its functions")
 	refuse(!access.HasConditions() && (!c.Foreign || len(c.OnlyConditions) > 0),
-		"%v has no status.conditions of type []metav1.Condition: add that field, or adapt a type of its own with Conditions(get, set), or write none with OnlyConditions()",
+		"%v has no status.conditions of type []metav1.Condition: add that field, or adapt a type of its own with AdaptConditions() or Conditions(get, set), or write none with OnlyConditions()",
 		reflect.TypeFor[T]())
 	for _, conditionType := range c.OnlyConditions {
 		refuse(!slices.Contains(status.Types, conditionType),

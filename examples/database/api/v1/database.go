@@ -22,7 +22,7 @@ type Database struct {
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	Spec DatabaseSpec `json:"spec"`
-	// +kubebuilder:default={}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status DatabaseStatus `json:"status,omitzero"`
 }
@@ -38,7 +38,6 @@ type DatabaseSpec struct {
 
 // DatabaseStatus is what the controller reports.
 type DatabaseStatus struct {
-	// +kubebuilder:default=-1
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// +listType=map
 	// +listMapKey=type

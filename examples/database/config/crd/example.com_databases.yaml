@@ -61,7 +61,8 @@ spec:
             - size
             type: object
           status:
-            default: {}
+            default:
+              observedGeneration: -1
             description: DatabaseStatus is what the controller reports.
             properties:
               conditions:
@@ -128,7 +129,6 @@ spec:
                   the database is made.
                 type: string
               observedGeneration:
-                default: -1
                 format: int64
                 type: integer
             type: object
