@@ -37,14 +37,16 @@ type connection struct {
 }
 
 // connect makes no request, so a dead cluster cannot hold it up. The connection outlives ctx.
-func connect(ctx context.Context, config *rest.Config) (*connection, error) {
+func connect(ctx context.Context, config *rest.Config) (_ *connection, err error) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer func() {
+		if err != nil {
+			cancel()
+		}
+	}()
 	config = rest.CopyConfig(config)
 	config.QPS = -1 // client-go's limiter sleeps; the API server's priority and fairness does this better
-	if config.Dial == nil {
-		config.Dial = (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext
-	}
-	sockets := connrotation.NewDialer(config.Dial) // or those of a closed connection would linger
-	config.Dial = sockets.DialContext
+	config.Dial = dialUntil(ctx, config.Dial)
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
@@ -53,21 +55,33 @@ func connect(ctx context.Context, config *rest.Config) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	context.AfterFunc(ctx, sockets.CloseAll)
 	tracked, err := belay.Connect(ctx, config, func(o *cluster.Options) {
 		o.HTTPClient, o.MapperProvider = httpClient, builtInKinds
 		o.Cache.DefaultTransform = cache.TransformStripManagedFields()
 		o.Cache.ByObject = map[client.Object]cache.ByObject{&corev1.Pod{}: {Transform: trimPod}}
 	})
-	if err == nil {
-		err = errors.Join(tracked.Index(&corev1.Pod{}, nodeField, nodeOf), tracked.Index(&storagev1.VolumeAttachment{}, nodeField, nodeOf))
-	}
 	if err != nil {
-		cancel()
 		return nil, err
 	}
-	return &connection{Cluster: tracked, host: config.Host, core: core.RESTClient(), close: cancel}, nil
+	return &connection{Cluster: tracked, host: config.Host, core: core.RESTClient(), close: cancel},
+		errors.Join(tracked.Index(&corev1.Pod{}, nodeField, nodeOf), tracked.Index(&storagev1.VolumeAttachment{}, nodeField, nodeOf))
+}
+
+// dialUntil returns a dialer whose sockets close when life ends. client-go would keep them.
+func dialUntil(life context.Context, dial connrotation.DialFunc) connrotation.DialFunc {
+	if dial == nil {
+		dial = (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext
+	}
+	sockets := connrotation.NewDialer(dial)
+	context.AfterFunc(life, sockets.CloseAll)
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		socket, err := sockets.DialContext(ctx, network, address)
+		if life.Err() != nil { // a watch that has yet to stop may dial again
+			sockets.CloseAll()
+			return nil, life.Err()
+		}
+		return socket, err
+	}
 }
 
 // builtInKinds stands in for discovery, whose requests no context can cut short.

@@ -11,6 +11,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -151,6 +152,20 @@ func TestRemoteClusters(t *testing.T) {
 		w.Eventually(l.open.Load).Should(BeZero(), "a finished retirement keeps no connection")
 	})
 
+	// No disruption controller runs there, so every budget lags, and the Retry-After is the server's own.
+	t.Run("a budget that really lags is not slept on", func(t *testing.T) {
+		w, far := newWorld(t), newCluster(t, other)
+		w.secret("far", w.kubeconfig(other, far.ns, w.linkTo(other)))
+		n := far.node("a")
+		far.pod(n, "db", "db")
+		everything := create(far, &budget{ObjectMeta: metav1.ObjectMeta{Namespace: far.ns, Name: "all"}, Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}}})
+		ret := w.retire(n, w.through("far"))
+		w.Expect(w.reaches(ret, "Waiting DrainingNode").BlockingPods).To(ConsistOf(
+			And(HaveField("DisruptionBudgets", ConsistOf("all")), HaveField("Cause", ContainSubstring("still being processed")))))
+		far.setStatus(everything, `{"observedGeneration":1,"disruptionsAllowed":1,"currentHealthy":1}`)
+		w.reaches(ret, "Ready")
+	})
+
 	t.Run("timeouts are met once the cluster is dead", func(t *testing.T) {
 		w, far := newWorldWith(t, 1), newCluster(t, other)
 		l := w.linkTo(other)
@@ -185,7 +200,7 @@ func TestRemoteClusters(t *testing.T) {
 	})
 }
 
-// The link leads to this same control plane, as a stand-in for one that it never reaches.
+// The holder's status is written as it would stand had its cluster died in the middle of the drain.
 func TestADeadClusterHoldsNoOtherClustersSlot(t *testing.T) {
 	w := newWorldWith(t, 1)
 	l := w.linkTo(cp)
