@@ -2,6 +2,8 @@
 
 CONTROLLER_GEN := bin/controller-gen
 GOLANGCI_LINT := bin/golangci-lint
+PROTOGEN := bin/protogen
+AUTOSCALER := internal/controller/oke/externalgrpc
 CONTROLLERS := $(notdir $(wildcard internal/controller/*))
 EXAMPLE := examples/database
 
@@ -9,8 +11,9 @@ EXAMPLE := examples/database
 PACKAGES ?= ./...
 TESTFLAGS ?=
 RAPID_SEED ?= 1
+EXPLORED ?= $(addprefix ./internal/controller/,$(CONTROLLERS)) ./$(EXAMPLE)
 
-.PHONY: help demo test lint generate check-generated bench
+.PHONY: help demo test lint generate check-generated explore bench
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -20,18 +23,22 @@ demo: ## Play the story on a real control plane; KEEP=1 leaves it up
 	@bin/demo --operator=bin/belay-operator $(if $(filter-out 0,$(KEEP)),--keep)
 
 test: ## Run every test, with the race detector
-	RAPID_SEED=$(RAPID_SEED) go test -race $(TESTFLAGS) $(PACKAGES)
+	RAPID_SEED=$(RAPID_SEED) go test -race -p 3 -parallel 6 $(TESTFLAGS) $(PACKAGES)
 
 lint: check-generated $(GOLANGCI_LINT) ## Run go vet, belay-vet and golangci-lint, and check generated files
 	go vet $(PACKAGES)
 	go run ./cmd/belay-vet $(PACKAGES)
 	$(GOLANGCI_LINT) run $(PACKAGES)
 
+explore: ## Try every fault at every call of every controller
+	go test -p 1 -timeout 1h $(EXPLORED) -run Explore $(TESTFLAGS) -explore.full
+
 bench: ## Run the benchmarks
 	go test -p 1 -run '^$$' -bench . -benchmem $(TESTFLAGS) $(PACKAGES)
 
 # Writes every generated file under the directory $(1).
 define generate
+$(PROTOGEN) $(AUTOSCALER)/externalgrpc.proto $(1)/$(AUTOSCALER) bin/protoc-gen-go bin/protoc-gen-go-grpc && \
 $(CONTROLLER_GEN) object crd paths=./api/... output:object:dir=$(1)/api/v1alpha1 output:crd:dir=$(1)/config/crd && \
 $(CONTROLLER_GEN) object crd rbac:roleName=database paths=./$(EXAMPLE)/... output:object:dir=$(1)/$(EXAMPLE)/api/v1 \
 	output:crd:dir=$(1)/$(EXAMPLE)/config/crd output:rbac:dir=$(1)/$(EXAMPLE)/config/rbac && \
@@ -40,10 +47,10 @@ for name in $(CONTROLLERS); do \
 done
 endef
 
-generate: $(CONTROLLER_GEN) ## Generate deep copies, CRDs and RBAC
+generate: $(CONTROLLER_GEN) $(PROTOGEN) ## Generate deep copies, CRDs, RBAC and gRPC code
 	$(call generate,.)
 
-check-generated: $(CONTROLLER_GEN)
+check-generated: $(CONTROLLER_GEN) $(PROTOGEN)
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(call generate,$$fresh) && \
 	for file in $$( (cd "$$fresh" && find . -type f; find ./config/crd -type f) | sort -u); do \
 		diff -u "$$file" "$$fresh/$$file" || { echo "$$file is out of date: run make generate, or delete it if its kind is gone" >&2; exit 1; }; \
@@ -51,6 +58,10 @@ check-generated: $(CONTROLLER_GEN)
 
 $(CONTROLLER_GEN): tools/go.mod
 	go -C tools build -o ../$@ sigs.k8s.io/controller-tools/cmd/controller-gen
+	@touch $@
+
+$(PROTOGEN): tools/go.mod tools/protogen/main.go
+	go -C tools build -o ../bin/ ./protogen google.golang.org/protobuf/cmd/protoc-gen-go google.golang.org/grpc/cmd/protoc-gen-go-grpc
 	@touch $@
 
 $(GOLANGCI_LINT): tools/go.mod

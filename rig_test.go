@@ -34,6 +34,7 @@ import (
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/apicall"
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/testrig"
 )
@@ -68,7 +69,7 @@ type rig struct {
 	api     client.Client
 	config  *rest.Config
 	options ctrl.Options
-	tap     *testrig.Tap
+	tap     *apicall.Tap
 	clock   *belaytest.Clock
 	// passes counts the calls of functions wrapped by counted.
 	passes atomic.Int64
@@ -82,7 +83,7 @@ func newRig(t testing.TB) *rig {
 	if test, ok := t.(*testing.T); ok {
 		test.Parallel()
 	}
-	r := &rig{WithT: NewWithT(t), t: t, ctx: t.Context(), ns: cp.Namespace(t), config: cp.Config, tap: &testrig.Tap{}, clock: belaytest.NewClock().Freeze()}
+	r := &rig{WithT: NewWithT(t), t: t, ctx: t.Context(), ns: cp.Namespace(t), config: cp.Config, tap: &apicall.Tap{}, clock: belaytest.NewClock().Freeze()}
 	r.SetDefaultEventuallyTimeout(time.Minute)
 	r.SetDefaultEventuallyPollingInterval(10 * time.Millisecond)
 	r.SetDefaultConsistentlyDuration(150 * time.Millisecond)

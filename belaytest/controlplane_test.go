@@ -16,6 +16,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -23,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/testrig"
 )
 
 var cp *belaytest.ControlPlane
@@ -33,7 +35,10 @@ func TestMain(m *testing.M) {
 	if os.Getenv(childVariable) != "" {
 		runUntilKilled()
 	}
-	belaytest.Main(m, &cp, belaytest.Options{Controllers: []string{"garbagecollector"}})
+	belaytest.Main(m, &cp, belaytest.Options{
+		CRDs:        []*apiextensionsv1.CustomResourceDefinition{testrig.CRD(testrig.GroupVersion.Group)},
+		Controllers: []string{"garbagecollector"},
+	})
 }
 
 func runUntilKilled() {

@@ -8,5 +8,7 @@
 // RBAC, validation or garbage collection, which a fake client lacks. They serve
 // any controller-runtime controller, on Belay or not.
 //
+// [ControlPlane.Explore] searches for the fault that breaks such a controller.
+//
 // A [Clock] moves a Belay controller past a ten-minute deadline at once.
 package belaytest

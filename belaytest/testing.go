@@ -94,30 +94,37 @@ func (cp *ControlPlane) Manager(t testing.TB, opts ctrl.Options, setup func(ctrl
 // ManagerAs is Manager under another configuration, such as a [ControlPlane.User]'s.
 func (cp *ControlPlane) ManagerAs(t testing.TB, cfg *rest.Config, opts ctrl.Options, setup func(ctrl.Manager) error) (stop func()) {
 	t.Helper()
-	if opts.Metrics.BindAddress == "" {
-		opts.Metrics.BindAddress = "0"
-	}
-	opts.Controller.SkipNameValidation = new(true)
-	mgr, err := ctrl.NewManager(rest.CopyConfig(cfg), opts)
+	mgr, err := ctrl.NewManager(rest.CopyConfig(cfg), forTests(opts))
 	if err != nil {
 		t.Fatalf("building the manager: %v", err)
 	}
 	if err := setup(mgr); err != nil {
 		t.Fatalf("setting up the manager: %v", err)
 	}
+	stop = runManager(mgr, func(err error) { t.Errorf("the manager failed: %v", err) })
+	t.Cleanup(stop)
+	return stop
+}
 
-	// Not t.Context: that ends before the test's cleanups, which may still need the controllers.
+func forTests(opts ctrl.Options) ctrl.Options {
+	if opts.Metrics.BindAddress == "" {
+		opts.Metrics.BindAddress = "0"
+	}
+	opts.Controller.SkipNameValidation = new(true)
+	return opts
+}
+
+func runManager(mgr ctrl.Manager, failed func(error)) (stop func()) {
+	// Not a test's context: that ends before the test's cleanups, which may still need the controllers.
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
 		if err := mgr.Start(ctx); err != nil {
-			t.Errorf("the manager failed: %v", err)
+			failed(err)
 		}
 	})
-	stop = func() {
+	return func() {
 		cancel()
 		running.Wait()
 	}
-	t.Cleanup(stop)
-	return stop
 }

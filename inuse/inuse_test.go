@@ -30,6 +30,7 @@ import (
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/apicall"
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/testrig"
 	"github.com/belay-k8s/belay/inuse"
@@ -56,14 +57,14 @@ type rig struct {
 	t       *testing.T
 	ns      string
 	api     client.Client
-	tap     *testrig.Tap
+	tap     *apicall.Tap
 	options ctrl.Options
 }
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	t.Parallel()
-	r := &rig{WithT: NewWithT(t), t: t, ns: cp.Namespace(t), tap: &testrig.Tap{}}
+	r := &rig{WithT: NewWithT(t), t: t, ns: cp.Namespace(t), tap: &apicall.Tap{}}
 	r.SetDefaultEventuallyTimeout(time.Minute)
 	r.SetDefaultConsistentlyDuration(200 * time.Millisecond)
 	r.options = ctrl.Options{Scheme: scheme, Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{r.ns: {}}}}

@@ -1,4 +1,4 @@
-// Package apicall reads a request to the Kubernetes API as a verb on a resource, and makes up replies.
+// Package apicall reads a request to the Kubernetes API as a verb on a resource, and lets a test record or disturb such requests.
 package apicall
 
 import (
@@ -10,12 +10,17 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // Call is one request. For discovery and the like, Resource is empty and Name is the path.
 type Call struct {
-	Verb                                          string
-	Group, Resource, Subresource, Namespace, Name string
+	Verb                                                   string
+	Group, Version, Resource, Subresource, Namespace, Name string
+	// Request is set only for a [Hook].
+	Request *http.Request
 }
 
 // Of parses a request.
@@ -26,9 +31,9 @@ func Of(req *http.Request) Call {
 	parts := strings.Split(strings.Trim(req.URL.Path, "/"), "/")
 	switch {
 	case len(parts) > 2 && parts[0] == "api":
-		parts = parts[2:]
+		call.Version, parts = parts[1], parts[2:]
 	case len(parts) > 3 && parts[0] == "apis":
-		call.Group, parts = parts[1], parts[3:]
+		call.Group, call.Version, parts = parts[1], parts[2], parts[3:]
 	default:
 		call.Name = req.URL.Path
 		return call
@@ -47,6 +52,28 @@ func Of(req *http.Request) Call {
 		call.Verb = "deletecollection"
 	}
 	return call
+}
+
+// NameInBody returns the name of the object that a hook's request carries, if it has one.
+func (c Call) NameInBody() string {
+	if c.Request.GetBody == nil {
+		return ""
+	}
+	body, err := c.Request.GetBody()
+	if err != nil {
+		return ""
+	}
+	data, _ := io.ReadAll(body) // it is in memory
+	obj := runtime.Object(&metav1.PartialObjectMetadata{})
+	if c.Request.Header.Get("Content-Type") == runtime.ContentTypeProtobuf {
+		obj, _, err = scheme.Codecs.UniversalDeserializer().Decode(data, nil, nil)
+	} else {
+		err = json.Unmarshal(data, obj)
+	}
+	if named, ok := obj.(metav1.Object); ok && err == nil {
+		return named.GetName()
+	}
+	return ""
 }
 
 // Writes reports whether the call is meant to change something.

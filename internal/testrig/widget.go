@@ -1,5 +1,4 @@
-// Package testrig is what the library's own tests share: a kind to reconcile,
-// and a tap on a controller's requests.
+// Package testrig has the kind that the library's own tests reconcile.
 package testrig
 
 import (

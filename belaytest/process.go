@@ -1,0 +1,169 @@
+package belaytest
+
+import (
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/go-logr/logr/funcr"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// process is one life of a trial's controller, from a start to a crash.
+type process struct {
+	manager.Manager
+	clock *Clock
+	stop  func()
+
+	mu     sync.Mutex
+	queues []*clockedQueue
+}
+
+func (tr *Trial) launch() {
+	var dead atomic.Bool
+	config := tr.tap.Wrap(tr.search.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(req *http.Request) (*http.Response, error) {
+			if dead.Load() { // what a stopped manager leaves running must not act in the next life
+				return nil, errCrashed
+			}
+			return next.RoundTrip(req)
+		})
+	})
+	options := forTests(tr.Options)
+	options.BaseContext, options.Logger = tr.Clock.Context, tr.logger()
+	options.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return tr.search.mapper, nil }
+	mgr, err := ctrl.NewManager(config, options)
+	tr.Must(err)
+	p := &process{Manager: mgr, clock: tr.Clock}
+	tr.Must(tr.setup(p))
+	stop := runManager(mgr, func(err error) { tr.fail("the manager stopped: %v", err) })
+	p.stop = func() {
+		dead.Store(true)
+		stop()
+	}
+	tr.process = p
+}
+
+// logger drops all but controller-runtime's warning of a delay that is returned with an error.
+func (tr *Trial) logger() logr.Logger {
+	return funcr.New(func(_, line string) {
+		if strings.Contains(line, "Reconciler returned both a result") {
+			tr.fail("the reconciler returned a requeue together with an error, so the requeue is ignored")
+		}
+	}, funcr.Options{})
+}
+
+type (
+	queue    = workqueue.TypedRateLimitingInterface[reconcile.Request]
+	limiter  = workqueue.TypedRateLimiter[reconcile.Request]
+	newQueue = func(string, limiter) queue
+)
+
+// Add puts a controller's queue on the trial's clock. Any other runnable is left as it is, and waits in real time.
+func (p *process) Add(r manager.Runnable) error {
+	if v := reflect.Indirect(reflect.ValueOf(r)); v.Kind() == reflect.Struct {
+		if field := v.FieldByName("NewQueue"); field.CanSet() && field.Type() == reflect.TypeFor[newQueue]() {
+			inner, _ := reflect.TypeAssert[newQueue](field)
+			q := &clockedQueue{clock: p.clock, alarms: map[reconcile.Request]*queueAlarm{}}
+			p.mu.Lock()
+			p.queues = append(p.queues, q)
+			p.mu.Unlock()
+			field.Set(reflect.ValueOf(func(name string, l limiter) queue {
+				q.queue, q.limiter = inner(name, l), l
+				return q
+			}))
+		}
+	}
+	return p.Manager.Add(r)
+}
+
+// idle reports whether every controller has started and has nothing to do.
+func (p *process) idle() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return !slices.ContainsFunc(p.queues, func(q *clockedQueue) bool { return !q.started.Load() || q.working.Load() > 0 || q.Len() > 0 })
+}
+
+// clockedQueue is a controller's own queue, with its delays on a Clock.
+type clockedQueue struct {
+	queue
+	limiter limiter
+	clock   *Clock
+	started atomic.Bool
+	working atomic.Int64
+
+	mu     sync.Mutex
+	alarms map[reconcile.Request]*queueAlarm
+}
+
+type queueAlarm struct {
+	at   time.Time
+	stop func()
+}
+
+func (q *clockedQueue) AddAfter(req reconcile.Request, d time.Duration) {
+	q.AddWithOpts(priorityqueue.AddOpts{After: d}, req)
+}
+
+func (q *clockedQueue) AddRateLimited(req reconcile.Request) {
+	q.AddWithOpts(priorityqueue.AddOpts{RateLimited: true}, req)
+}
+
+func (q *clockedQueue) AddWithOpts(opts priorityqueue.AddOpts, reqs ...reconcile.Request) {
+	for _, req := range reqs {
+		add := func() { q.Add(req) }
+		if prioritised, ok := q.queue.(priorityqueue.PriorityQueue[reconcile.Request]); ok {
+			add = func() { prioritised.AddWithOpts(priorityqueue.AddOpts{Priority: opts.Priority}, req) }
+		}
+		delay := opts.After
+		if opts.RateLimited {
+			delay = q.limiter.When(req)
+		}
+		if delay <= 0 {
+			add()
+			continue
+		}
+		at := q.clock.Now().Add(delay)
+		q.mu.Lock()
+		if set := q.alarms[req]; set == nil || at.Before(set.at) {
+			q.cancel(req)
+			q.alarms[req] = &queueAlarm{at, q.clock.At(at, add)}
+		}
+		q.mu.Unlock()
+	}
+}
+
+func (q *clockedQueue) cancel(req reconcile.Request) {
+	if set := q.alarms[req]; set != nil {
+		set.stop()
+		delete(q.alarms, req)
+	}
+}
+
+func (q *clockedQueue) GetWithPriority() (req reconcile.Request, priority int, shutdown bool) {
+	q.started.Store(true)
+	if req, shutdown = q.Get(); !shutdown {
+		q.working.Add(1)
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.cancel(req) // as in the real queue, an earlier run takes the place of a delayed one
+	}
+	return req, 0, shutdown
+}
+
+func (q *clockedQueue) Done(req reconcile.Request) {
+	q.queue.Done(req)
+	q.working.Add(-1)
+}
