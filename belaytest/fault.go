@@ -217,7 +217,7 @@ func (tr *Trial) failAgain(c *call) (*http.Response, error) {
 	case FaultForbidden:
 		return c.refuse(apierrors.NewForbidden(c.resource.GroupResource(), "", errors.New(text)))
 	case FaultHugeError:
-		text += strings.Repeat("世", 50_000/3)
+		text += strings.Repeat("née", 50_000/4) // over a condition's limit in runes too
 	default:
 	}
 	if c.outside { // a controller may well keep a response's body out of its error

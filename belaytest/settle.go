@@ -36,7 +36,7 @@ const (
 func (tr *Trial) watchUntil(done func(now state, still, passed time.Duration) bool) state {
 	began := time.Now()
 	var now state
-	var looked, changed, changedOnClock time.Time
+	var active, looked, changed, changedOnClock time.Time
 	seen, lookedAt := -1, -1
 	for {
 		pause(tr.ctx, tick)
@@ -50,12 +50,11 @@ func (tr *Trial) watchUntil(done func(now state, still, passed time.Duration) bo
 		tr.restartIfCrashed()
 		activity, busy := tr.pulse()
 		if busy || activity != seen {
-			seen = activity
+			seen, active = activity, time.Now()
 			continue
 		}
-		// A controller that cannot even start is waited out on the clock, like any other.
-		idle := tr.process.idle()
-		if !idle && !tr.faultLasts() {
+		// A worker may be blocked by the fault itself, as on a cache that cannot fill.
+		if !tr.process.idle() && (!tr.faultLasts() || time.Since(active) < stillTime) {
 			continue
 		}
 
@@ -215,17 +214,23 @@ func (tr *Trial) checkItShows(now state) {
 			return
 		}
 	}
-	for _, o := range reconciled {
-		events, err := s.admin.Resource(corev1.SchemeGroupVersion.WithResource("events")).Namespace(o.key.Namespace).List(tr.ctx, metav1.ListOptions{
-			FieldSelector: fields.Set{"type": corev1.EventTypeWarning, "involvedObject.name": o.key.Name}.String(),
-		})
-		if tr.Must(err); len(events.Items) > 0 {
+	// Events are sent in the background.
+	for began := time.Now(); len(reconciled) > 0 && !tr.warned(); pause(tr.ctx, relook) {
+		if time.Since(began) > stillTime {
+			tr.fail("a call has failed for %s and nothing on the object says so, in its status or in a Warning event", lastingTime)
 			return
 		}
 	}
-	if len(reconciled) > 0 {
-		tr.fail("a call has failed for %s and nothing on the object says so, in its status or in a Warning event", lastingTime)
-	}
+}
+
+func (tr *Trial) warned() bool {
+	return slices.ContainsFunc(tr.createdSoFar(), func(o created) bool {
+		events, err := tr.search.admin.Resource(corev1.SchemeGroupVersion.WithResource("events")).Namespace(o.key.Namespace).List(tr.ctx, metav1.ListOptions{
+			FieldSelector: fields.Set{"type": corev1.EventTypeWarning, "involvedObject.name": o.key.Name}.String(),
+		})
+		tr.Must(err)
+		return len(events.Items) > 0
+	})
 }
 
 func (tr *Trial) checkOthersGoOn(hit *call) {
