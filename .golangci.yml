@@ -80,6 +80,7 @@ linters:
           list-mode: lax
           files: ["**/internal/controller/**", "!$test"]
           allow:
+            - github.com/belay-k8s/belay/internal/controller/oke/externalgrpc
             - github.com/belay-k8s/belay/internal/multus
           deny:
             - {pkg: github.com/belay-k8s/belay/internal, desc: "a controller uses only the library's public API, and no other controller"}
