@@ -37,16 +37,24 @@ func TestAThousandThrottledPoolsProbeAndReturnGradually(t *testing.T) {
 	w.Expect(w.await(w.object("p999", ""), budget.ReasonThrottled)).To(ContainSubstring("429 TooManyRequests"))
 
 	lift()
+	lifted := w.clock.Now()
 	w.Eventually(func() int {
 		w.clock.Advance(min(max(w.clock.Next().Sub(w.clock.Now()), 0), 100*time.Millisecond))
-		return w.reads("") - refused
+		return len(since(w.oke.Calls("", ""), lifted))
 	}).WithPolling(2 * time.Millisecond).Should(BeNumerically(">", 100))
-	after := w.oke.Calls("", "")[refused:]
+	after := since(w.oke.Calls("", ""), lifted)
 	t.Logf("then 10 calls in %s, and 100 in %s", after[10].At.Sub(after[0].At), after[100].At.Sub(after[0].At))
 	w.Expect(after[10].At.Sub(after[0].At)).To(BeNumerically(">", 3*time.Second))
 	w.Expect(after[100].At.Sub(after[0].At)).To(BeNumerically(">", 8*time.Second))
 	w.clock.Advance(30 * time.Second)
-	w.Eventually(w.groups).WithPolling(250 * time.Millisecond).Should(HaveLen(pools))
+	w.Eventually(func() ([]string, error) {
+		w.clock.Advance(250 * time.Millisecond)
+		return w.groups()
+	}).WithPolling(250 * time.Millisecond).Should(HaveLen(pools))
+}
+
+func since(calls []okeapi.Call, t time.Time) []okeapi.Call {
+	return slices.DeleteFunc(calls, func(c okeapi.Call) bool { return !c.At.After(t) })
 }
 
 // crowd makes 200 pools, of which the first is then deleted and the second hangs.
