@@ -57,6 +57,7 @@ linters:
             - "!**/internal/demo/**"
             - "!**/internal/multus/**"
             - "!**/internal/sim/**"
+            - "!**/internal/why/**"
           allow:
             - $gostd
             - github.com/belay-k8s/belay

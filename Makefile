@@ -19,7 +19,7 @@ help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: ## Play the story on a real control plane; KEEP=1 leaves it up
-	go build -o bin/ ./cmd/belay-operator ./internal/demo
+	go build -o bin/ ./cmd/belay-operator ./cmd/kubectl-belay ./internal/demo
 	@bin/demo --operator=bin/belay-operator $(if $(filter-out 0,$(KEEP)),--keep)
 
 test: ## Run every test, with the race detector

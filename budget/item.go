@@ -40,7 +40,7 @@ func (it *item) refuse(e *endpoint, name string, now time.Time) *Refusal {
 	if it == nil || !it.probing && !now.Before(it.until) {
 		return nil
 	}
-	r := &Refusal{Cause: it.cause, At: it.until, reason: it.reason, text: coolingText(it.cause, it.until)}
+	r := &Refusal{Cause: it.cause, At: it.until, reason: it.reason, text: status.WithNextTry(it.cause.Error(), it.until)}
 	if it.probing {
 		r.At, r.safetyNet, r.text = now.Add(time.Second), now.Add(safetyNet), fmt.Sprintf("%v (another call is trying %s again)", it.cause, name)
 		r.notify = func(wake func()) func() {
@@ -54,10 +54,6 @@ func (it *item) refuse(e *endpoint, name string, now time.Time) *Refusal {
 		}
 	}
 	return r
-}
-
-func coolingText(cause error, until time.Time) string {
-	return fmt.Sprintf("%v (next try at %s)", cause, until.UTC().Format(time.RFC3339))
 }
 
 func (it *item) fail(backoff clock.Backoff, v Verdict, err error, now time.Time) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/belay-k8s/belay/internal/outcome"
+	"github.com/belay-k8s/belay/internal/status"
 )
 
 // The reasons that a budget gives an object's conditions, where the error has none of its own.
@@ -62,7 +63,7 @@ func (p *pacedError) Error() string {
 	if p.part.Notify != nil {
 		return p.part.Error()
 	}
-	return coolingText(p.part.Err, p.at)
+	return status.WithNextTry(p.part.Error(), p.at)
 }
 
 // RetryAt returns when to try again after an error from [Budget.Do], if the

@@ -16,17 +16,18 @@ import (
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/internal/loop"
 	"github.com/belay-k8s/belay/internal/ref"
+	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/track"
 )
 
 // ConditionReleased is False, with the reason [ReasonInUse], on a terminating
 // target that still has users. Its message names the first few.
-const ConditionReleased = "Released"
+const ConditionReleased = status.Released
 
 // Reasons of conditions and waits.
 const (
 	// ReasonInUse is a target's wait for its users to go.
-	ReasonInUse = "InUse"
+	ReasonInUse = status.ReasonInUse
 	// ReasonTerminating is a new user's wait on a target that is being deleted.
 	ReasonTerminating = "TargetTerminating"
 	// ReasonUnprotected is a new user's wait, usually brief, for the target's finalizer.

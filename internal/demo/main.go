@@ -79,7 +79,7 @@ func run(ctx context.Context, opts options, out io.Writer) (err error) {
 		return nil
 	}
 	fmt.Fprintf(out, "\nEverything is still running. In another terminal:\n\n  export KUBECONFIG=%q\n  export PATH=%q:$PATH\n  kubectl get belay,pods -A\n\nCtrl-C stops it all.\n",
-		s.kubeconfig, filepath.Dir(s.cp.Kubectl()))
+		s.kubeconfig, filepath.Dir(s.cp.Kubectl())+string(filepath.ListSeparator)+filepath.Dir(s.opts.operator))
 	<-ctx.Done()
 	return nil
 }

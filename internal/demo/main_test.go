@@ -27,11 +27,11 @@ func TestDemoPlaysAndStaysUntilInterrupted(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
 	operator := filepath.Join(t.TempDir(), "belay-operator")
-	build := []string{"build", "-o", operator}
+	build := []string{"build", "-o", filepath.Dir(operator)}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		build = append(build, "-race") // the build cache is warm for that
 	}
-	out, err := exec.CommandContext(t.Context(), "go", append(build, "../../cmd/belay-operator")...).CombinedOutput()
+	out, err := exec.CommandContext(t.Context(), "go", append(build, "../../cmd/belay-operator", "../../cmd/kubectl-belay")...).CombinedOutput()
 	g.Expect(err).NotTo(HaveOccurred(), "%s", out)
 
 	ctx, interrupt := context.WithCancel(t.Context())

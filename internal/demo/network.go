@@ -73,6 +73,7 @@ func playNetwork(ctx context.Context, s *stage) {
 	backup := kubelet.Network(ns, "backup", kubelet.Whereabouts("10.20.0.0/30"))
 	s.create(ctx, backup, pod("db", "db-0", "backup"), pod("db", "db-1", "backup"), pod("db", "db-2", "backup"), check("db", 4*time.Second))
 	s.expect(ctx, "networkcheck/db", "Stalled: AddressPoolExhausted")
+	s.why(ctx, "-n", ns, "networkcheck/db")
 
 	s.act("Someone widens the range. Nobody touches the check.")
 	backup.Spec.Config = kubelet.Whereabouts("10.20.0.0/24")

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -125,4 +127,17 @@ func (s *stage) tell(c change) {
 	if line != indent {
 		fmt.Fprintln(s.out, line)
 	}
+}
+
+// why prints what the kubectl plugin, which is built beside the operator, says of an object.
+func (s *stage) why(ctx context.Context, args ...string) {
+	s.do(func() error {
+		fmt.Fprintf(s.out, "\n  $ kubectl belay why %s\n", strings.Join(args, " "))
+		plugin := filepath.Join(filepath.Dir(s.opts.operator), "kubectl-belay")
+		out, err := exec.CommandContext(ctx, plugin, append([]string{"why", "--kubeconfig", s.kubeconfig}, args...)...).CombinedOutput() //nolint:gosec // Our own program.
+		for line := range strings.Lines(string(out)) {
+			fmt.Fprint(s.out, "  ", line)
+		}
+		return err
+	})
 }

@@ -3,6 +3,7 @@
 package status
 
 import (
+	"regexp"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -30,7 +31,13 @@ const (
 	Watching    = "Watching"
 )
 
-// Types lists every condition type that Belay writes.
+// The condition and the reason of a target that package inuse holds.
+const (
+	Released    = "Released"
+	ReasonInUse = "InUse"
+)
+
+// Types lists every condition type that the loop writes.
 var Types = []string{Ready, Reconciling, Stalled, Progress, Paused, Abandoned, Watching}
 
 // ReasonReconciled is the reason of a condition that is True because its work is done.
@@ -124,4 +131,21 @@ func Stamp(c *metav1.Condition, stored []metav1.Condition, now time.Time) {
 	} else {
 		c.LastTransitionTime = metav1.NewTime(now.Truncate(time.Second))
 	}
+}
+
+// WithNextTry adds to a message when the next attempt is.
+func WithNextTry(message string, at time.Time) string {
+	return message + " (next try at " + at.UTC().Format(time.RFC3339) + ")"
+}
+
+var nextTry = regexp.MustCompile(` \(next try at (\S+)\)`)
+
+// CutNextTry undoes WithNextTry, wherever in a longer message that is.
+func CutNextTry(message string) (rest string, at time.Time) {
+	m := nextTry.FindStringSubmatch(message)
+	if m == nil {
+		return message, at
+	}
+	at, _ = time.Parse(time.RFC3339, m[1])
+	return strings.Replace(message, m[0], "", 1), at
 }

@@ -1,0 +1,162 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/internal/version"
+	"github.com/belay-k8s/belay/internal/why"
+)
+
+func newCommand(streams genericiooptions.IOStreams) *cobra.Command {
+	flags := genericclioptions.NewConfigFlags(false)
+	root := &cobra.Command{
+		Use:           "kubectl-belay",
+		Short:         "Find out why a Kubernetes object is stuck",
+		Version:       version.String(),
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl belay"},
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(streams.Out)
+	root.SetErr(streams.ErrOut)
+	flags.AddFlags(root.PersistentFlags())
+	_ = root.RegisterFlagCompletionFunc("namespace", completeNamespaces(flags)) // the flag has just been added
+	root.AddCommand(
+		whyCommand(flags), stuckCommand(flags),
+		annotateCommand(flags, "retry", "Run objects at once, past their backoff", "will be retried", status.AnnotationRetry,
+			func() *string { return new(time.Now().UTC().Format(time.RFC3339Nano)) }),
+		annotateCommand(flags, "pause", "Halt objects, their cleanup included", "paused", status.AnnotationPaused, func() *string { return new("true") }),
+		annotateCommand(flags, "resume", "End a pause", "resumed", status.AnnotationPaused, func() *string { return nil }),
+	)
+	return root
+}
+
+// output is the flag -o.
+type output struct{ format string }
+
+func (o *output) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&o.format, "output", "o", "", "Output format: json, or by default text.")
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json"}, cobra.ShellCompDirectiveNoFileComp)) // as above
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if o.format != "" && o.format != "json" {
+			return fmt.Errorf("unknown output format %q: use json, or leave -o out", o.format)
+		}
+		return nil
+	}
+}
+
+func write[T any](o output, out io.Writer, result T, asText func(why.Printer, T)) error {
+	if o.format == "" {
+		asText(why.Printer{Out: out, Now: time.Now(), Colour: printers.AllowsColorOutput(out)}, result)
+		return nil
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(result)
+}
+
+func whyCommand(flags *genericclioptions.ConfigFlags) *cobra.Command {
+	var o output
+	cmd := &cobra.Command{
+		Use:               "why (TYPE/NAME | TYPE NAME)",
+		Short:             "Follow an object down to the root cause of its trouble",
+		Example:           "  kubectl belay why namespace/prod\n  kubectl belay why -n prod deploy/web -o json",
+		ValidArgsFunction: completeObjects(flags),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := connect(flags)
+			if err != nil {
+				return err
+			}
+			targets, err := s.targets(args)
+			if err != nil {
+				return err
+			} else if len(targets) > 1 {
+				return errors.New("name one object; kubectl belay stuck lists many")
+			}
+			explainer, err := why.New(s.config, s.discovery, time.Now())
+			if err != nil {
+				return err
+			}
+			answer, err := explainer.Why(cmd.Context(), targets[0].Ref)
+			if err != nil {
+				return err
+			}
+			return write(o, cmd.OutOrStdout(), answer, why.Printer.Answer)
+		},
+	}
+	o.addTo(cmd)
+	return cmd
+}
+
+func stuckCommand(flags *genericclioptions.ConfigFlags) *cobra.Command {
+	var o output
+	var everywhere bool
+	var patience time.Duration
+	cmd := &cobra.Command{
+		Use:   "stuck",
+		Short: "List what is stalled, overdue or long terminating, by root cause",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := connect(flags)
+			if err != nil {
+				return err
+			}
+			if everywhere {
+				s.namespace = metav1.NamespaceAll
+			}
+			explainer, err := why.New(s.config, s.discovery, time.Now())
+			if err != nil {
+				return err
+			}
+			survey, err := explainer.Stuck(cmd.Context(), s.namespace, patience)
+			if err != nil {
+				return err
+			}
+			return write(o, cmd.OutOrStdout(), survey, why.Printer.Survey)
+		},
+	}
+	o.addTo(cmd)
+	cmd.Flags().BoolVarP(&everywhere, "all-namespaces", "A", false, "Look in every namespace, and at cluster-scoped objects.")
+	cmd.Flags().DurationVar(&patience, "terminating-for", 5*time.Minute, "How long an object must have been terminating to count.")
+	return cmd
+}
+
+// annotateCommand makes the only kind of write that the plugin has. A nil value removes the annotation.
+func annotateCommand(flags *genericclioptions.ConfigFlags, name, short, done, annotation string, value func() *string) *cobra.Command {
+	return &cobra.Command{
+		Use:               name + " (TYPE/NAME ... | TYPE NAME ...)",
+		Short:             short,
+		Long:              fmt.Sprintf("%s, through the annotation %s. Only controllers built on Belay obey it.", short, annotation),
+		ValidArgsFunction: completeObjects(flags),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := connect(flags)
+			if err != nil {
+				return err
+			}
+			targets, err := s.targets(args)
+			if err != nil {
+				return err
+			}
+			patch, err := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"annotations": {annotation: value()}}})
+			for _, t := range targets {
+				_, failure := s.metadata.Resource(t.resource).Namespace(t.Key.Namespace).Patch(cmd.Context(), t.Key.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+				if err = errors.Join(err, failure); failure == nil {
+					fmt.Fprintln(cmd.OutOrStdout(), why.Printable(t.String()), done)
+				}
+			}
+			return err
+		},
+	}
+}

@@ -1,0 +1,276 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/testrig"
+	"github.com/belay-k8s/belay/internal/why"
+	"github.com/belay-k8s/belay/inuse"
+)
+
+type Widget = testrig.Widget
+
+var cp *belaytest.ControlPlane
+
+func TestMain(m *testing.M) {
+	belaytest.Main(m, &cp, belaytest.Options{CRDs: []*apiextensionsv1.CustomResourceDefinition{testrig.CRD(testrig.GroupVersion.Group)}})
+}
+
+type rig struct {
+	*WithT
+	t              testing.TB
+	ns, kubeconfig string
+	api            client.Client
+}
+
+func newRig(t testing.TB) *rig {
+	t.Helper()
+	r := &rig{WithT: NewWithT(t), t: t, ns: cp.Namespace(t), kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
+	r.SetDefaultEventuallyTimeout(time.Minute)
+	r.SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
+	r.Expect(os.WriteFile(r.kubeconfig, cp.Kubeconfig(), 0o600)).To(Succeed())
+	var err error
+	r.api, err = client.New(cp.Config, client.Options{Scheme: testrig.Scheme(), FieldOwner: "their-operator"})
+	r.Expect(err).NotTo(HaveOccurred())
+	return r
+}
+
+var ages = regexp.MustCompile(`\b(for|in) (\d+[smh])+|(\d+[smh])+ ago`)
+
+// belay runs the plugin, and returns what it printed with the namespace and all durations masked.
+func (r *rig) belay(args ...string) string {
+	var out bytes.Buffer
+	args = append([]string{args[0], "--kubeconfig", r.kubeconfig, "-n", r.ns}, args[1:]...)
+	if args[0] == "__complete" {
+		args = append([]string{args[0], args[5]}, append(args[1:5:5], args[6:]...)...)
+	}
+	if code := run(r.t.Context(), args, genericiooptions.IOStreams{Out: &out, ErrOut: &out}); code != 0 {
+		fmt.Fprint(&out, "exit ", code)
+	}
+	return ages.ReplaceAllString(strings.ReplaceAll(out.String(), r.ns, "prod"), "$1 T")
+}
+
+func (r *rig) meta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: r.ns, Name: name}
+}
+
+func create[T client.Object](r *rig, obj T) T {
+	r.t.Helper()
+	r.Expect(r.api.Create(r.t.Context(), obj)).To(Succeed())
+	return obj
+}
+
+func (r *rig) setStatus(obj client.Object, status string) {
+	r.t.Helper()
+	r.Expect(r.api.Status().Patch(r.t.Context(), obj, client.RawPatch(types.MergePatchType, []byte(`{"status":`+status+`}`)))).To(Succeed())
+}
+
+func stalledStatus(message string) string {
+	text, _ := json.Marshal(message)
+	condition := `{"type":%q,"status":%q,"reason":"Broken","message":%s,"lastTransitionTime":"` + time.Now().UTC().Format(time.RFC3339) + `"}`
+	return fmt.Sprintf(`{"observedGeneration":1,"conditions":[`+condition+","+condition+"]}", "Ready", "False", text, "Stalled", "True", text)
+}
+
+// stalled makes an object of some other operator's.
+func (r *rig) stalled(name, message string) *Widget {
+	w := create(r, &Widget{ObjectMeta: r.meta(name)})
+	r.setStatus(w, stalledStatus(message))
+	return w
+}
+
+func TestFromANamespaceDownToTheRootCause(t *testing.T) {
+	r := newRig(t)
+	const name = "test.belay.dev/claim"
+	cp.Manager(t, ctrl.Options{Scheme: r.api.Scheme(), Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{r.ns: {}}}}, func(mgr ctrl.Manager) error {
+		_, err := inuse.Protect[*Widget](mgr, "test.belay.dev/in-use", inuse.Options{}, inuse.By(name, func(w *Widget) []client.ObjectKey {
+			return []client.ObjectKey{{Namespace: w.Namespace, Name: w.Spec["pool"]}}
+		}))
+		return errors.Join(err, belay.For[*Widget](mgr, name).Only(func(w *Widget) bool { return w.Spec["pool"] != "" }).
+			Cleanup(belay.Step("Releasing", func(ctx context.Context, c belay.Client, w *Widget) error {
+				return c.Need(ctx, client.ObjectKey{Namespace: w.Namespace, Name: "grid-login"}, &corev1.Secret{})
+			})).Complete())
+	})
+	pool, claim := create(r, &Widget{ObjectMeta: r.meta("pool"), Spec: map[string]string{"size": "1"}}), create(r, &Widget{ObjectMeta: r.meta("claim"), Spec: map[string]string{"pool": "pool"}})
+	for n, w := range []*Widget{pool, claim} {
+		r.Eventually(func() ([]string, error) {
+			err := r.api.Get(t.Context(), client.ObjectKeyFromObject(w), w)
+			return w.Finalizers, err
+		}).Should(HaveLen(1 + n))
+	}
+	r.Eventually(func() string { return r.belay("why", "widget", "claim") }).Should(Equal("widgets.test.belay.dev/prod/claim  ready\n"))
+	r.Expect(r.belay("why", "widget", "pool")).To(ContainSubstring("no controller has seen it"))
+	for _, obj := range []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.ns}}, pool, claim} {
+		r.Expect(r.api.Delete(t.Context(), obj)).To(Succeed())
+	}
+
+	manager := filepath.Base(os.Args[0])
+	r.Eventually(func() string { return r.belay("why", "ns/"+r.ns) }).Should(Equal(`namespaces/prod  terminating for T
+└─ widgets.test.belay.dev/prod/pool  terminating for T
+   │  in use by 1 object: widgets.test.belay.dev/prod/claim
+   │  finalizer test.belay.dev/in-use, set by ` + manager + `
+   └─ widgets.test.belay.dev/prod/claim  terminating for T, in step Releasing, waiting for T, deadline in T
+      │  waiting for secrets/prod/grid-login: not found
+      │  finalizer test.belay.dev/claim, set by ` + manager + `
+      └─ secrets/prod/grid-login  not found
+            next: create it, or mend what refers to it
+`))
+	r.Expect(r.belay("stuck")).To(Equal("Nothing is stuck.\n"))
+	r.Expect(r.belay("stuck", "--terminating-for=0s")).To(HavePrefix("secrets/prod/grid-login  not found\n   next: create it, or mend what refers to it\n   3 more with this cause:\n"))
+
+	r.Expect(r.belay("pause", "widgets/claim")).To(Equal("widgets.test.belay.dev/prod/claim paused\n"))
+	r.Eventually(func() string { return r.belay("why", "widgets/claim") }).Should(ContainSubstring("next: kubectl belay resume -n prod widgets.test.belay.dev/claim"))
+	r.belay("resume", "widgets.test.belay.dev/"+r.ns+"/claim")
+	r.belay("retry", "Widget.v1.test.belay.dev", "claim")
+	r.Expect(r.api.Get(t.Context(), client.ObjectKeyFromObject(claim), claim)).To(Succeed())
+	r.Expect(claim.Annotations).To(And(HaveLen(1), HaveKey(belay.AnnotationRetry)))
+}
+
+func TestAnyOperatorsObjects(t *testing.T) {
+	r := newRig(t)
+	labels, spec := map[string]string{"app": "web"}, corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "none"}}}
+	web := create(r, &appsv1.Deployment{ObjectMeta: r.meta("web"), Spec: appsv1.DeploymentSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: spec},
+	}})
+	r.setStatus(web, `{"observedGeneration":1}`)
+	pod := &corev1.Pod{ObjectMeta: r.meta("web-0"), Spec: spec}
+	r.Expect(ctrl.SetControllerReference(web, pod, r.api.Scheme())).To(Succeed())
+	r.setStatus(create(r, pod), `{"conditions":[{"type":"PodScheduled","status":"False","reason":"Pending","message":"persistentvolumeclaim \"data\" not found"}]}`)
+	create(r, &corev1.Event{
+		ObjectMeta: r.meta("e"), InvolvedObject: corev1.ObjectReference{Namespace: r.ns, UID: pod.UID}, LastTimestamp: metav1.Now(),
+		Type: corev1.EventTypeWarning, Reason: "FailedScheduling", Message: "0/3 nodes",
+	})
+	r.Expect(r.belay("why", "deploy/web")).To(Equal(`deployments.apps/prod/web  not ready
+│  Replicas: 0/1
+└─ pods/prod/web-0  not ready (a guess)
+   │  Pod is in the Pending phase; persistentvolumeclaim "data" not found
+   │  owned by deployments.apps/prod/web, which is not ready
+   │  warning  T: FailedScheduling: 0/3 nodes
+   └─ persistentvolumeclaims/prod/data  not found (a guess)
+         next: create it, or mend what refers to it
+`))
+
+	edited := r.stalled("edited", "old news")
+	r.Expect(r.api.Patch(t.Context(), edited, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"a":"b"}}`)))).To(Succeed())
+	r.Expect(r.belay("why", "widget/edited")).To(ContainSubstring("has not seen generation 2; the status is of generation 1"))
+
+	held := &corev1.Secret{ObjectMeta: r.meta("held"), StringData: map[string]string{"k": "hunter2"}}
+	held.Finalizers, held.Annotations = []string{"example.com/theirs"}, map[string]string{corev1.LastAppliedConfigAnnotation: "hunter2"}
+	r.Expect(r.api.Delete(t.Context(), create(r, held))).To(Succeed())
+	r.Expect(r.belay("why", "secret/held", "-o", "json")).To(And(ContainSubstring("finalizer example.com/theirs, set by their-operator"), Not(ContainSubstring("hunter2"))))
+}
+
+func TestAnUnavailableAPIServiceHoldsANamespace(t *testing.T) {
+	r := newRig(t)
+	service := create(r, &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": map[string]any{"name": "v1.dead.belay.dev"},
+		"spec": map[string]any{"group": "dead.belay.dev", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1, "service": map[string]any{"namespace": r.ns, "name": "absent"}},
+	}})
+	r.Expect(r.api.Delete(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.ns}})).To(Succeed())
+	r.Eventually(func() string { return r.belay("why", "ns", r.ns) }).Should(MatchRegexp(`└─ apiservices.apiregistration.k8s.io/v1.dead.belay.dev  not ready for T\n +service/absent in "prod" is not present`))
+	r.Expect(r.api.Delete(t.Context(), service)).To(Succeed())
+	r.Eventually(func() string { return r.belay("stuck") }).ShouldNot(ContainSubstring("note:"))
+}
+
+func TestCyclesEndAndTextStaysText(t *testing.T) {
+	r := newRig(t)
+	r.stalled("a", "needs widgets.test.belay.dev/"+r.ns+"/b and/or \x1b]0;title\a\r\u202e\u009b")
+	r.stalled("b", "needs widgets.test.belay.dev/"+r.ns+"/a")
+	r.Expect(r.belay("why", "widget/a")).To(Equal(`widgets.test.belay.dev/prod/a  stalled for T
+│  needs widgets.test.belay.dev/prod/b and/or \x1b]0;title\a\r\u202e\u009b
+└─ widgets.test.belay.dev/prod/b  stalled for T
+   │  needs widgets.test.belay.dev/prod/a
+   │  next: mend that; for more: kubectl describe -n prod widgets.test.belay.dev/b
+   └─ widgets.test.belay.dev/prod/a  stalled (see above)
+`))
+	r.stalled("c", "401 from the cloud")
+	r.stalled("d", "401 from the cloud")
+	var survey why.Survey
+	r.Expect(json.Unmarshal([]byte(r.belay("stuck", "-o", "json")), &survey)).To(Succeed())
+	r.Expect(survey.Groups).To(HaveExactElements(
+		And(HaveField("Cause.Object", HaveSuffix("/a")), HaveField("Objects", HaveLen(2))),
+		And(HaveField("Cause.Message", "401 from the cloud"), HaveField("Objects", HaveLen(2)))))
+}
+
+func TestWhatMayNotBeReadIsSaid(t *testing.T) {
+	r := newRig(t)
+	r.stalled("w", "check secrets/"+r.ns+"/login")
+	create(r, &rbacv1.Role{ObjectMeta: r.meta("r"), Rules: []rbacv1.PolicyRule{{APIGroups: []string{"test.belay.dev"}, Resources: []string{"widgets"}, Verbs: []string{"get", "list"}}}})
+	create(r, &rbacv1.RoleBinding{ObjectMeta: r.meta("r"), RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "r"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "guest"}}})
+	r.Eventually(func() string { return r.belay("why", "--as=guest", "widget/w") }).Should(And(
+		ContainSubstring("└─ secrets/prod/login  unreadable"), HaveSuffix("note: could not read events: you may not list them\n")))
+	r.Expect(r.belay("stuck", "--as=guest")).To(MatchRegexp(`^widgets.test.belay.dev/prod/w  stalled(?s:.*)note: could not read .* and \d+ more: you may not list them\n$`))
+}
+
+func TestMistakesAndCompletion(t *testing.T) {
+	r := newRig(t)
+	r.stalled("web", "x")
+	for args, want := range map[string]string{
+		"why":                       "error: name an object, as in deployment/web\nexit 1",
+		"why widgets":               `error: "widgets" names no object`,
+		"why gadget/x":              `error: the server doesn't have a resource type "gadget"`,
+		"why widget/absent":         `error: widgets.test.belay.dev "absent" not found`,
+		"why widget/web -o yaml":    `error: unknown output format "yaml"`,
+		"retry widget/absent":       `error: widgets.test.belay.dev "absent" not found`,
+		"__complete why widg":       "widgets.test.belay.dev/\n:6",
+		"__complete why widget/w":   "widget/web\n:4",
+		"__complete pause widget w": "web\n:4",
+	} {
+		r.Expect(r.belay(strings.Fields(args)...)).To(HavePrefix(want), args)
+	}
+}
+
+// BenchmarkPlugin times the built program, from its start to its exit, with 10,000 objects of which half are stalled.
+func BenchmarkPlugin(b *testing.B) {
+	r := newRig(b)
+	program := filepath.Join(b.TempDir(), "kubectl-belay")
+	r.Expect(exec.CommandContext(b.Context(), "go", "build", "-o", program, ".").Run()).To(Succeed())
+	var group errgroup.Group
+	group.SetLimit(16)
+	for n := range 10_000 {
+		group.Go(func() error {
+			if name := fmt.Sprint("w", n); n%2 == 0 {
+				r.stalled(name, fmt.Sprintf("waiting for secrets/%s/login-%d: not found", r.ns, n%50))
+			} else {
+				create(r, &Widget{ObjectMeta: r.meta(name)})
+			}
+			return nil
+		})
+	}
+	r.Expect(group.Wait()).To(Succeed())
+	for _, args := range []string{"why widget/w0", "why widget/w1", "stuck -A"} {
+		b.Run(strings.ReplaceAll(args, "/", "-"), func(b *testing.B) {
+			for b.Loop() {
+				out, err := exec.CommandContext(b.Context(), program, append(strings.Fields(args), "--kubeconfig", r.kubeconfig, "-n", r.ns)...).CombinedOutput()
+				NewWithT(b).Expect(string(out), err).To(ContainSubstring("next:"))
+			}
+		})
+	}
+}
