@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -31,8 +32,25 @@ type process struct {
 }
 
 func (tr *Trial) launch() {
+	options := tr.Options
+	options.Logger = tr.logger()
+	tr.process = tr.run(tr.tap.Wrap(tr.search.Config), options, tr.setup)
+}
+
+// Simulate runs controllers that play the controller's surroundings, such as a
+// kubelet. They see the run's namespace, use its clock, and meet no faults.
+func (tr *Trial) Simulate(setup func(ctrl.Manager) error) {
+	p := tr.run(tr.own.Wrap(tr.search.cp.Config), tr.defaultOptions(), setup)
+	tr.players = append(tr.players, p)
+	tr.Cleanup(p.stop)
+}
+
+func (tr *Trial) defaultOptions() ctrl.Options {
+	return ctrl.Options{Scheme: tr.search.Scheme, Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{tr.Namespace: {}}}}
+}
+
+func (tr *Trial) run(config *rest.Config, options ctrl.Options, setup func(ctrl.Manager) error) *process {
 	var dead atomic.Bool
-	config := tr.tap.Wrap(tr.search.Config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(req *http.Request) (*http.Response, error) {
 			if dead.Load() { // what a stopped manager leaves running must not act in the next life
@@ -41,19 +59,19 @@ func (tr *Trial) launch() {
 			return next.RoundTrip(req)
 		})
 	})
-	options := forTests(tr.Options)
-	options.BaseContext, options.Logger = tr.Clock.Context, tr.logger()
+	options = forTests(options)
+	options.BaseContext = tr.Clock.Context
 	options.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return tr.search.mapper, nil }
 	mgr, err := ctrl.NewManager(config, options)
 	tr.Must(err)
 	p := &process{Manager: mgr, clock: tr.Clock}
-	tr.Must(tr.setup(p))
+	tr.Must(setup(p))
 	stop := runManager(mgr, func(err error) { tr.fail("the manager stopped: %v", err) })
 	p.stop = func() {
 		dead.Store(true)
 		stop()
 	}
-	tr.process = p
+	return p
 }
 
 // logger drops all but controller-runtime's warning of a delay that is returned with an error.

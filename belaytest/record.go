@@ -170,8 +170,16 @@ func (tr *Trial) toKubernetes(c apicall.Call, send sender) (*http.Response, erro
 	}
 	query := c.Request.URL.Query()
 	selected := query.Has("labelSelector") || query.Has("fieldSelector")
-	if (c.Verb == "list" || c.Verb == "watch") && tr.isShared(resourceOf(c)) {
-		query.Set("labelSelector", strings.TrimPrefix(query.Get("labelSelector")+","+labelTrial+"="+tr.Namespace, ","))
+	if c.Namespace == "" && (c.Verb == "list" || c.Verb == "watch") {
+		// Keep the other runs out of sight.
+		narrow := func(selector, term string) {
+			query.Set(selector, strings.TrimPrefix(query.Get(selector)+","+term, ","))
+		}
+		if tr.isShared(resourceOf(c)) {
+			narrow("labelSelector", labelTrial+"="+tr.Namespace)
+		} else if tr.isNamespaced(resourceOf(c)) {
+			narrow("fieldSelector", "metadata.namespace="+tr.Namespace)
+		}
 		c.Request.URL.RawQuery = query.Encode()
 	}
 	return tr.pass(c.Request.Context(), &call{

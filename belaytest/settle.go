@@ -57,6 +57,9 @@ func (tr *Trial) watchUntil(done func(now state, still, passed time.Duration) bo
 		if !tr.process.idle() && (!tr.faultLasts() || time.Since(active) < stillTime) {
 			continue
 		}
+		if slices.ContainsFunc(tr.players, func(p *process) bool { return !p.idle() }) {
+			continue
+		}
 
 		if activity != lookedAt || time.Since(looked) > relook {
 			before := now

@@ -94,7 +94,7 @@ func (tr *Trial) list(ctx context.Context) (map[created]*unstructured.Unstructur
 func (tr *Trial) snapshot() state {
 	objects, err := tr.list(tr.ctx)
 	tr.Must(err)
-	collectGarbage(objects)
+	tr.collectGarbage(objects)
 	var generated []string
 	for _, obj := range objects {
 		if prefix := obj.GetGenerateName(); prefix != "" {
@@ -128,7 +128,13 @@ func (tr *Trial) snapshot() state {
 }
 
 // collectGarbage drops what the garbage collector would, so that a run neither needs it nor waits for it.
-func collectGarbage(objects map[created]*unstructured.Unstructured) {
+func (tr *Trial) collectGarbage(objects map[created]*unstructured.Unstructured) {
+	listed := map[string]bool{}
+	for _, resource := range tr.resources() {
+		if gvk, err := tr.search.mapper.KindFor(resource); err == nil {
+			listed[gvk.Kind] = true
+		}
+	}
 	for before := -1; before != len(objects); {
 		before = len(objects)
 		alive := map[types.UID]bool{}
@@ -138,7 +144,7 @@ func collectGarbage(objects map[created]*unstructured.Unstructured) {
 		maps.DeleteFunc(objects, func(_ created, obj *unstructured.Unstructured) bool {
 			owners := obj.GetOwnerReferences()
 			return len(owners) > 0 && len(obj.GetFinalizers()) == 0 &&
-				!slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool { return alive[owner.UID] })
+				!slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool { return alive[owner.UID] || !listed[owner.Kind] })
 		})
 	}
 }

@@ -19,7 +19,6 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/retry"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay/internal/apicall"
@@ -41,11 +40,13 @@ type Trial struct {
 	search *search
 	plan   *plan           // nil in a clean run
 	ctx    context.Context //nolint:containedctx // As a test has one.
-	tap    *apicall.Tap
+	// tap is on the controller's requests, and own on the scenario's.
+	tap, own *apicall.Tap
 
 	// These belong to the scenario's goroutine.
 	setup      func(ctrl.Manager) error
 	process    *process
+	players    []*process
 	cleanups   []func()
 	invariants []func() error
 	ledgers    []func() []string
@@ -99,10 +100,10 @@ func (tr *Trial) until(f func()) {
 
 func (tr *Trial) prepare() {
 	s := tr.search
-	own := &apicall.Tap{}
-	own.Intercept(tr.byScenario)
+	tr.own = &apicall.Tap{}
+	tr.own.Intercept(tr.byScenario)
 	var err error
-	tr.Client, err = client.New(own.Wrap(s.cp.Config), client.Options{Scheme: s.Scheme, Mapper: s.mapper})
+	tr.Client, err = client.New(tr.own.Wrap(s.cp.Config), client.Options{Scheme: s.Scheme, Mapper: s.mapper})
 	tr.Must(err)
 	ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "trial-"}}
 	core, err := corev1client.NewForConfig(s.cp.Config)
@@ -110,7 +111,7 @@ func (tr *Trial) prepare() {
 	ns, err = core.Namespaces().Create(tr.ctx, ns, metav1.CreateOptions{})
 	tr.Must(err)
 	tr.Namespace = ns.Name
-	tr.Options = ctrl.Options{Scheme: s.Scheme, Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{ns.Name: {}}}}
+	tr.Options = tr.defaultOptions()
 }
 
 // Context ends with the run.

@@ -1,0 +1,38 @@
+package node_test
+
+import (
+	"errors"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/belay-k8s/belay/api/v1alpha1"
+	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/controller/node"
+	"github.com/belay-k8s/belay/internal/sim/fleet"
+)
+
+func TestExplore(t *testing.T) {
+	scheme := runtime.NewScheme()
+	NewWithT(t).Expect(errors.Join(clientgoscheme.AddToScheme(scheme), node.AddToScheme(scheme))).To(Succeed())
+	cp.Explore(t, belaytest.Search{Scheme: scheme, Sample: 8}, func(tr *belaytest.Trial) {
+		name := tr.Namespace + "-n"
+		tr.Simulate(fleet.Setup)
+		tr.Create(fleet.Node(name), fleet.Pod(tr.Namespace, "a", "web", name), fleet.Pod(tr.Namespace, "b", "web", name))
+		tr.Start(func(mgr ctrl.Manager) error { return node.Setup(mgr, node.Options{}) })
+
+		retire := func(suffix string, mode v1alpha1.RetirementMode) *retirement {
+			return &retirement{ObjectMeta: metav1.ObjectMeta{Name: name + suffix}, Spec: v1alpha1.NodeRetirementSpec{
+				NodeName: name, Mode: mode, NodeDeletionTimeout: &metav1.Duration{}, // giving up would rightly end in another state
+			}}
+		}
+		drain := retire("-drain", v1alpha1.ModeDrain)
+		tr.Create(drain)
+		tr.Delete(drain)
+		tr.Create(retire("-delete", v1alpha1.ModeDelete))
+	})
+}
