@@ -81,6 +81,7 @@ linters:
           list-mode: lax
           files: ["**/internal/controller/**", "!$test"]
           allow:
+            - github.com/belay-k8s/belay/internal/controller/ipam/wapi
             - github.com/belay-k8s/belay/internal/controller/oke/externalgrpc
             - github.com/belay-k8s/belay/internal/multus
           deny:

@@ -23,7 +23,11 @@ type options struct {
 	leaderElectionNamespace       string
 	metricsAddress, probesAddress string
 	webhookPort                   int
+	webhookCertDir                string
 	log                           zap.Options
+
+	// ownNamespace is the pod's, or the kubeconfig context's. newManager sets it.
+	ownNamespace string
 }
 
 // parseFlags returns flag.ErrHelp once it has written the usage to help.
@@ -40,6 +44,7 @@ func parseFlags(args []string, help io.Writer) (*options, error) {
 	fs.StringVar(&opts.metricsAddress, "metrics-bind-address", "0", "the `address` for /metrics, such as :8080; 0 is off")
 	fs.StringVar(&opts.probesAddress, "health-probe-bind-address", "0", "the `address` for /healthz and /readyz, such as :8081; 0 is off")
 	fs.IntVar(&opts.webhookPort, "webhook-port", 0, "the `port` for the chosen controllers' admission webhooks; 0 is off")
+	fs.StringVar(&opts.webhookCertDir, "webhook-cert-dir", "", "the `directory` with the webhooks' tls.crt and tls.key, read again when they change (default $TMPDIR/k8s-webhook-server/serving-certs)")
 	opts.log.BindFlags(fs)
 	for _, p := range plugins {
 		if p.flags != nil {

@@ -38,6 +38,7 @@ func newManager(opts *options) (ctrl.Manager, error) {
 	if err != nil {
 		return nil, fmt.Errorf("loading the kubeconfig: %w", err)
 	}
+	opts.ownNamespace = namespace
 
 	scheme := runtime.NewScheme()
 	err = clientgoscheme.AddToScheme(scheme)
@@ -54,7 +55,7 @@ func newManager(opts *options) (ctrl.Manager, error) {
 		Metrics:                metricsserver.Options{BindAddress: cmp.Or(opts.metricsAddress, "0")},
 		HealthProbeBindAddress: opts.probesAddress,
 		// The server takes a negative port as off, and starts only once a controller registers a webhook.
-		WebhookServer: webhook.NewServer(webhook.Options{Port: cmp.Or(opts.webhookPort, -1)}),
+		WebhookServer: webhook.NewServer(webhook.Options{Port: cmp.Or(opts.webhookPort, -1), CertDir: opts.webhookCertDir}),
 
 		LeaderElection:                opts.leaderElect,
 		LeaderElectionID:              "belay-" + strings.Join(opts.controllers, "-"),

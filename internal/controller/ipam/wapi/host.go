@@ -1,0 +1,119 @@
+package wapi
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+)
+
+// A Host is a host record, as it was read. One with no Ref is yet to be created.
+type Host struct {
+	Ref         string `json:"_ref"`
+	Name        string `json:"name"`
+	NetworkView string `json:"network_view"`
+	DNS         bool   `json:"configure_for_dns"`
+	DNSView     string `json:"view"`
+	Comment     string `json:"comment"`
+
+	IPv4 []hostAddress `json:"ipv4addrs"`
+	IPv6 []hostAddress `json:"ipv6addrs"`
+}
+
+// hostAddress keeps every field, so that writing a list back loses nobody's MAC address.
+type hostAddress map[string]json.RawMessage
+
+func (a hostAddress) addr() (addr netip.Addr) {
+	if json.Unmarshal(a["ipv4addr"], &addr) != nil && json.Unmarshal(a["ipv6addr"], &addr) != nil {
+		return netip.Addr{}
+	}
+	return addr
+}
+
+// Addresses returns the record's addresses of both families.
+func (h Host) Addresses() (all []netip.Addr) {
+	for _, a := range slices.Concat(h.IPv4, h.IPv6) {
+		all = append(all, a.addr())
+	}
+	return all
+}
+
+// hostBody is what may be written. Its lists are never null.
+type hostBody struct {
+	Name        string        `json:"name,omitempty"`
+	NetworkView string        `json:"network_view,omitempty"`
+	DNS         *bool         `json:"configure_for_dns,omitempty"`
+	DNSView     string        `json:"view,omitempty"`
+	Comment     string        `json:"comment"`
+	IPv4        []hostAddress `json:"ipv4addrs"`
+	IPv6        []hostAddress `json:"ipv6addrs"`
+}
+
+func (h Host) body(without netip.Addr) *hostBody {
+	writable := func(list []hostAddress) []hostAddress {
+		kept := []hostAddress{}
+		for _, a := range list {
+			if delete(a, "host"); a.addr() != without {
+				kept = append(kept, a)
+			}
+		}
+		return kept
+	}
+	return &hostBody{Comment: h.Comment, IPv4: writable(h.IPv4), IPv6: writable(h.IPv6)}
+}
+
+const hostFields = "name,network_view,configure_for_dns,view,comment,ipv4addrs,ipv6addrs"
+
+// FindHosts returns the records of a name. Without DNS there may be several.
+func (c *Client) FindHosts(ctx context.Context, networkView, name string) ([]Host, error) {
+	hosts, err := call[[]Host](ctx, c, http.MethodGet, "record:host", url.Values{"name": {name}, "network_view": {networkView}, "_return_fields": {hostFields}}, nil)
+	if IsNotFound(err) {
+		return nil, nil // the view is gone, and its records with it
+	}
+	return hosts, err
+}
+
+// AddAddress stores h, with its comment and the next free address of a network, in one request. If exclude is
+// valid, the grid is asked to pass over it.
+func (c *Client) AddAddress(ctx context.Context, h Host, network netip.Prefix, exclude netip.Addr) (Host, error) {
+	next, err := nextAvailable(h.NetworkView, network, exclude)
+	if err != nil {
+		return Host{}, err
+	}
+	body := h.body(netip.Addr{})
+	if network.Addr().Is4() {
+		body.IPv4 = append(body.IPv4, hostAddress{"ipv4addr": next})
+	} else {
+		body.IPv6 = append(body.IPv6, hostAddress{"ipv6addr": next})
+	}
+	method, target := http.MethodPut, h.Ref
+	if h.Ref == "" {
+		method, target = http.MethodPost, "record:host"
+		body.Name, body.NetworkView, body.DNS, body.DNSView = h.Name, h.NetworkView, &h.DNS, h.DNSView
+	}
+	reply, err := call[struct{ Result Host }](ctx, c, method, target, url.Values{"_return_fields": {hostFields}, "_return_as_object": {"1"}}, body)
+	return reply.Result, err
+}
+
+func nextAvailable(view string, network netip.Prefix, exclude netip.Addr) (json.RawMessage, error) {
+	if !exclude.IsValid() {
+		return json.Marshal(fmt.Sprintf("func:nextavailableip:%s,%s", network, view))
+	}
+	return json.Marshal(map[string]any{
+		"_object_function": "next_available_ip", "_result_field": "ips", "_parameters": map[string][]netip.Addr{"exclude": {exclude}},
+		"_object": networkType(network), "_object_parameters": map[string]string{"network": network.String(), "network_view": view},
+	})
+}
+
+// RemoveAddress stores h, with its comment and without addr, or deletes it if that was its last address.
+func (c *Client) RemoveAddress(ctx context.Context, h Host, addr netip.Addr) error {
+	method, body := http.MethodPut, h.body(addr)
+	if len(body.IPv4)+len(body.IPv6) == 0 {
+		method, body = http.MethodDelete, nil
+	}
+	_, err := call[string](ctx, c, method, h.Ref, nil, body)
+	return err
+}

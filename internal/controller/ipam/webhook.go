@@ -1,0 +1,64 @@
+package ipam
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"strings"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+)
+
+// serveValidation refuses an invalid pool, and an edit that strands an address in use. It is a courtesy: without
+// it the first stalls, and the second keeps its claim. check says which addresses a valid pool covers.
+func serveValidation[P interface {
+	*S
+	client.Object
+}, S any](mgr ctrl.Manager, kind string, namespaces []string, check func(P) (covers func(netip.Addr) bool, err error)) {
+	admit := func(ctx context.Context, req admission.Request) admission.Response {
+		pool, old := P(new(S)), P(new(S))
+		if err := json.Unmarshal(req.Object.Raw, pool); err != nil {
+			return admission.Errored(http.StatusBadRequest, err)
+		}
+		edited := req.Operation == admissionv1.Update && json.Unmarshal(req.OldObject.Raw, old) == nil
+		if edited && old.GetGeneration() == pool.GetGeneration() {
+			return admission.Allowed("") // an invalid pool must still be able to lose its finalizer
+		}
+		covers, err := check(pool)
+		if err != nil {
+			return admission.Denied(err.Error())
+		}
+		if !edited {
+			return admission.Allowed("")
+		}
+		covered, err := check(old)
+		if err != nil {
+			return admission.Allowed("")
+		}
+
+		within := namespaces
+		if pool.GetNamespace() != "" {
+			within = []string{pool.GetNamespace()}
+		}
+		id := poolID{kind, client.ObjectKeyFromObject(pool)}
+		for _, namespace := range within {
+			var addresses ipamv1.IPAddressList
+			if err := mgr.GetAPIReader().List(ctx, &addresses, client.InNamespace(namespace)); err != nil {
+				return admission.Allowed("").WithWarnings("could not tell whether this edit leaves out an address in use: " + err.Error())
+			}
+			for _, address := range addresses.Items {
+				if e := entryOf(&address); e.pool == id && covered(e.addr) && !covers(e.addr) {
+					return admission.Denied(fmt.Sprintf("this edit leaves out %s, which the claim %s/%s holds; delete that first", e.addr, address.Namespace, address.Spec.ClaimRef.Name))
+				}
+			}
+		}
+		return admission.Allowed("")
+	}
+	mgr.GetWebhookServer().Register("/validate/"+strings.ToLower(kind), &admission.Webhook{Handler: admission.HandlerFunc(admit)})
+}
