@@ -86,13 +86,14 @@ func (cp *ControlPlane) Explore(t *testing.T, options Search, scenario func(*Tri
 	if !flagFull && !replay {
 		plans = sample(plans, cmp.Or(options.Sample, 24), flagSeed)
 	}
-	began, summary := time.Now(), tally{}
+	began, summary := time.Now(), tally{firstOf: map[string]string{}}
 	s.each(plans, func(p plan) {
 		t.Run(p.name(), func(t *testing.T) {
 			tr := s.try(t.Context(), &p)
-			summary.add(tr)
-			if tr.failure != "" {
+			if first := summary.add(tr, p.name()); first == p.name() {
 				t.Errorf("%s\nreplay it with: go test -run '%s'", tr.report(), exactly(t.Name()))
+			} else if first != "" {
+				t.Errorf("fails as %s does", first)
 			}
 		})
 	})
@@ -110,14 +111,22 @@ func exactly(name string) string {
 type tally struct {
 	mu           sync.Mutex
 	runs, missed int
+	// firstOf names the first run that failed in each way. One bug usually fails many.
+	firstOf map[string]string
 }
 
-func (t *tally) add(tr *Trial) {
+// add counts a run. If it failed, add returns the name of the first that failed in the same way.
+func (t *tally) add(tr *Trial, name string) (first string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.runs++; !tr.struck() {
 		t.missed++
 	}
+	finding := locked(tr, func() string { return tr.finding })
+	if finding != "" && t.firstOf[finding] == "" {
+		t.firstOf[finding] = name
+	}
+	return t.firstOf[finding]
 }
 
 // search is what the runs of one scenario share.
@@ -147,7 +156,7 @@ func (cp *ControlPlane) newSearch(ctx context.Context, options Search, scenario 
 
 	var runs [2]*Trial
 	for i := range runs {
-		if runs[i] = s.try(ctx, nil); runs[i].failure != "" {
+		if runs[i] = s.try(ctx, nil); runs[i].failed() {
 			return nil, fmt.Errorf("with no fault at all, %s", runs[i].report())
 		}
 	}

@@ -41,7 +41,8 @@ type record struct {
 	// interrupted says that the fault has deleted objects, so the rest of the scenario is void.
 	interrupted, tearingDown bool
 
-	failure string
+	// finding is what went wrong, and failedIn the step.
+	finding, failedIn string
 }
 
 // edit is the most that the controller does to existing objects of a resource.
@@ -70,7 +71,7 @@ func (tr *Trial) change(f func()) {
 	f()
 }
 
-func (tr *Trial) failed() bool      { return locked(tr, func() bool { return tr.failure != "" }) }
+func (tr *Trial) failed() bool      { return locked(tr, func() bool { return tr.finding != "" }) }
 func (tr *Trial) wasCutShort() bool { return locked(tr, func() bool { return tr.interrupted }) }
 func (tr *Trial) beginTearDown()    { tr.change(func() { tr.tearingDown = true }) }
 func (tr *Trial) crash()            { tr.change(func() { tr.crashed = true }) }
@@ -87,8 +88,8 @@ func (tr *Trial) struck() bool {
 // fail keeps the first failure. The scenario's goroutine notices it.
 func (tr *Trial) fail(format string, args ...any) {
 	tr.change(func() {
-		if tr.failure == "" {
-			tr.failure = fmt.Sprintf("after %q, %s", tr.anonymous(tr.steps[tr.step]), fmt.Sprintf(format, args...))
+		if tr.finding == "" {
+			tr.finding, tr.failedIn = fmt.Sprintf(format, args...), tr.anonymous(tr.steps[tr.step])
 		}
 	})
 }
@@ -224,7 +225,7 @@ func (tr *Trial) pass(ctx context.Context, c *call, send sender) (resp *http.Res
 	var strike, again, dead bool
 	var burst, usual int
 	tr.change(func() {
-		if dead = tr.crashed || tr.failure != ""; dead {
+		if dead = tr.crashed || tr.finding != ""; dead {
 			return
 		}
 		c.step, c.what = tr.step, tr.anonymous(c.what)
@@ -280,7 +281,7 @@ func (tr *Trial) report() string {
 	if i := slices.Index(calls, tr.hit); i >= 0 {
 		calls = calls[:i+1]
 	}
-	text, step := tr.failure+"\ntimeline:", -1
+	text, step := fmt.Sprintf("after %q, %s\ntimeline:", tr.failedIn, tr.finding), -1
 	for _, c := range calls[max(0, len(calls)-1-timelineLength):] {
 		if c.step != step {
 			step = c.step
