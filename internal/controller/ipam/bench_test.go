@@ -1,0 +1,155 @@
+//go:build unix
+
+package ipam_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/belay-k8s/belay/api/v1alpha1"
+	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/controller/ipam"
+	"github.com/belay-k8s/belay/internal/sim/capi"
+)
+
+var backlog = flag.Int("backlog", 5000, "how many claims BenchmarkBacklog serves")
+
+// BenchmarkBacklog serves a backlog of claims with a bare client and then with the controller, each on a new
+// control plane. CPU is this process's alone.
+func BenchmarkBacklog(b *testing.B) {
+	n := *backlog
+	var bare, ours cost
+	for b.Loop() {
+		bare = measure(b, n, serveBare)
+		ours = measure(b, n, func(w *world, config *rest.Config, _ *v1alpha1.IPPool) func() {
+			return w.cp.ManagerAs(b, config, ctrl.Options{Scheme: scheme}, func(mgr ctrl.Manager) error { return ipam.Setup(mgr, ipam.Options{}) })
+		})
+	}
+	for unit, value := range map[string]float64{
+		"ns/op": 0, "bare-s": bare.wall, "ours-s": ours.wall, "time-ratio": ours.wall / bare.wall,
+		"bare-cpu-s": bare.cpu, "ours-cpu-s": ours.cpu, "cpu-ratio": ours.cpu / bare.cpu,
+		"ms/claim": 1000 * ours.wall / float64(n), "writes/claim": ours.claimWrites / float64(n), "pool-writes": ours.poolWrites,
+	} {
+		b.ReportMetric(value, unit)
+	}
+}
+
+type cost struct{ wall, cpu, claimWrites, poolWrites float64 }
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
+
+func measure(b *testing.B, n int, serve func(*world, *rest.Config, *v1alpha1.IPPool) (stop func())) cost {
+	g := NewWithT(b)
+	crds, err := capi.CRDs(b.Context())
+	g.Expect(err).NotTo(HaveOccurred())
+	fresh, err := belaytest.Start(b.Context(), belaytest.Options{CRDPaths: []string{ourCRDs}, CRDs: crds})
+	g.Expect(err).NotTo(HaveOccurred())
+	defer func() { g.Expect(fresh.Stop()).To(Succeed()) }()
+	w := newCluster(b, fresh)
+	pool := ipPool(w.ns, "pool", "10.0.0.0/16")
+	pool.Finalizers = []string{"belay.dev/ippool-in-use"} // as after any earlier run of the controller
+	w.create(pool)
+	g.Expect(inParallel(w.ctx, n, func(ctx context.Context, i int) error {
+		return w.client.Create(ctx, capi.Claim(w.ns, fmt.Sprint("claim-", i), "IPPool", pool.Name))
+	})).To(Succeed())
+
+	config, err := fresh.User(w.ns)
+	g.Expect(err).NotTo(HaveOccurred())
+	var claimWrites, poolWrites, served atomic.Int64
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(req *http.Request) (*http.Response, error) {
+			resp, err := next.RoundTrip(req)
+			switch path := req.URL.Path; {
+			case req.Method == http.MethodGet:
+			case strings.Contains(path, "/ippools/"):
+				poolWrites.Add(1)
+			default:
+				if claimWrites.Add(1); err == nil && resp.StatusCode == http.StatusOK && strings.HasSuffix(path, "/status") {
+					served.Add(1)
+				}
+			}
+			return resp, err
+		})
+	})
+
+	runtime.GC()
+	began, cpuBefore := time.Now(), cpuSeconds(g)
+	stop := serve(w, config, pool)
+	w.Eventually(served.Load, time.Hour).Should(BeNumerically(">=", n))
+	spent := cost{time.Since(began).Seconds(), cpuSeconds(g) - cpuBefore, float64(claimWrites.Load()), float64(poolWrites.Load())}
+	stop()
+
+	var addresses ipamv1.IPAddressList
+	g.Expect(w.client.List(w.ctx, &addresses)).To(Succeed())
+	distinct := map[string]bool{}
+	for _, address := range addresses.Items {
+		distinct[address.Spec.Address] = true
+	}
+	g.Expect(len(distinct)).To(Equal(n))
+	return spent
+}
+
+// serveBare lists the claims, and makes only the three writes that the contract needs. It watches nothing.
+func serveBare(w *world, config *rest.Config, pool *v1alpha1.IPPool) func() {
+	c, err := client.New(config, client.Options{Scheme: scheme})
+	w.Expect(err).NotTo(HaveOccurred())
+	var claims ipamv1.IPAddressClaimList
+	w.Expect(c.List(w.ctx, &claims)).To(Succeed())
+	w.Expect(inParallel(w.ctx, len(claims.Items), func(ctx context.Context, i int) error {
+		cl := &claims.Items[i]
+		patch := client.MergeFrom(cl.DeepCopy())
+		cl.Finalizers = []string{"belay.dev/release-address"}
+		if err := c.Patch(ctx, cl, patch); err != nil {
+			return err
+		}
+		address := handMade(cl, netip.AddrFrom4([4]byte{10, 0, byte(i >> 8), byte(i)}).String())
+		address.Spec.Gateway, address.Finalizers = pool.Spec.Gateway, []string{"belay.dev/protect-address"}
+		address.OwnerReferences = []metav1.OwnerReference{
+			*metav1.NewControllerRef(cl, ipamv1.GroupVersion.WithKind("IPAddressClaim")),
+			{APIVersion: v1alpha1.GroupVersion.String(), Kind: "IPPool", Name: pool.Name, UID: pool.UID, Controller: new(false), BlockOwnerDeletion: new(true)},
+		}
+		if err := c.Create(ctx, address); err != nil {
+			return err
+		}
+		patch = client.MergeFrom(cl.DeepCopy())
+		cl.Status.AddressRef.Name = address.Name
+		meta.SetStatusCondition(&cl.Status.Conditions, metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "Reconciled", ObservedGeneration: 1})
+		return c.Status().Patch(ctx, cl, patch)
+	})).To(Succeed())
+	return func() {}
+}
+
+func inParallel(ctx context.Context, n int, f func(context.Context, int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16) // as many as the controller has workers
+	for i := range n {
+		group.Go(func() error { return f(ctx, i) })
+	}
+	return group.Wait()
+}
+
+func cpuSeconds(g *WithT) float64 {
+	var usage syscall.Rusage
+	g.Expect(syscall.Getrusage(syscall.RUSAGE_SELF, &usage)).To(Succeed())
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+}
