@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -30,29 +31,40 @@ import (
 	"github.com/belay-k8s/belay/internal/sim/capi"
 )
 
-var backlog = flag.Int("backlog", 5000, "how many claims BenchmarkBacklog serves")
+var (
+	backlog  = flag.Int("backlog", 5000, "how many claims BenchmarkBacklog serves")
+	skipBare = flag.Bool("backlog.alone", false, "leave out the bare client")
+)
 
 // BenchmarkBacklog serves a backlog of claims with a bare client and then with the controller, each on a new
-// control plane. CPU is this process's alone.
+// control plane. The API server's CPU is given too, since a busy machine distorts it less than time.
 func BenchmarkBacklog(b *testing.B) {
 	n := *backlog
 	var bare, ours cost
 	for b.Loop() {
-		bare = measure(b, n, serveBare)
+		if !*skipBare {
+			bare = measure(b, n, serveBare)
+		}
 		ours = measure(b, n, func(w *world, config *rest.Config, _ *v1alpha1.IPPool) func() {
 			return w.cp.ManagerAs(b, config, ctrl.Options{Scheme: scheme}, func(mgr ctrl.Manager) error { return ipam.Setup(mgr, ipam.Options{}) })
 		})
 	}
-	for unit, value := range map[string]float64{
-		"ns/op": 0, "bare-s": bare.wall, "ours-s": ours.wall, "time-ratio": ours.wall / bare.wall,
-		"bare-cpu-s": bare.cpu, "ours-cpu-s": ours.cpu, "cpu-ratio": ours.cpu / bare.cpu,
-		"ms/claim": 1000 * ours.wall / float64(n), "writes/claim": ours.claimWrites / float64(n), "pool-writes": ours.poolWrites,
-	} {
-		b.ReportMetric(value, unit)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(1000*ours.wall/float64(n), "ms/claim")
+	b.ReportMetric(ours.claimWrites/float64(n), "writes/claim")
+	b.ReportMetric(ours.poolWrites, "pool-writes")
+	report := func(name string, ours, bare float64) {
+		if b.ReportMetric(ours, name+"-s"); !*skipBare {
+			b.ReportMetric(bare, name+"-bare-s")
+			b.ReportMetric(ours/bare, name+"-ratio")
+		}
 	}
+	report("time", ours.wall, bare.wall)
+	report("cpu", ours.cpu, bare.cpu)
+	report("server-cpu", ours.serverCPU, bare.serverCPU)
 }
 
-type cost struct{ wall, cpu, claimWrites, poolWrites float64 }
+type cost struct{ wall, cpu, claimWrites, poolWrites, serverCPU float64 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
 
@@ -92,11 +104,12 @@ func measure(b *testing.B, n int, serve func(*world, *rest.Config, *v1alpha1.IPP
 		})
 	})
 
+	serverBefore := serverCPUSeconds(w)
 	runtime.GC()
 	began, cpuBefore := time.Now(), cpuSeconds(g)
 	stop := serve(w, config, pool)
 	w.Eventually(served.Load, time.Hour).Should(BeNumerically(">=", n))
-	spent := cost{time.Since(began).Seconds(), cpuSeconds(g) - cpuBefore, float64(claimWrites.Load()), float64(poolWrites.Load())}
+	spent := cost{time.Since(began).Seconds(), cpuSeconds(g) - cpuBefore, float64(claimWrites.Load()), float64(poolWrites.Load()), serverCPUSeconds(w) - serverBefore}
 	stop()
 
 	var addresses ipamv1.IPAddressList
@@ -152,4 +165,16 @@ func cpuSeconds(g *WithT) float64 {
 	var usage syscall.Rusage
 	g.Expect(syscall.Getrusage(syscall.RUSAGE_SELF, &usage)).To(Succeed())
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+}
+
+func serverCPUSeconds(w *world) float64 {
+	server, err := discovery.NewDiscoveryClientForConfig(w.cp.Config)
+	w.Expect(err).NotTo(HaveOccurred())
+	metrics, err := server.RESTClient().Get().AbsPath("/metrics").DoRaw(w.ctx)
+	w.Expect(err).NotTo(HaveOccurred())
+	_, value, _ := strings.Cut(string(metrics), "\nprocess_cpu_seconds_total ")
+	var seconds float64
+	_, err = fmt.Sscan(value, &seconds)
+	w.Expect(err).NotTo(HaveOccurred())
+	return seconds
 }

@@ -38,8 +38,9 @@ type book struct {
 	// entries are by the UID of an IPAddress or, until there is one, of the claim to which the address is promised.
 	entries map[types.UID]entry
 	byPool  map[poolID]sets.Set[types.UID]
-	// deleted keeps the opening list from bringing back what has gone since it was made.
-	deleted sets.Set[types.UID]
+	// These keep old news from bringing an IPAddress back: the opening list, while it is read, one that the watch
+	// has seen go; and the watch, until it catches up, one that we have deleted.
+	seenToGo, deletedByUs sets.Set[types.UID]
 	// waiting are woken once, when an address is freed; counting, when one is freed or taken.
 	waiting, counting map[poolID]*listeners
 }
@@ -61,7 +62,7 @@ func newBook(namespaces []string) *book {
 	}
 	return &book{
 		namespaces: namespaces, spaces: map[string]*space{}, entries: map[types.UID]entry{}, byPool: map[poolID]sets.Set[types.UID]{},
-		deleted: sets.Set[types.UID]{}, waiting: map[poolID]*listeners{}, counting: map[poolID]*listeners{},
+		deletedByUs: sets.Set[types.UID]{}, waiting: map[poolID]*listeners{}, counting: map[poolID]*listeners{},
 	}
 }
 
@@ -75,6 +76,8 @@ func (b *book) open(ctx context.Context, c client.Reader) error {
 	if b.opened.Load() {
 		return nil
 	}
+	b.setSeenToGo(sets.Set[types.UID]{})
+	defer b.setSeenToGo(nil)
 	const pageSize = 500
 	for _, namespace := range b.namespaces {
 		for next, more := "", true; more; more = next != "" {
@@ -91,11 +94,14 @@ func (b *book) open(ctx context.Context, c client.Reader) error {
 			next = page.Continue
 		}
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.deleted = nil
 	b.opened.Store(true)
 	return nil
+}
+
+func (b *book) setSeenToGo(uids sets.Set[types.UID]) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.seenToGo = uids
 }
 
 // handler keeps the book up to date.
@@ -138,12 +144,23 @@ func (b *book) fulfil(claim types.UID, address *ipamv1.IPAddress) (contested boo
 	return b.space(e.space).holders[e.addr] > 1
 }
 
-// forget frees what an IPAddress held, or a claim was promised.
+// forget frees the address of an IPAddress that the watch has seen go.
 func (b *book) forget(uid types.UID) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.erase(uid); b.deleted != nil {
-		b.deleted.Insert(uid)
+	b.erase(uid)
+	if b.deletedByUs.Delete(uid); b.seenToGo != nil {
+		b.seenToGo.Insert(uid)
+	}
+}
+
+// strike frees the address of an IPAddress that we have deleted, without waiting for the watch.
+func (b *book) strike(uid types.UID) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if _, ok := b.entries[uid]; ok {
+		b.erase(uid)
+		b.deletedByUs.Insert(uid)
 	}
 }
 
@@ -204,7 +221,7 @@ func (b *book) space(name string) *space {
 }
 
 func (b *book) enter(uid types.UID, e entry) {
-	if b.entries[uid] == e || !e.addr.IsValid() || b.deleted.Has(uid) {
+	if b.entries[uid] == e || !e.addr.IsValid() || b.seenToGo.Has(uid) || b.deletedByUs.Has(uid) {
 		return
 	}
 	b.erase(uid)

@@ -134,7 +134,7 @@ func (b *inCluster[P, S]) release(ctx context.Context, c belay.Client, claim *ip
 	return nil
 }
 
-func (b *inCluster[P, S]) deleted(address *ipamv1.IPAddress) { b.book.forget(address.UID) }
+func (b *inCluster[P, S]) deleted(address *ipamv1.IPAddress) { b.book.strike(address.UID) }
 
 // count is a pool's own pass.
 func (b *inCluster[P, S]) count(ctx context.Context, c belay.Client, pool P) error {

@@ -5,9 +5,11 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr/funcr"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -181,10 +183,22 @@ func TestARecordIsReleasedWhateverBecameOfItsReply(t *testing.T) {
 }
 
 func TestAMovedClaimKeepsAndLaterReleasesItsRecord(t *testing.T) {
-	w := newGridWorld(t, infoblox.Options{})
+	t.Parallel()
+	w := newCluster(t, cp).withGrid(infoblox.Options{})
+	lines := make(chan string, 100)
+	w.manager.Logger = funcr.New(func(_, line string) {
+		if strings.Contains(line, "an address") {
+			lines <- line
+		}
+	}, funcr.Options{})
+	w.start()
+	w.instance.Spec.DisableTLSVerification = true
+	delete(w.secret.Data, "ca.crt")
+	w.create(w.secret, w.instance)
 	pool := w.pool("pool", "", large)
 	a := w.claim("a", pool)
 	address := w.bound(a)
+	w.Expect(lines).To(Receive(MatchRegexp("Reserved.*10.0.1.1")))
 	w.patch(a, `{"metadata":{"annotations":{"clusterctl.cluster.x-k8s.io/delete-for-move":""}}}`)
 	w.delete(a, address)
 	w.expectGone(a, address)
@@ -199,6 +213,8 @@ func TestAMovedClaimKeepsAndLaterReleasesItsRecord(t *testing.T) {
 	w.delete(a)
 	w.expectGone(a)
 	w.Expect(w.grid.Records()).To(BeEmpty())
+	w.Expect(lines).To(Receive(MatchRegexp("Released.*10.0.1.1")))
+	w.Expect(lines).To(BeEmpty())
 }
 
 func TestDeletingANamespaceLeavesNothingInTheGrid(t *testing.T) {
