@@ -174,3 +174,20 @@ func TestAnObjectMadeAnewUnderItsNameStartsAfresh(t *testing.T) {
 	r.awaitReady(r.widget("w"))
 	r.awaitMetric(1, "belay_objects")
 }
+
+func TestAdoptingAHandlerThatGivesAClusterScopedObjectANamespace(t *testing.T) {
+	r := newRig(t)
+	r.manager(func(mgr ctrl.Manager) error {
+		return belay.For[*corev1.Namespace](mgr, r.name).Only(func(ns *corev1.Namespace) bool { return ns.Name == r.ns }).OnlyConditions().
+			Watches(&corev1.ServiceAccount{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, a client.Object) []reconcile.Request {
+				return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: a.GetNamespace(), Name: a.GetNamespace()}}}
+			})).
+			Reconcile(func(context.Context, belay.Client, *corev1.Namespace) error {
+				r.passes.Add(1)
+				return nil
+			}).Complete()
+	})
+	r.awaitPasses(1)
+	r.account("a")
+	r.awaitPasses(2)
+}

@@ -341,3 +341,28 @@ func TestSTUCKAnObjectThatLeftTheFilterIsStillCleanedUp(t *testing.T) {
 	r.awaitGone(w)
 	r.awaitPasses(1)
 }
+
+func TestG8AStepKeepsItsClockAndBackoffWhileTheyCannotBeStored(t *testing.T) {
+	t.Parallel()
+	for name, failure := range map[string]error{"quiet conflicts": errConflict, "status is refused": errors.New("boom")} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			s := returning(failure)
+			r.start(func(b *builder) { b.Cleanup(belay.Step("Dropping", s.run).GiveUpAfter(time.Minute)) })
+			w := r.widget("w")
+			r.awaitReady(w)
+			r.tap.Intercept(func(call apicall.Call, send func() (*http.Response, error)) (*http.Response, error) {
+				if call.Subresource == "status" && !apierrors.IsConflict(failure) {
+					return apicall.Refuse(apierrors.NewInternalError(errors.New("not now"))), nil
+				}
+				return send()
+			})
+			r.delete(w)
+			r.run(59 * time.Second)
+			r.Expect(s.calls.Load()).To(BeNumerically("<", 10))
+			r.nextAlarm()
+			r.clock.Advance(2 * time.Second)
+			r.awaitGone(w)
+		})
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,6 +26,8 @@ type objects struct {
 	queue   priorityqueue.PriorityQueue[reconcile.Request]
 	clock   clock.Clock
 	metrics *metrics
+	// clusterScoped is set by the first object that is seen to have no namespace.
+	clusterScoped atomic.Bool
 
 	byKeyMu sync.Mutex
 	byKey   map[client.ObjectKey]*object
@@ -64,6 +67,13 @@ type trouble struct {
 	tried bool
 	// cause is the last failure that was no mere timeout.
 	cause string
+	// unsaved is how far the steps have come, if that is not on the object yet.
+	unsaved *unsaved
+}
+
+type unsaved struct {
+	record    status.Record
+	abandoned []abandonment
 }
 
 func (all *objects) start(ctx context.Context) {

@@ -63,7 +63,9 @@ func (l *loop[T]) newPass(o *object, obj T, now time.Time) *pass[T] {
 	p.readStored()
 	p.record = status.ReadRecord(p.stored)
 	if o.trouble != nil {
-		p.cause = o.trouble.cause
+		if p.cause = o.trouble.cause; o.trouble.unsaved != nil {
+			p.record, p.abandoned = o.trouble.unsaved.record, o.trouble.unsaved.abandoned
+		}
 	} else if ready := meta.FindStatusCondition(p.stored, status.Ready); ready != nil && ready.Status == metav1.ConditionFalse {
 		p.cause = causeIn(ready.Message) // from before a restart
 	}

@@ -38,6 +38,9 @@ func (q outerQueue) AddWithOpts(opts priorityqueue.AddOpts, reqs ...reconcile.Re
 	}
 	add := func() {
 		for _, req := range reqs {
+			if q.all.clusterScoped.Load() { // a cache ignores a stray namespace, so handlers get away with one
+				req.Namespace = ""
+			}
 			q.all.obtain(req.NamespacedName).wakeWith(causeWatch, ptr.Deref(opts.Priority, 0))
 		}
 	}

@@ -44,6 +44,13 @@ func (p *pass[T]) settle(ctx context.Context, result outcome.Outcome, repeat boo
 	if !repeat {
 		p.o.remember(result, p.stepName(), p.cause)
 	}
+	// Otherwise the next pass would begin the step anew, with a new clock and no backoff. A pause that
+	// is still on the object will be taken out of the stored clocks again.
+	if t := p.o.trouble; t != nil && (err != nil || d.Quiet) && meta.FindStatusCondition(p.stored, status.Paused) == nil {
+		t.unsaved = &unsaved{p.record, p.abandoned}
+	} else if t != nil {
+		t.unsaved = nil
+	}
 	if d.Quiet {
 		log.FromContext(ctx).V(1).Info("Trying again shortly", "cause", result.Err)
 		return nil

@@ -126,6 +126,7 @@ func (l *loop[T]) unwatched(o *object) error {
 
 func (l *loop[T]) onOwnKind(ctx context.Context, e *track.Event) {
 	key := client.ObjectKeyFromObject(e.After)
+	l.clusterScoped.Store(key.Namespace == "")
 	o := l.find(key)
 	obj, whole := e.After.(T)
 	if !whole {
