@@ -10,10 +10,15 @@ EXAMPLE := examples/database
 # make test PACKAGES=./belaytest TESTFLAGS='-v -run Manager'
 PACKAGES ?= ./...
 TESTFLAGS ?=
+BENCHFLAGS ?=
+
+VERSION ?= dev
+IMAGE ?= belay-operator
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 RAPID_SEED ?= 1
 EXPLORED ?= $(addprefix ./internal/controller/,$(CONTROLLERS)) ./$(EXAMPLE)
 
-.PHONY: help demo test lint generate check-generated explore bench
+.PHONY: help demo test lint generate check-generated explore bench dist
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -33,8 +38,22 @@ lint: check-generated $(GOLANGCI_LINT) ## Run go vet, belay-vet and golangci-lin
 explore: ## Try every fault at every call of every controller
 	go test -p 1 -timeout 1h $(EXPLORED) -run Explore $(TESTFLAGS) -explore.full
 
-bench: ## Run the benchmarks
-	go test -p 1 -run '^$$' -bench . -benchmem $(TESTFLAGS) $(PACKAGES)
+bench: ## Measure Belay beside its peers, in about two hours; BENCHFLAGS=-objects=1000 takes a quarter of one
+	go -C bench run . $(BENCHFLAGS)
+
+dist: ## Build archives, an image and install.yaml in dist/; needs kubectl, for kustomize
+	rm -rf dist && mkdir dist
+	for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/} && dir=belay-$(VERSION)-$$os-$$arch && \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -o dist/$$dir/ \
+			-ldflags '-s -w -X github.com/belay-k8s/belay/internal/version.release=$(VERSION)' ./cmd/... && \
+		cp LICENSE dist/$$dir && tar -C dist -czf dist/$$dir.tar.gz $$dir && \
+		{ [ $$os != linux ] || go -C tools run ./image ../dist/$$dir/belay-operator $$arch $(IMAGE):$(VERSION) ../dist/$$dir-image.tar; } && \
+		rm -r dist/$$dir || exit; \
+	done
+	kubectl kustomize config/default -o dist/unnamed.yaml
+	sed 's|image: belay-operator:dev|image: $(IMAGE):$(VERSION)|' dist/unnamed.yaml > dist/install.yaml && rm dist/unnamed.yaml
+	cd dist && shasum -a 256 * > SHA256SUMS
 
 # Writes every generated file under the directory $(1).
 define generate
@@ -44,6 +63,9 @@ $(CONTROLLER_GEN) object crd rbac:roleName=database paths=./$(EXAMPLE)/... outpu
 	output:crd:dir=$(1)/$(EXAMPLE)/config/crd output:rbac:dir=$(1)/$(EXAMPLE)/config/rbac && \
 for name in $(CONTROLLERS); do \
 	$(CONTROLLER_GEN) rbac:roleName=belay-$$name paths=./internal/controller/$$name output:rbac:dir=$(1)/config/rbac/$$name || exit; \
+done && \
+for dir in $(1)/config/crd $(1)/config/rbac/*/; do \
+	(cd $$dir && echo '# Generated. With no .yaml in its name, kubectl apply -f passes over it.' && echo resources: && LC_ALL=C ls *.yaml | sed 's/^/  - /') > $$dir/Kustomization; \
 done
 endef
 

@@ -303,10 +303,12 @@ func TestSTUCKAStepHoldsEscalatesAndCanBeAbandoned(t *testing.T) {
 	r.await(w, belaytest.Retrying, "Uninstalling")
 	r.clock.Advance(1000 * time.Hour)
 	r.Expect(r.await(w, belaytest.Overdue, "Uninstalling")).To(Equal("overdue after 60m: the tenant cluster is dead"))
+	r.awaitMetric(1, "belay_deletions_held")
 	r.annotate(w, belay.AnnotationAbandon, "SomeOtherStep")
 	r.Consistently(next.calls.Load).Should(BeZero())
 	r.annotate(w, belay.AnnotationAbandon, "SomeOtherStep, Uninstalling")
 	r.awaitGone(w)
+	r.awaitMetric(0, "belay_deletions_held")
 	r.Expect(next.calls.Load()).To(BeEquivalentTo(1))
 	r.Eventually(r.events).Should(ContainElement(MatchRegexp("^Warning StepAbandoned: gave up Uninstalling .*belay.dev/abandon.*: the tenant cluster is dead$")))
 }

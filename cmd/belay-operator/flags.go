@@ -13,6 +13,8 @@ import (
 	"go.uber.org/zap/zapcore"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+
+	"github.com/belay-k8s/belay/internal/version"
 )
 
 // options are the flags that all controllers share.
@@ -22,6 +24,7 @@ type options struct {
 	leaderElect                   bool
 	leaderElectionNamespace       string
 	metricsAddress, probesAddress string
+	metricsInsecure               bool
 	webhookPort                   int
 	webhookCertDir                string
 	log                           zap.Options
@@ -30,7 +33,7 @@ type options struct {
 	ownNamespace string
 }
 
-// parseFlags returns flag.ErrHelp once it has written the usage to help.
+// parseFlags returns flag.ErrHelp once it has written the usage, or the version, to help.
 func parseFlags(args []string, help io.Writer) (*options, error) {
 	opts := &options{log: zap.Options{StacktraceLevel: zapcore.PanicLevel}} // an overdue wait is no crash
 	known := strings.Join(slices.Sorted(maps.Keys(plugins)), ",")
@@ -42,6 +45,8 @@ func parseFlags(args []string, help io.Writer) (*options, error) {
 	fs.BoolVar(&opts.leaderElect, "leader-elect", false, "act only while holding a Lease, so that several replicas can run")
 	fs.StringVar(&opts.leaderElectionNamespace, "leader-election-namespace", "", "the Lease's `namespace` (default the pod's, or the kubeconfig context's)")
 	fs.StringVar(&opts.metricsAddress, "metrics-bind-address", "0", "the `address` for /metrics, such as :8080; 0 is off")
+	fs.BoolVar(&opts.metricsInsecure, "metrics-insecure", false, "serve /metrics over plain HTTP to anyone, in place of HTTPS to those whom RBAC allows")
+	showVersion := fs.Bool("version", false, "print the version")
 	fs.StringVar(&opts.probesAddress, "health-probe-bind-address", "0", "the `address` for /healthz and /readyz, such as :8081; 0 is off")
 	fs.IntVar(&opts.webhookPort, "webhook-port", 0, "the `port` for the chosen controllers' admission webhooks; 0 is off")
 	fs.StringVar(&opts.webhookCertDir, "webhook-cert-dir", "", "the `directory` with the webhooks' tls.crt and tls.key, read again when they change (default $TMPDIR/k8s-webhook-server/serving-certs)")
@@ -61,6 +66,9 @@ func parseFlags(args []string, help io.Writer) (*options, error) {
 		return nil, err
 	}
 	switch {
+	case *showVersion:
+		fmt.Fprintln(help, "belay-operator", version.String())
+		return nil, flag.ErrHelp
 	case fs.NArg() > 0:
 		return nil, fmt.Errorf("unexpected argument %q", fs.Arg(0))
 	case len(opts.controllers) == 0:

@@ -81,7 +81,7 @@ func TestOperatorServesItsNamespacesAsLeader(t *testing.T) {
 	ctx := t.Context()
 	operator := exec.CommandContext(ctx, os.Args[0],
 		"--controllers=network", "--watch-namespaces=default,"+served, "--leader-elect", "--leader-election-namespace="+served,
-		"--metrics-bind-address="+metrics, "--health-probe-bind-address="+probes,
+		"--metrics-insecure", "--metrics-bind-address="+metrics, "--health-probe-bind-address="+probes,
 	)
 	operator.Env = append(os.Environ(), beTheOperator+"=1", "KUBECONFIG="+kubeconfig)
 	operator.Stderr = t.Output()
@@ -115,7 +115,7 @@ func TestOperatorServesItsNamespacesAsLeader(t *testing.T) {
 	g.Expect(lease.Spec.HolderIdentity).To(HaveValue(BeEmpty()), "a standby need not wait for the Lease to run out")
 }
 
-func freeAddress(t *testing.T) string {
+func freeAddress(t testing.TB) string {
 	l, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	defer l.Close()

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,7 +16,9 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
@@ -50,9 +53,11 @@ func newManager(opts *options) (ctrl.Manager, error) {
 	}
 
 	mgr, err := ctrl.NewManager(config, ctrl.Options{
-		Scheme:                 scheme,
-		Cache:                  cacheOptions(opts),
-		Metrics:                metricsserver.Options{BindAddress: cmp.Or(opts.metricsAddress, "0")},
+		Scheme:  scheme,
+		Cache:   cacheOptions(opts),
+		Metrics: metricsOptions(opts),
+		// A standby fills its caches, so that it can take over at once.
+		Controller:             ctrlconfig.Controller{EnableWarmup: new(true)},
 		HealthProbeBindAddress: opts.probesAddress,
 		// The server takes a negative port as off, and starts only once a controller registers a webhook.
 		WebhookServer: webhook.NewServer(webhook.Options{Port: cmp.Or(opts.webhookPort, -1), CertDir: opts.webhookCertDir}),
@@ -60,7 +65,8 @@ func newManager(opts *options) (ctrl.Manager, error) {
 		LeaderElection:                opts.leaderElect,
 		LeaderElectionID:              "belay-" + strings.Join(opts.controllers, "-"),
 		LeaderElectionNamespace:       cmp.Or(opts.leaderElectionNamespace, namespace),
-		LeaderElectionReleaseOnCancel: true, // safe, since the process ends when the manager does
+		RetryPeriod:                   new(750 * time.Millisecond), // with its jitter, a standby looks within 2 s
+		LeaderElectionReleaseOnCancel: true,                        // safe, since the process ends when the manager does
 	})
 	if err != nil {
 		return nil, fmt.Errorf("starting against %s: %w", config.Host, err)
@@ -74,6 +80,14 @@ func newManager(opts *options) (ctrl.Manager, error) {
 			return nil
 		}),
 	)
+}
+
+func metricsOptions(opts *options) metricsserver.Options {
+	options := metricsserver.Options{BindAddress: cmp.Or(opts.metricsAddress, "0")}
+	if !opts.metricsInsecure {
+		options.SecureServing, options.FilterProvider = true, filters.WithAuthenticationAndAuthorization
+	}
+	return options
 }
 
 func cacheOptions(opts *options) cache.Options {

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/unitchecker"
 
+	"github.com/belay-k8s/belay/internal/version"
 	"github.com/belay-k8s/belay/lint"
 )
 
@@ -33,6 +34,7 @@ Flags:
   -optional      also run the rules that are off by default
   -fix           apply suggested fixes; with -diff, only print them
   -json          print findings as JSON
+  -version       print the version
   and the build flags of go vet, such as -tags
 
 Silence a finding with a comment: //belay:ignore RULE reason
@@ -46,6 +48,8 @@ func main() {
 		os.Exit(2)
 	case args[0] == "-h" || args[0] == "-help" || args[0] == "--help":
 		fmt.Print(usage)
+	case args[0] == "-version" || args[0] == "--version":
+		fmt.Println("belay-vet", version.String())
 	case args[0] == "help" || args[0] == "-flags" || args[0] == "-V=full" || strings.HasSuffix(args[len(args)-1], ".cfg"):
 		unitchecker.Main(rules()...) // go vet is calling
 	default:

@@ -18,6 +18,9 @@ var (
 	objectsGauge = factory.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "belay_objects", Help: "Objects by the outcome of their last pass.",
 	}, []string{"controller", "state", "reason"})
+	heldGauge = factory.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "belay_deletions_held", Help: "Terminating objects whose cleanup has not ended.",
+	}, []string{"controller"})
 	waitSeconds = factory.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "belay_wait_seconds", Help: "How long waits lasted, observed when they end or become overdue.",
 		Buckets: prometheus.ExponentialBuckets(0.01, 4, 11),
@@ -51,6 +54,7 @@ type standing struct {
 	state  status.State
 	reason string
 	since  int64 // Unix nanoseconds
+	held   bool
 }
 
 func (m *metrics) bounded(reason string) string {
@@ -67,7 +71,13 @@ func (m *metrics) bounded(reason string) string {
 }
 
 // move counts an object under a new state, or under none.
-func (m *metrics) move(s *standing, state status.State, reason string, now time.Time) {
+func (m *metrics) move(s *standing, state status.State, reason string, held bool, now time.Time) {
+	if held && !s.held {
+		heldGauge.WithLabelValues(m.controller).Inc()
+	} else if s.held && !held {
+		heldGauge.WithLabelValues(m.controller).Dec()
+	}
+	s.held = held
 	if state != "" {
 		reason = m.bounded(reason)
 	}
@@ -80,7 +90,7 @@ func (m *metrics) move(s *standing, state status.State, reason string, now time.
 	if s.state != "" {
 		objectsGauge.WithLabelValues(m.controller, string(s.state), s.reason).Dec()
 	}
-	if *s = (standing{state, reason, now.UnixNano()}); state != "" {
+	if *s = (standing{state, reason, now.UnixNano(), held}); state != "" {
 		objectsGauge.WithLabelValues(m.controller, string(state), reason).Inc()
 	}
 }

@@ -129,7 +129,7 @@ func (o *object) close() {
 	defer o.mu.Unlock()
 	o.closed = true
 	o.setAlarm(time.Time{}, 0)
-	o.all.metrics.move(&o.standing, "", "", o.all.clock.Now())
+	o.all.metrics.move(&o.standing, "", "", false, o.all.clock.Now())
 }
 
 func (o *object) wake(cause track.Cause) { o.wakeWith(cause, priority(cause)) }
@@ -209,7 +209,7 @@ func (o *object) stand(state status.State, reason string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.closed {
-		o.all.metrics.move(&o.standing, state, reason, o.all.clock.Now())
+		o.all.metrics.move(&o.standing, state, reason, o.fingerprint.deleting, o.all.clock.Now())
 	}
 }
 

@@ -1,0 +1,33 @@
+# Prometheus rules for any operator that is built on Belay.
+groups:
+  - name: belay
+    rules:
+      - alert: BelayOverdue
+        expr: sum by (controller, reason) (belay_objects{state="Overdue"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} of {{ $labels.controller }} past their deadline: {{ $labels.reason }}. Run kubectl belay stuck -A."
+      - alert: BelayStalled
+        expr: sum by (controller, reason) (belay_objects{state="Stalled"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} of {{ $labels.controller }} stalled: {{ $labels.reason }}. Run kubectl belay stuck -A."
+      - alert: BelayStepAbandoned
+        expr: sum by (controller, step) (increase(belay_steps_abandoned_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.controller }} gave up {{ $labels.step }}, so something may be left behind. Its log has the error."
+      - alert: BelayBudgetOpen
+        expr: max by (budget, endpoint) (belay_budget_open) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.endpoint }} is throttling {{ $labels.budget }}, or is down."
+      - alert: BelayDeletionHeld
+        expr: sum by (controller) (belay_deletions_held) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.controller }} holds the deletion of {{ $value }}. Run kubectl belay stuck -A."

@@ -1,0 +1,11 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+nameSuffix: -addon
+resources:
+  - ../../../deployment
+labels:
+  - pairs: {app.kubernetes.io/component: addon}
+    includeSelectors: true
+patches:
+  - target: {kind: ClusterRoleBinding, name: belay}
+    patch: '[{"op": "replace", "path": "/roleRef/name", "value": "belay-addon"}]'

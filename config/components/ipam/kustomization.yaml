@@ -1,0 +1,6 @@
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - operator
+  - ../../rbac/ipam
+  - secrets-binding.yaml
