@@ -102,6 +102,8 @@ func (d document) yamlError(err error, otherwise string) error {
 		line, _ = strconv.Atoi(m[1]) // the first line has no number
 		if problem = m[2]; yamlEarly.MatchString(problem) {
 			line++
+		} else if strings.HasSuffix(problem, "cannot start any token") {
+			problem += ", such as a tab or a backtick"
 		}
 	} else if m := yamlLine.FindStringSubmatch(err.Error()); m != nil {
 		line, _ = strconv.Atoi(m[1])

@@ -162,7 +162,7 @@ func (p *pass) download(ctx context.Context, s *server) (*release, error) {
 }
 
 func (w website) file(ctx context.Context, name string, limit int64) ([]byte, error) {
-	resp, err := w.get(ctx, w.server, w.server.url.JoinPath(name), limit, w.memory.downloads[name])
+	resp, err := w.get(ctx, w.server, w.server.url.JoinPath(name), limit, w.memory.downloads[name]) //nolint:gosec // The CRD and the channel reader admit no name with a slash or a leading dot.
 	if err != nil {
 		return nil, err
 	}
