@@ -159,12 +159,13 @@ func TestARecordIsReleasedWhateverBecameOfItsReply(t *testing.T) {
 	w := newGridWorld(t, infoblox.Options{})
 	pool := w.pool("pool", "", large)
 	w.grid.Intercept(func(reply http.ResponseWriter, req *http.Request, serve http.HandlerFunc) {
-		if len(w.grid.Records()) > 0 {
+		switch {
+		case len(w.grid.Records()) > 0:
 			http.NotFound(reply, req) // a proxy's, which proves nothing
-		} else if req.Method == http.MethodPost {
+		case req.Method == http.MethodPost:
 			serve(httptest.NewRecorder(), req)
 			reply.WriteHeader(http.StatusBadGateway)
-		} else {
+		default:
 			serve(reply, req)
 		}
 	})

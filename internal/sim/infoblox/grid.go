@@ -121,11 +121,11 @@ func (g *Grid) Records() (all []string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, h := range g.hosts {
-		text := h.name
+		words := []string{h.name}
 		for _, a := range slices.SortedFunc(slices.Values(h.addresses), func(a, b address) int { return a.ip.Compare(b.ip) }) {
-			text += " " + a.ip.String()
+			words = append(words, a.ip.String())
 		}
-		all = append(all, text)
+		all = append(all, strings.Join(words, " "))
 	}
 	return all
 }
