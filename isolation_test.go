@@ -206,6 +206,7 @@ func TestWATCHAMissingCRDIsNamedAndPickedUpLater(t *testing.T) {
 	w := r.widget("w")
 	r.Expect(r.await(w, belaytest.Waiting, "MissingCRD")).To(Equal("the cluster has no kind Widget in " + group + "/v1: install its CRD"))
 	r.Expect(cp.InstallCRDs(testrig.CRD(group))).To(Succeed())
+	r.await(r.widget("before-the-poll"), belaytest.Waiting, "NotFound")
 	r.ticking(r.watching(w))
 	r.await(w, belaytest.Waiting, "NotFound")
 	r.create(late())

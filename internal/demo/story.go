@@ -134,7 +134,7 @@ func (s *stage) why(ctx context.Context, args ...string) {
 	s.do(func() error {
 		fmt.Fprintf(s.out, "\n  $ kubectl belay why %s\n", strings.Join(args, " "))
 		plugin := filepath.Join(filepath.Dir(s.opts.operator), "kubectl-belay")
-		out, err := exec.CommandContext(ctx, plugin, append([]string{"why", "--kubeconfig", s.kubeconfig}, args...)...).CombinedOutput() //nolint:gosec // Our own program.
+		out, err := exec.CommandContext(ctx, plugin, append([]string{"why", "--kubeconfig", s.kubeconfig}, args...)...).CombinedOutput()
 		for line := range strings.Lines(string(out)) {
 			fmt.Fprint(s.out, "  ", line)
 		}

@@ -133,6 +133,8 @@ func (c *Client) getUnwatched(ctx context.Context, f *feed, blocked error, k kin
 		// The feed's poll covers a missing kind, for all its objects at once.
 		if err := c.getLive(ctx, k, key, obj, opts); !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
 			return awaitAccess(err)
+		} else if apierrors.IsNotFound(err) && !meta.IsNoMatchError(f.reopen(ctx)) {
+			return c.Get(ctx, key, obj, opts...) // the CRD has come since the last poll
 		}
 		return awaitAccess(blocked)
 	}
