@@ -76,13 +76,11 @@ func (tr *Trial) watchUntil(done func(now state, still, passed time.Duration) bo
 			}
 		}
 		passed := tr.Clock.Now().Sub(changedOnClock)
-		if tr.faultLasts() {
-			if !tr.endFaultIfDue(now) {
-				tr.advance(passed)
-			}
-		} else if done(now, time.Since(changed), passed) {
+		lasts := tr.faultLasts()
+		if !lasts && done(now, time.Since(changed), passed) {
 			return now
-		} else {
+		}
+		if !lasts || !tr.endFaultIfDue(now) {
 			tr.advance(passed)
 		}
 	}

@@ -73,7 +73,7 @@ func (s *search) try(ctx context.Context, p *plan) *Trial {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	tr := &Trial{search: s, plan: p, ctx: ctx, Clock: NewClock().Freeze()}
-	tr.record.init()
+	tr.init()
 	tr.tap = &apicall.Tap{Delivered: tr.delivered}
 	tr.tap.Intercept(tr.toKubernetes)
 	defer tr.finish()

@@ -327,11 +327,8 @@ func TestG10NoUseOutlivesItsTarget(t *testing.T) {
 						won, err := r.race(ctx, name, options.OnlyWhileInUse, round, used[name])
 						if err != nil {
 							return err
-						} else if won {
-							wins.Add(1)
-						} else {
-							losses.Add(1)
 						}
+						map[bool]*atomic.Int64{true: &wins, false: &losses}[won].Add(1)
 					}
 					return nil
 				})

@@ -142,9 +142,9 @@ func (c *cluster) fetch(ctx context.Context, names []ref.Ref) {
 		}
 	}
 	_ = group.Wait() // each error is kept with its object
-	for i, result := range results {
-		if result != nil {
-			c.objects[names[i]] = *result
+	for i, name := range names {
+		if results[i] != nil {
+			c.objects[name] = *results[i]
 		}
 	}
 }
