@@ -34,7 +34,7 @@ func (r *controller) find(ctx context.Context, c belay.Client, ret *retirement) 
 	err := r.clusters.visit(pin)(ctx, c, ret)
 	refusal, refused := errors.AsType[*budget.Refusal](err)
 	switch busy := refused && refusal.Cause == nil; {
-	case err == nil && !deletes(ret) && ret.Spec.Trigger == v1alpha1.TriggerNow:
+	case err == nil && onlyDrains(ret):
 		return requireNode(ret) // or a mistyped name would read as "drained"
 	case known && !busy && ctx.Err() == nil:
 		return nil // what standBy recorded will do, and the stages that need the cluster have their own limits

@@ -110,7 +110,7 @@ func (r *controller) stages(trigger v1alpha1.RetirementTrigger) []belay.Stage[*r
 	}
 	return []belay.Stage[*retirement]{
 		stage(stageFind, r.find).
-			DeadlineFunc(drainTimeout).GiveUpAfterFunc(drainLimit).GiveUpReason(eventDrainFailed),
+			DeadlineFunc(drainTimeout).GiveUpAfterFunc(findLimit).GiveUpReason(eventDrainFailed),
 		stage(stageCheck, r.check),
 		stage(stagePreDrain, preDrainHooks.await, hasNode, preDrainHooks.present),
 		stage(stageSlot, r.takeSlot, hasNode),
@@ -131,6 +131,11 @@ func hasNode(ret *retirement) bool           { return ret.Status.Node == v1alpha
 func mayHaveNode(ret *retirement) bool       { return hasNode(ret) || ret.Status.Node == "" }
 func hasInfrastructure(ret *retirement) bool { return ret.Spec.InfrastructureRef != nil }
 
+// onlyDrains is a retirement that neither removes anything nor stands for a machine.
+func onlyDrains(ret *retirement) bool {
+	return !deletes(ret) && ret.Spec.Trigger == v1alpha1.TriggerNow
+}
+
 func cancelled(ret *retirement) bool {
 	return ret.Spec.Trigger == v1alpha1.TriggerNow && ret.DeletionTimestamp != nil
 }
@@ -144,6 +149,14 @@ func drainLimit(ret *retirement) time.Duration {
 		return 0
 	}
 	return drainTimeout(ret)
+}
+
+// findLimit never gives up for a plain drain, which has nothing to go on to: a mistyped name would end as Ready.
+func findLimit(ret *retirement) time.Duration {
+	if onlyDrains(ret) {
+		return 0
+	}
+	return drainLimit(ret)
 }
 
 func orZero(d *metav1.Duration) time.Duration { return cmp.Or(d, &metav1.Duration{}).Duration }

@@ -204,6 +204,21 @@ func TestAMissingNodeIsDeletedButNotDrained(t *testing.T) {
 	w.Expect(w.reaches(ret, "Ready").Drain).To(Equal(v1alpha1.DrainDone))
 }
 
+func TestContinueDoesNotEndADrainThatNeverFoundItsNode(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	missing, thenContinue := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: w.ns + "-a"}}, drainFor(time.Minute, v1alpha1.DrainTimeoutContinue)
+	noNode, noSecret := w.retire(missing, thenContinue), w.retire(missing, thenContinue, w.through("mistyped"))
+	w.reaches(noNode, "Waiting NodeNotFound")
+	w.reaches(noSecret, "Waiting NotFound")
+
+	w.clock.Advance(time.Hour)
+	w.reaches(noNode, "Stalled NodeNotFound")
+	w.reaches(noSecret, "Stalled NotFound")
+	w.node("a")
+	w.Expect(w.reaches(noNode, "Ready").Drain).To(Equal(v1alpha1.DrainDone))
+}
+
 func TestVolumesOfSkippedPodsAreIgnoredAndOthersBounded(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
