@@ -92,7 +92,9 @@ func queueFor(ret *retirement, all []retirement) (running []*retirement, ahead i
 
 // claimOf is a retirement's drain state as far as others must heed it.
 func claimOf(ret *retirement) v1alpha1.DrainState {
-	if cancelled(ret) || ret.Status.Drain == v1alpha1.DrainQueued && meta.IsStatusConditionTrue(ret.Status.Conditions, belay.ConditionPaused) {
+	// One that is paused or hooked while it is queued would not take its turn.
+	held := meta.IsStatusConditionTrue(ret.Status.Conditions, belay.ConditionPaused) || preDrainHooks.present(ret)
+	if cancelled(ret) || ret.Status.Drain == v1alpha1.DrainQueued && held {
 		return ""
 	}
 	return ret.Status.Drain

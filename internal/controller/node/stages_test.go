@@ -385,6 +385,24 @@ func TestOneDrainAtATimeInOrderOfAge(t *testing.T) {
 	w.untouched(nodes[1])
 }
 
+func TestAHookAddedInTheQueueHoldsUpNoOther(t *testing.T) {
+	w := newWorldWith(t, 1)
+	busy, hookedNode := w.node("a"), w.node("b")
+	pod := w.pod(busy, "web", "web", stuck)
+	w.blockedBy(w.retire(busy), "web Terminating")
+	hooked, younger := w.retire(hookedNode), w.retire(w.node("c"))
+	w.reaches(hooked, "Waiting WaitingForDrainSlot")
+	w.reaches(younger, "Waiting WaitingForDrainSlot")
+	update(w, hooked, annotated(preDrain))
+	w.reaches(hooked, "Waiting WaitingForPreDrainHook")
+
+	w.finishDeleting(pod)
+	w.reaches(younger, "Ready")
+	w.untouched(hookedNode)
+	update(w, hooked, without(preDrain))
+	w.reaches(hooked, "Ready")
+}
+
 func TestTheLastControlPlaneNodeIsRefused(t *testing.T) {
 	w := newWorld(t)
 	w.stop()
