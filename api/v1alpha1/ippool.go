@@ -111,6 +111,7 @@ type IPPoolSpec struct {
 	// AddressReuseGracePeriodSeconds holds a deleted claim and its address for this long, unless the pool is being deleted.
 	//
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	AddressReuseGracePeriodSeconds int32 `json:"addressReuseGracePeriodSeconds,omitempty"`
 

@@ -291,6 +291,8 @@ type DrainRule struct {
 
 	// Order says when: every pod of a lower order is gone before one of this order is evicted. It may be negative.
 	//
+	// +kubebuilder:validation:Minimum=-2147483648
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	Order int32 `json:"order,omitempty"`
 }

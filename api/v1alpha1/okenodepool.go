@@ -65,12 +65,14 @@ type OKENodePoolSpec struct {
 	//
 	// +kubebuilder:default=0
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	MinSize int32 `json:"minSize"`
 
 	// MaxSize is the size above which the pool is not grown.
 	//
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +required
 	MaxSize int32 `json:"maxSize"`
 
@@ -101,16 +103,21 @@ type OKENodeTemplate struct {
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:XValidation:rule="self.effect in ['NoSchedule', 'PreferNoSchedule', 'NoExecute']",message="effect must be NoSchedule, PreferNoSchedule or NoExecute"
 	// +listType=atomic
+	// +kubebuilder:validation:items:XValidation:rule="!has(self.timeAdded)",message="timeAdded means nothing in a template"
 	// +optional
 	Taints []corev1.Taint `json:"taints,omitempty"`
 
 	// Capacity is added, or replaces that of the same resource.
 	//
+	// +kubebuilder:validation:MaxProperties=16
+	// +kubebuilder:validation:XValidation:rule="self.all(k, type(self[k]) == int || isQuantity(self[k]))",message="each must be a quantity, such as 4 or 16Gi"
 	// +optional
 	Capacity corev1.ResourceList `json:"capacity,omitempty"`
 
 	// Allocatable is what is left for pods, by resource. The default is the capacity.
 	//
+	// +kubebuilder:validation:MaxProperties=16
+	// +kubebuilder:validation:XValidation:rule="self.all(k, type(self[k]) == int || isQuantity(self[k]))",message="each must be a quantity, such as 4 or 16Gi"
 	// +optional
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
 }

@@ -72,6 +72,7 @@ spec:
                 description: AddressReuseGracePeriodSeconds holds a deleted claim
                   and its address for this long, unless the pool is being deleted.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               addressSpace:

@@ -144,6 +144,8 @@ spec:
                       description: 'Order says when: every pod of a lower order is
                         gone before one of this order is evicted. It may be negative.'
                       format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
                       type: integer
                     podSelector:
                       description: PodSelector selects pods by their labels. Unset

@@ -79,6 +79,7 @@ spec:
               maxSize:
                 description: MaxSize is the size above which the pool is not grown.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               minSize:
@@ -86,6 +87,7 @@ spec:
                 description: MinSize is the size below which no registered node is
                   deleted.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               nodePoolID:
@@ -118,7 +120,11 @@ spec:
                       x-kubernetes-int-or-string: true
                     description: Allocatable is what is left for pods, by resource.
                       The default is the capacity.
+                    maxProperties: 16
                     type: object
+                    x-kubernetes-validations:
+                    - message: each must be a quantity, such as 4 or 16Gi
+                      rule: self.all(k, type(self[k]) == int || isQuantity(self[k]))
                   capacity:
                     additionalProperties:
                       anyOf:
@@ -127,7 +133,11 @@ spec:
                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
                     description: Capacity is added, or replaces that of the same resource.
+                    maxProperties: 16
                     type: object
+                    x-kubernetes-validations:
+                    - message: each must be a quantity, such as 4 or 16Gi
+                      rule: self.all(k, type(self[k]) == int || isQuantity(self[k]))
                   labels:
                     additionalProperties:
                       type: string
@@ -168,6 +178,8 @@ spec:
                       x-kubernetes-validations:
                       - message: effect must be NoSchedule, PreferNoSchedule or NoExecute
                         rule: self.effect in ['NoSchedule', 'PreferNoSchedule', 'NoExecute']
+                      - message: timeAdded means nothing in a template
+                        rule: '!has(self.timeAdded)'
                     maxItems: 64
                     type: array
                     x-kubernetes-list-type: atomic

@@ -267,6 +267,11 @@ func TestABadSpecIsRefused(t *testing.T) {
 		`{"refreshInterval":"soon"}`: "at least 1s",
 		`{"template":{"taints":[{"key":"a","effect":"Never"}]}}`: "effect must be",
 		`{"template":{"capacity":{"cpu":"many"}}}`:               "capacity.cpu",
+		// Stored, these could not be decoded, and that would stop the watch of every pool.
+		`{"maxSize":2147483648}`:                       "less than or equal to 2147483647",
+		`{"template":{"capacity":{"cpu":"1e1.5"}}}`:    "must be a quantity",
+		`{"template":{"allocatable":{"cpu":"1e1.5"}}}`: "must be a quantity",
+		`{"template":{"taints":[{"key":"a","effect":"NoSchedule","timeAdded":"2020-01-01t00:00:00z"}]}}`: "timeAdded",
 	} {
 		w.Expect(w.patch(obj, `{"spec":`+spec+`}`)).To(mention(want))
 	}
