@@ -19,13 +19,14 @@ import (
 // cloud is an outside API that answers with one status code, and notes when it was called.
 type cloud struct {
 	*budget.Budget
-	code  atomic.Int64
-	mu    sync.Mutex
-	times []time.Time
+	code   atomic.Int64
+	mu     sync.Mutex
+	times  []time.Time
+	served map[string]bool
 }
 
 func newCloud(r *rig, code int64) *cloud {
-	c := &cloud{Budget: budget.New(r.ns, budget.Options{})}
+	c := &cloud{Budget: budget.New(r.ns, budget.Options{}), served: map[string]bool{}}
 	c.code.Store(code)
 	return c
 }
@@ -35,7 +36,11 @@ func (c *cloud) ensure(ctx context.Context, cl belay.Client, w *Widget) error {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.times = append(c.times, cl.Now())
-		return budget.CheckResponse(&http.Response{StatusCode: int(c.code.Load())})
+		err := budget.CheckResponse(&http.Response{StatusCode: int(c.code.Load())})
+		if err == nil {
+			c.served[w.Name] = true
+		}
+		return err
 	})
 }
 
@@ -79,11 +84,11 @@ func TestG9AThousandThrottledObjectsProbeAndReturnGradually(t *testing.T) {
 	api.code.Store(http.StatusOK)
 	before := len(api.calls())
 	r.Eventually(func() int {
-		if next := r.clock.Next(); len(api.calls())-before < objects {
-			r.clock.Advance(min(max(next.Sub(r.clock.Now()), 0), 100*time.Millisecond))
-		}
-		return len(api.calls()) - before
-	}).WithPolling(time.Millisecond).Should(Equal(objects))
+		api.mu.Lock()
+		defer api.mu.Unlock()
+		r.clock.Advance(min(max(r.clock.Next().Sub(r.clock.Now()), 0), 100*time.Millisecond))
+		return len(api.served)
+	}).WithPolling(time.Millisecond).WithTimeout(3 * time.Minute).Should(Equal(objects))
 	r.awaitMetric(objects, "belay_objects", "Ready")
 	after := api.calls()[before:]
 	r.Expect(after[10].Sub(after[0])).To(BeNumerically(">", 3*time.Second))

@@ -38,7 +38,7 @@ type Client interface {
 	// own, such as DatabaseReady, and returns err.
 	Report(conditionType string, err error) error
 
-	// RecheckAfter runs the object again after d even if nothing changes, to
+	// RecheckAfter runs the object again d after Now even if nothing changes, to
 	// notice drift outside the cluster. The shortest d of a pass wins. It does not
 	// shorten the backoff of an error.
 	RecheckAfter(d time.Duration)

@@ -60,6 +60,21 @@ func TestG7TheFinalizerComesFirst(t *testing.T) {
 	r.Expect(stored.Load()).To(ConsistOf(r.name))
 }
 
+func TestG5AFinalizerThatKeepsConflictingBacksOffAndShows(t *testing.T) {
+	r := newRig(t)
+	r.tap.Intercept(func(call apicall.Call, send func() (*http.Response, error)) (*http.Response, error) {
+		if call.Verb == "patch" && call.Resource == "widgets" && call.Subresource == "" {
+			return apicall.Refuse(errConflict), nil
+		}
+		return send()
+	})
+	r.start(func(b *builder) { b.Cleanup(belay.Step("Dropping", succeed)) })
+	w := r.widget("w")
+	r.run(time.Minute)
+	r.Expect(r.await(w, belaytest.Retrying, "Error")).To(HavePrefix("storing the finalizer"))
+	r.Expect(len(r.tap.Calls("patch widgets "))).To(BeNumerically("<=", 10))
+}
+
 func TestG7NoCleanupOrSomeoneElsesMeansNoFinalizer(t *testing.T) {
 	r := newRig(t)
 	stop := r.start(func(b *builder) {

@@ -44,7 +44,8 @@ type Input struct {
 	Deadline time.Duration
 	// GiveUpAt, if set, is when the step must be tried again whatever the backoff.
 	GiveUpAt time.Time
-	Recheck  time.Duration
+	// RecheckAt, if set, is when the author wants to look again.
+	RecheckAt time.Time
 }
 
 // Decision is what to write and what to remember.

@@ -107,8 +107,8 @@ func pace(in Input, state status.State, deadline time.Time) Memory {
 	if state == status.StateStalled || state == status.StateOverdue && !failing {
 		m.Next = clock.Earliest(m.Next, now.Add(stallProbe))
 	}
-	if in.Recheck > 0 && !failing {
-		m.Next = clock.Earliest(m.Next, now.Add(in.Recheck))
+	if !failing {
+		m.Next = clock.Earliest(m.Next, in.RecheckAt)
 	}
 	m.Next = clock.Latest(m.Next, m.Hold)
 	m.Failures, m.polls = count(m.Failures, failing), count(m.polls, polled)

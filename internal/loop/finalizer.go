@@ -36,7 +36,8 @@ func (p *pass[T]) storeFinalizer(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	err := p.keepingStatus(func() error { return p.api.Patch(ctx, p.obj, finalizer.Set(p.obj, want), untracked) })
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+	// Once, that is a lagging cache, and worth an immediate second try. More often it must back off.
+	if (apierrors.IsConflict(err) || apierrors.IsNotFound(err)) && !p.o.stale && p.o.memory.Failures == 0 {
 		return errStale
 	} else if err != nil {
 		return fmt.Errorf("storing the finalizer %s: %w", p.Finalizer, err)

@@ -43,6 +43,8 @@ type object struct {
 	memory          decide.Memory
 	fingerprint     fingerprint
 	known, released bool
+	// stale says that the last pass ended because its copy was out of date.
+	stale bool
 	// unstored holds the conditions of Belay's that may not be written on the object.
 	unstored []metav1.Condition
 	trouble  *trouble

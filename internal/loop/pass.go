@@ -92,10 +92,10 @@ func (p *pass[T]) run(ctx context.Context) error {
 	if p.lostRace {
 		p.access.Copy(p.obj, p.base)
 	}
-	switch {
+	switch o.stale = errors.Is(err, errStale); {
 	case errors.Is(err, errSettled):
 		return nil
-	case errors.Is(err, errStale):
+	case o.stale:
 		o.known = false
 		o.wake(causeChanged)
 		return nil

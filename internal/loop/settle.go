@@ -78,7 +78,9 @@ func (p *pass[T]) decide(result outcome.Outcome, repeat bool) decide.Decision {
 		Generation: p.o.fingerprint.generation, Stored: p.stored, Record: p.record, Memory: p.o.memory,
 		InStep: p.step != nil, Deadline: cmp.Or(p.stepDeadline(), p.Deadline), GiveUpAt: p.giveUpAt(),
 	}
-	_, in.Recheck = p.frame.Requests()
+	if _, d := p.frame.Requests(); d > 0 {
+		in.RecheckAt = p.frame.Now.Add(d)
+	}
 	return decide.Decide(in)
 }
 

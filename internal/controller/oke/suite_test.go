@@ -95,7 +95,7 @@ func startWorld(t testing.TB, edits ...func(*world)) *world {
 		Autoscaler: oke.ServerOptions{BindAddress: w.freeAddress(), Insecure: true},
 	}
 	w.Expect(okeapi.WriteConfig(w.opts.ConfigFile)).To(Succeed())
-	w.mgr = ctrl.Options{Scheme: scheme, BaseContext: w.clock.Context}
+	w.mgr = ctrl.Options{BaseContext: w.clock.Context}
 	w.ca = w.dial(insecure.NewCredentials())
 	for _, edit := range edits {
 		edit(w)
@@ -127,6 +127,8 @@ func (w *world) start() {
 		})
 	})
 	opts := w.mgr
+	opts.Scheme = runtime.NewScheme() // a manager that elects a leader adds to its scheme
+	w.Expect(oke.AddToScheme(opts.Scheme)).To(Succeed())
 	opts.Cache = cache.Options{ByObject: map[client.Object]cache.ByObject{&nodePool{}: {Label: labels.SelectorFromSet(labels.Set{"world": w.name})}}}
 	w.stop = cp.ManagerAs(w.t, cfg, opts, func(mgr ctrl.Manager) error { return oke.Setup(mgr, w.opts) })
 }
