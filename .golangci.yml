@@ -51,6 +51,8 @@ linters:
             - "!$test"
             - "!**/api/v1alpha1/**"
             - "!**/cmd/**"
+            - "!**/bench/**"
+            - "!**/tools/**"
             - "!**/examples/**"
             - "!**/lint/**"
             - "!**/internal/controller/**"
@@ -97,6 +99,7 @@ linters:
     warn-unused: false
     presets: [common-false-positives, std-error-handling]
     rules:
+      - {path: ^tools/, linters: [gosec]} # they act on the arguments that the Makefile gives them
       - {path: _test\.go, linters: [gosec, unparam]}
 
 formatters:

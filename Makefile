@@ -34,6 +34,7 @@ lint: check-generated $(GOLANGCI_LINT) ## Run go vet, belay-vet and golangci-lin
 	go vet $(PACKAGES)
 	go run ./cmd/belay-vet $(PACKAGES)
 	$(GOLANGCI_LINT) run $(PACKAGES)
+	for module in bench tools; do (cd $$module && go vet ./... && ../$(GOLANGCI_LINT) run) || exit; done
 
 explore: ## Try every fault at every call of every controller
 	go test -p 1 -timeout 1h $(EXPLORED) -run Explore $(TESTFLAGS) -explore.full

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/testrig"
+)
+
+// bench is a control plane, and what a watch has seen of its widgets.
+type bench struct {
+	ctx        context.Context //nolint:containedctx // The whole run's.
+	client     client.Client
+	server     kubernetes.Interface
+	kubeconfig string
+
+	mu sync.Mutex
+	// seen holds when each widget came to its Ready condition's present status, by that status.
+	seen map[metav1.ConditionStatus]map[string]time.Time
+	left int
+}
+
+func withCluster(ctx context.Context, f func(*bench)) {
+	cp := value(belaytest.Start(ctx, belaytest.Options{CRDs: []*apiextensionsv1.CustomResourceDefinition{testrig.CRD(testrig.GroupVersion.Group)}}))
+	dir := value(os.MkdirTemp("", "belay-bench"))
+	defer func() { must(errors.Join(cp.Stop(), os.RemoveAll(dir))) }()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	scheme := newScheme()
+	b := &bench{
+		ctx: ctx, client: value(client.New(cp.Config, client.Options{Scheme: scheme})), server: value(kubernetes.NewForConfig(cp.Config)),
+		kubeconfig: filepath.Join(dir, "kubeconfig"),
+		seen:       map[metav1.ConditionStatus]map[string]time.Time{metav1.ConditionTrue: {}, metav1.ConditionFalse: {}},
+	}
+	must(os.WriteFile(b.kubeconfig, cp.Kubeconfig(), 0o600))
+
+	watch := value(cache.New(cp.Config, cache.Options{Scheme: scheme}))
+	value(value(watch.GetInformer(ctx, &Widget{})).AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		AddFunc:    func(obj any) { b.observe(obj, 1) },
+		UpdateFunc: func(_, obj any) { b.observe(obj, 0) },
+		DeleteFunc: func(obj any) { b.observe(obj, -1) },
+	}))
+	go func() { must(watch.Start(ctx)) }()
+	watch.WaitForCacheSync(ctx)
+	f(b)
+}
+
+func (b *bench) observe(obj any, added int) {
+	if gone, ok := obj.(toolscache.DeletedFinalStateUnknown); ok {
+		obj = gone.Obj
+	}
+	w := obj.(*Widget)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.left += added
+	for status, seen := range b.seen {
+		if added < 0 || !meta.IsStatusConditionPresentAndEqual(w.Status.Conditions, "Ready", status) {
+			delete(seen, w.Name)
+		} else if seen[w.Name].IsZero() {
+			seen[w.Name] = time.Now()
+		}
+	}
+}
+
+func (b *bench) await(condition func() bool) {
+	must(wait.PollUntilContextTimeout(b.ctx, 2*time.Millisecond, 20*time.Minute, true, func(context.Context) (bool, error) {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		return condition(), nil
+	}))
+}
+
+func (b *bench) awaitAll(status metav1.ConditionStatus, n int) {
+	b.await(func() bool { return len(b.seen[status]) >= n })
+}
+
+// readyAt waits for a widget, and returns when the watch showed it Ready.
+func (b *bench) readyAt(name string) (at time.Time) {
+	b.await(func() bool {
+		at = b.seen[metav1.ConditionTrue][name]
+		return !at.IsZero()
+	})
+	return at
+}
+
+func named(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: name}
+}
+
+func widget(name string, spec map[string]string) *Widget {
+	return &Widget{testrig.Widget{ObjectMeta: named(name), Spec: spec}}
+}
+
+func (b *bench) create(n int, obj func(int) client.Object) {
+	var group errgroup.Group
+	group.SetLimit(workers)
+	for i := range n {
+		group.Go(func() error { return b.client.Create(b.ctx, obj(i)) })
+	}
+	must(group.Wait())
+}
+
+// clear deletes every widget, which takes a running controller, and then every Secret and event.
+func (b *bench) clear() {
+	b.deleteAll(&Widget{})
+	b.await(func() bool { return b.left == 0 })
+	b.deleteAll(&corev1.Secret{})
+	b.deleteAll(&corev1.Event{})
+}
+
+func (b *bench) deleteAll(obj client.Object) {
+	in := client.InNamespace(metav1.NamespaceDefault)
+	// The server gives up after a minute, and a repeat carries on.
+	must(retry.OnError(wait.Backoff{Steps: 20}, apierrors.IsTimeout, func() error { return b.client.DeleteAllOf(b.ctx, obj, in) }))
+}
+
+// writes returns how many the server has had from controllers. The benchmark itself only creates and deletes, and never events.
+func (b *bench) writes() (n float64) {
+	text := value(b.server.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(b.ctx))
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	for _, m := range value(parser.TextToMetricFamilies(bytes.NewReader(text)))["apiserver_request_total"].GetMetric() {
+		labels := map[string]string{}
+		for _, label := range m.GetLabel() {
+			labels[label.GetName()] = label.GetValue()
+		}
+		verb, resource := labels["verb"], labels["resource"]
+		if resource == "widgets" && slices.Contains([]string{"PUT", "PATCH"}, verb) || resource == "events" && slices.Contains([]string{"POST", "PATCH"}, verb) {
+			n += m.GetCounter().GetValue()
+		}
+	}
+	return n
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime/pprof"
+	"syscall"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/procfs"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+)
+
+const workers = 16
+
+// A style is one way to write the controller. The others' figures are given as multiples of the last's.
+type style struct {
+	name  string
+	setup func(ctrl.Manager) error
+}
+
+var styles = []style{{"kubebuilder", setupKubebuilder}, {"Flux", setupFlux}, {"hand-tuned", setupTuned}, {"Belay", setupBelay}}
+
+// usage is what a controller's process has used since it started.
+type usage struct {
+	CPU    time.Duration
+	PeakMB float64
+	Passes float64
+}
+
+// serve is the controller's process. It answers each line on its input with its usage, and ends with its input.
+func serve(s style) error {
+	ctrl.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+	mgr, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{
+		Scheme: newScheme(), Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{MaxConcurrentReconciles: workers},
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.setup(mgr); err != nil {
+		return err
+	}
+	if dir := os.Getenv("BENCH_PROFILES"); dir != "" {
+		must(pprof.StartCPUProfile(value(os.CreateTemp(dir, s.name+"-*.pprof"))))
+	}
+	go func() {
+		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+			must(json.NewEncoder(os.Stdout).Encode(ownUsage()))
+		}
+		pprof.StopCPUProfile()
+		os.Exit(0)
+	}()
+	return mgr.Start(context.Background())
+}
+
+func ownUsage() usage {
+	var rusage syscall.Rusage
+	must(syscall.Getrusage(syscall.RUSAGE_SELF, &rusage))
+	// Not rusage's peak: a child inherits that from its parent.
+	u := usage{CPU: time.Duration(rusage.Utime.Nano() + rusage.Stime.Nano()), PeakMB: float64(value(value(procfs.Self()).NewStatus()).VmHWM) / 1e6}
+	for _, family := range value(metrics.Registry.Gather()) {
+		for _, m := range family.GetMetric() {
+			if family.GetName() == "controller_runtime_reconcile_total" {
+				u.Passes += m.GetCounter().GetValue()
+			}
+		}
+	}
+	return u
+}
+
+// process is a running controller.
+type process struct {
+	cmd     *exec.Cmd
+	ask     io.WriteCloser
+	answers *json.Decoder
+}
+
+func (b *bench) start(s style) *process {
+	cmd := exec.CommandContext(b.ctx, value(os.Executable()), "-serve", s.name) //nolint:gosec // Ourselves.
+	cmd.Env, cmd.Stderr = append(os.Environ(), "KUBECONFIG="+b.kubeconfig), os.Stderr
+	p := &process{cmd: cmd, ask: value(cmd.StdinPipe()), answers: json.NewDecoder(value(cmd.StdoutPipe()))}
+	must(cmd.Start())
+	return p
+}
+
+func (p *process) usage() (u usage) {
+	value(fmt.Fprintln(p.ask))
+	must(p.answers.Decode(&u))
+	return u
+}
+
+func (p *process) stop() {
+	must(p.ask.Close())
+	must(p.cmd.Wait())
+}

@@ -1,0 +1,156 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// A workload measures one style once, with n objects.
+type workload struct {
+	name string
+	run  func(b *bench, s style, n int, record func(measure string, value float64))
+}
+
+var workloads = []workload{{"life", life}, {"wake", wake}, {"fanout", fanOut}, {"failure", massFailure}, {"hot", hotLoop}, {"secrets", secrets}}
+
+const (
+	measureReady  = "seconds until all are Ready"
+	measureWrites = "writes in an object's life"
+	measureCPU    = "CPU seconds for all lives"
+)
+
+// quiet waits until the controller has stopped working, and returns its usage.
+func (p *process) quiet() usage {
+	for before := p.usage(); ; {
+		time.Sleep(500 * time.Millisecond)
+		now := p.usage()
+		if now.Passes == before.Passes && now.CPU-before.CPU < 20*time.Millisecond {
+			return now
+		}
+		before = now
+	}
+}
+
+func (b *bench) widgets(n int, spec map[string]string) {
+	b.create(n, func(i int) client.Object { return widget(fmt.Sprint("w", i), spec) })
+	b.await(func() bool { return b.left >= n })
+}
+
+// life takes a backlog to Ready, restarts another process on it, leaves that idle, and deletes it all.
+func life(b *bench, s style, n int, record func(string, float64)) {
+	b.widgets(n, map[string]string{"size": "1"})
+	writes, began := b.writes(), time.Now()
+	p := b.start(s)
+	b.awaitAll(metav1.ConditionTrue, n)
+	record(measureReady, time.Since(began).Seconds())
+	p.quiet()
+
+	settled := b.writes()
+	restarted := b.start(s) // beside the first, whose usage is to be that of whole lives
+	restarted.quiet()
+	time.Sleep(2 * time.Second)
+	restarted.stop()
+	restart := b.writes() - settled
+	record("writes an object at a restart, then idle", restart/float64(n))
+
+	b.deleteAll(&Widget{})
+	b.await(func() bool { return b.left == 0 })
+	u := p.quiet()
+	record(measureWrites, (b.writes()-writes-restart)/float64(n))
+	record("passes in an object's life", u.Passes/float64(n))
+	record(measureCPU, u.CPU.Seconds())
+	record("peak MB", u.PeakMB)
+	b.clear()
+	p.stop()
+}
+
+func percentile(samples []time.Duration, p int) float64 {
+	slices.Sort(samples)
+	return float64(samples[(len(samples)-1)*p/100]) / float64(time.Millisecond)
+}
+
+// wake times from the creation of a Secret until its one waiter is Ready. The Secrets come spread over one poll interval.
+func wake(b *bench, s style, _ int, record func(string, float64)) {
+	const samples = 50
+	p := b.start(s)
+	b.create(samples, func(i int) client.Object {
+		return widget(fmt.Sprint("w", i), map[string]string{"needs": fmt.Sprint("w", i)})
+	})
+	b.awaitAll(metav1.ConditionFalse, samples)
+	began := map[string]time.Time{}
+	for i := range samples {
+		time.Sleep(pollInterval / samples)
+		began[fmt.Sprint("w", i)] = time.Now()
+		must(b.client.Create(b.ctx, &corev1.Secret{ObjectMeta: named(fmt.Sprint("w", i))}))
+	}
+	var delays []time.Duration
+	for name, at := range began {
+		delays = append(delays, b.readyAt(name).Sub(at))
+	}
+	record("ms from a dependency to Ready, median", percentile(delays, 50))
+	b.clear()
+	p.stop()
+}
+
+func fanOut(b *bench, s style, n int, record func(string, float64)) {
+	b.widgets(n, map[string]string{"needs": "shared"})
+	p := b.start(s)
+	b.awaitAll(metav1.ConditionFalse, n)
+	began := time.Now()
+	must(b.client.Create(b.ctx, &corev1.Secret{ObjectMeta: named("shared")}))
+	b.awaitAll(metav1.ConditionTrue, n)
+	record("seconds for one dependency to wake all", time.Since(began).Seconds())
+	b.clear()
+	p.stop()
+}
+
+// massFailure times new healthy objects in a quiet cluster, and again once n others are failing.
+func massFailure(b *bench, s style, n int, record func(string, float64)) {
+	p := b.start(s)
+	p99 := func(prefix string) float64 {
+		var delays []time.Duration
+		for i := range 200 {
+			name, began := fmt.Sprint(prefix, i), time.Now()
+			must(b.client.Create(b.ctx, widget(name, map[string]string{"size": "1"})))
+			delays = append(delays, b.readyAt(name).Sub(began))
+			time.Sleep(10 * time.Millisecond)
+		}
+		return percentile(delays, 99)
+	}
+	p.quiet()
+	record("ms for a new object in a quiet cluster, p99", p99("quiet"))
+	b.widgets(n, map[string]string{"fail": "steadily"})
+	b.awaitAll(metav1.ConditionFalse, n)
+	record("ms for a new object while all others fail, p99", p99("storm"))
+	b.clear()
+	p.stop()
+}
+
+func hotLoop(b *bench, s style, _ int, record func(string, float64)) {
+	p := b.start(s)
+	p.quiet()
+	before := b.writes()
+	b.widgets(1, map[string]string{"fail": "changing"})
+	time.Sleep(10 * time.Second)
+	record("writes in 10 s for an error whose text changes", b.writes()-before)
+	b.clear()
+	p.stop()
+}
+
+// secrets has one widget read one of n Secrets of 10 KiB.
+func secrets(b *bench, s style, n int, record func(string, float64)) {
+	b.create(n, func(i int) client.Object {
+		return &corev1.Secret{ObjectMeta: named(fmt.Sprint("s", i)), Data: map[string][]byte{"k": make([]byte, 10<<10)}}
+	})
+	b.widgets(1, map[string]string{"needs": "s0"})
+	p := b.start(s)
+	b.awaitAll(metav1.ConditionTrue, 1)
+	record("peak MB with one of many Secrets read", p.quiet().PeakMB)
+	b.clear()
+	p.stop()
+}
