@@ -187,6 +187,24 @@ func TestAnyOperatorsObjects(t *testing.T) {
 	r.Expect(r.belay("why", "secret/held", "-o", "json")).To(And(ContainSubstring("finalizer example.com/theirs, set by their-operator"), Not(ContainSubstring("hunter2"))))
 }
 
+func TestPodsSayWhatIsWrong(t *testing.T) {
+	r := newRig(t)
+	pod := func(name, status string) *corev1.Pod {
+		p := create(r, &corev1.Pod{ObjectMeta: r.meta(name), Spec: corev1.PodSpec{NodeName: "n", Containers: []corev1.Container{{Name: "c", Image: "none"}}}})
+		r.setStatus(p, status)
+		return p
+	}
+	pod("evicted", `{"phase":"Failed","reason":"Evicted","message":"low on memory"}`)
+	r.Expect(r.belay("why", "pod/evicted")).To(HavePrefix("pods/prod/evicted  not ready\n   Pod has failed: Evicted: low on memory\n"))
+
+	waiting := pod("waiting", `{"containerStatuses":[{"name":"c","state":{"waiting":{"reason":"CreateContainerConfigError","message":"secret \"db\" not found"}}}]}`)
+	r.Expect(r.belay("why", "pod/waiting")).To(And(
+		ContainSubstring("container c: CreateContainerConfigError"), ContainSubstring("└─ secrets/prod/db  not found (a guess)")))
+
+	r.Expect(r.api.Delete(t.Context(), waiting)).To(Succeed())
+	r.Expect(r.belay("why", "pod/waiting")).To(ContainSubstring("next: no finalizer holds it: check that its node is up"))
+}
+
 func TestAnUnavailableAPIServiceHoldsANamespace(t *testing.T) {
 	r := newRig(t)
 	service := create(r, &unstructured.Unstructured{Object: map[string]any{

@@ -27,6 +27,7 @@ const (
 
 var (
 	namespaces  = schema.GroupResource{Resource: "namespaces"}
+	pods        = schema.GroupResource{Resource: "pods"}
 	apiServices = schema.GroupResource{Group: "apiregistration.k8s.io", Resource: "apiservices"}
 )
 

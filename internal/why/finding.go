@@ -71,6 +71,8 @@ type Finding struct {
 	name ref.Ref
 	// byBelay says that Belay's annotations will have an effect.
 	byBelay bool
+	// held says that the object has a finalizer.
+	held bool
 }
 
 func conditionsOf(obj *object) []metav1.Condition {
@@ -88,7 +90,7 @@ func conditionsOf(obj *object) []metav1.Condition {
 
 // assess reads what an object says of itself.
 func assess(name ref.Ref, obj *object, now time.Time) *Finding {
-	f := &Finding{Object: name.String(), name: name}
+	f := &Finding{Object: name.String(), name: name, held: len(obj.GetFinalizers()) > 0}
 	conditions := conditionsOf(obj)
 	if at := obj.GetDeletionTimestamp(); at != nil {
 		// A pod's timestamp is the end of its grace period.
@@ -146,6 +148,9 @@ func (f *Finding) assessState(obj *object, conditions []metav1.Condition) {
 		f.set(Terminating, cmp.Or(find("Deleting", metav1.ConditionTrue), unready))
 	default:
 		f.assessByKstatus(obj, conditions, cmp.Or(unready, find(status.Ready, metav1.ConditionUnknown), find("Available", metav1.ConditionFalse)))
+		if f.name.Resource == pods {
+			f.assessPod(obj)
+		}
 	}
 }
 
@@ -212,6 +217,10 @@ func (f *Finding) advise() {
 		f.Advice = fmt.Sprintf("mend that; or, if what the step would do may be left undone: kubectl annotate %s %s=%s", target, status.AnnotationAbandon, f.Step)
 	case f.State == Terminating && f.Reason == status.ReasonInUse:
 		f.Advice = "delete the objects that use it, or point them elsewhere"
+	case f.State == Terminating && !f.held && f.name.Resource == pods:
+		f.Advice = "no finalizer holds it: check that its node is up, since the kubelet must end it"
+	case f.State == Terminating && !f.held && f.name.Resource == namespaces:
+		f.Advice = "if this lasts, check that kube-controller-manager is running, and read its log"
 	case f.State == Terminating:
 		f.Advice = "check that the controller of each finalizer is running, and read its log; removing a finalizer by hand skips its cleanup"
 	case f.byBelay && f.State != Waiting:
