@@ -205,6 +205,16 @@ func TestPodsSayWhatIsWrong(t *testing.T) {
 	r.Expect(r.belay("why", "pod/waiting")).To(ContainSubstring("next: no finalizer holds it: check that its node is up"))
 }
 
+func TestStuckClaimsNoMoreThanItKnows(t *testing.T) {
+	r := newRig(t)
+	held := &corev1.ConfigMap{ObjectMeta: r.meta("held")}
+	held.Finalizers = []string{"example.com/theirs"}
+	r.Expect(r.api.Delete(t.Context(), create(r, held))).To(Succeed())
+	r.Expect(r.belay("stuck", "--terminating-for=0s")).To(ContainSubstring("finalizer example.com/theirs, set by their-operator"))
+	r.Expect(r.belay("stuck", "--as=nobody")).To(HavePrefix("Nothing is stuck among what could be read.\n"))
+	r.Expect(r.belay("stuck", "-n", "mistyped")).To(Equal("error: namespaces \"mistyped\" not found\nexit 1"))
+}
+
 func TestAnUnavailableAPIServiceHoldsANamespace(t *testing.T) {
 	r := newRig(t)
 	service := create(r, &unstructured.Unstructured{Object: map[string]any{

@@ -26,11 +26,7 @@ func (e *Explainer) annotate(ctx context.Context, f *Finding) {
 	if obj == nil || f.State.well() {
 		return
 	}
-	if !f.TerminatingSince.IsZero() {
-		for _, finalizer := range obj.GetFinalizers() {
-			f.note("finalizer %s, set by %s", finalizer, managerOf(obj, finalizer))
-		}
-	}
+	e.noteFinalizers(f)
 	for _, owner := range obj.GetOwnerReferences() {
 		if r, served := e.byKind(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()); served {
 			e.noteOwner(ctx, f, r.ref(obj.GetNamespace(), owner.Name), owner)
@@ -41,6 +37,14 @@ func (e *Explainer) annotate(ctx context.Context, f *Finding) {
 	warnings := slices.DeleteFunc(e.warningsOf(ctx, obj), func(w warning) bool { return w.reason == f.Reason }) // said already
 	for _, w := range warnings[:min(len(warnings), maxWarnings)] {
 		f.note("warning %s ago: %s: %s", age(e.now, w.at), w.reason, w.message)
+	}
+}
+
+func (e *Explainer) noteFinalizers(f *Finding) {
+	if obj := e.objects[f.name].obj; !f.TerminatingSince.IsZero() {
+		for _, finalizer := range obj.GetFinalizers() {
+			f.note("finalizer %s, set by %s", finalizer, managerOf(obj, finalizer))
+		}
 	}
 }
 

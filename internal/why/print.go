@@ -130,7 +130,9 @@ func (p Printer) tree(f *Finding, branch, indent string) {
 
 // Survey prints each root cause with the first of its objects.
 func (p Printer) Survey(s Survey) {
-	if len(s.Groups) == 0 {
+	if len(s.Groups) == 0 && len(s.Gaps) > 0 {
+		fmt.Fprintln(p.Out, "Nothing is stuck among what could be read.")
+	} else if len(s.Groups) == 0 {
 		fmt.Fprintln(p.Out, "Nothing is stuck.")
 	}
 	for i, group := range s.Groups {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/belay-k8s/belay/internal/ref"
 )
 
@@ -30,7 +32,11 @@ func (e *Explainer) Stuck(ctx context.Context, namespace string, patience time.D
 	e.survey(ctx, namespace, true)
 	names := slices.Collect(maps.Keys(e.objects))
 	if namespace != "" {
-		names = append(names, e.resources[namespaces].ref("", namespace))
+		name := e.resources[namespaces].ref("", namespace)
+		if _, err := e.get(ctx, name); apierrors.IsNotFound(err) { // or a slip of the finger would read as good news
+			return Survey{}, err
+		}
+		names = append(names, name)
 	}
 	// Objects that fail by themselves, but in the very same words, have one cause too.
 	type causeKey struct {
@@ -53,6 +59,8 @@ func (e *Explainer) Stuck(ctx context.Context, namespace string, patience time.D
 			key = causeKey{ref.Ref{Resource: cause.name.Resource}, cause.Message}
 		}
 		if groups[key] == nil {
+			cause.Notes = slices.Clone(cause.Notes)
+			e.noteFinalizers(cause)
 			cause.advise()
 			groups[key] = &Group{Cause: cause}
 		}
