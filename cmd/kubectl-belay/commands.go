@@ -153,7 +153,7 @@ func annotateCommand(flags *genericclioptions.ConfigFlags, name, short, done, an
 			for _, t := range targets {
 				_, failure := s.metadata.Resource(t.resource).Namespace(t.Key.Namespace).Patch(cmd.Context(), t.Key.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 				if err = errors.Join(err, failure); failure == nil {
-					fmt.Fprintln(cmd.OutOrStdout(), why.Printable(t.String()), done)
+					fmt.Fprintln(cmd.OutOrStdout(), why.Printable(t.String()), done, "(if its controller is built on Belay)")
 				}
 			}
 			return err

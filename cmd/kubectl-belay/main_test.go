@@ -144,7 +144,7 @@ func TestFromANamespaceDownToTheRootCause(t *testing.T) {
 	r.Expect(r.belay("stuck")).To(Equal("Nothing is stuck.\n"))
 	r.Expect(r.belay("stuck", "--terminating-for=0s")).To(HavePrefix("secrets/prod/grid-login  not found\n   next: create it, or mend what refers to it\n   3 more with this cause:\n"))
 
-	r.Expect(r.belay("pause", "widgets/claim")).To(Equal("widgets.test.belay.dev/prod/claim paused\n"))
+	r.Expect(r.belay("pause", "widgets/claim")).To(Equal("widgets.test.belay.dev/prod/claim paused (if its controller is built on Belay)\n"))
 	r.Eventually(func() string { return r.belay("why", "widgets/claim") }).Should(ContainSubstring("next: kubectl belay resume -n prod widgets.test.belay.dev/claim"))
 	r.belay("resume", "widgets.test.belay.dev/"+r.ns+"/claim")
 	r.belay("retry", "Widget.v1.test.belay.dev", "claim")
