@@ -1,6 +1,7 @@
 package ipam
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -38,6 +39,8 @@ type book struct {
 	// entries are by the UID of an IPAddress or, until there is one, of the claim to which the address is promised.
 	entries map[types.UID]entry
 	byPool  map[poolID]sets.Set[types.UID]
+	// spaceOf has the pools that have an address space, for IPAddresses that name one of them and no space.
+	spaceOf map[poolID]string
 	// These keep old news from bringing an IPAddress back: the opening list, while it is read, one that the watch
 	// has seen go; and the watch, until it catches up, one that we have deleted.
 	seenToGo, deletedByUs sets.Set[types.UID]
@@ -62,7 +65,7 @@ func newBook(namespaces []string) *book {
 	}
 	return &book{
 		namespaces: namespaces, spaces: map[string]*space{}, entries: map[types.UID]entry{}, byPool: map[poolID]sets.Set[types.UID]{},
-		deletedByUs: sets.Set[types.UID]{}, waiting: map[poolID]*listeners{}, counting: map[poolID]*listeners{},
+		spaceOf: map[poolID]string{}, deletedByUs: sets.Set[types.UID]{}, waiting: map[poolID]*listeners{}, counting: map[poolID]*listeners{},
 	}
 }
 
@@ -131,14 +134,31 @@ func entryOf(address *ipamv1.IPAddress) entry {
 func (b *book) note(address *ipamv1.IPAddress) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.enter(address.UID, entryOf(address))
+	b.enter(address.UID, b.placed(entryOf(address)))
+}
+
+// placed puts an address that we did not make, as when one is pinned by hand, in its pool's space.
+func (b *book) placed(e entry) entry {
+	e.space = cmp.Or(e.space, b.spaceOf[e.pool])
+	return e
+}
+
+// learn takes note of a pool's space, and places the addresses that were entered before that was known.
+func (b *book) learn(pool poolID, space string) {
+	if b.spaceOf[pool] == space {
+		return
+	}
+	b.spaceOf[pool] = space
+	for _, uid := range b.byPool[pool].UnsortedList() {
+		b.enter(uid, b.placed(b.entries[uid]))
+	}
 }
 
 // fulfil replaces a claim's promise by its IPAddress, and reports whether anyone else holds that address too.
 func (b *book) fulfil(claim types.UID, address *ipamv1.IPAddress) (contested bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	e := entryOf(address)
+	e := b.placed(entryOf(address))
 	b.enter(address.UID, e)
 	b.erase(claim)
 	return b.space(e.space).holders[e.addr] > 1
@@ -177,6 +197,7 @@ func (b *book) withdraw(pool poolID, claim types.UID) {
 func (b *book) promise(pool poolID, p plan, claim types.UID, wake func()) (netip.Addr, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.learn(pool, p.space)
 	if e, ok := b.entries[claim]; ok && p.set.Contains(e.addr) && b.space(e.space).holders[e.addr] == 1 {
 		return e.addr, true
 	}
@@ -193,6 +214,7 @@ func (b *book) promise(pool poolID, p plan, claim types.UID, wake func()) (netip
 func (b *book) count(pool poolID, p plan, wake func()) *v1alpha1.IPAddressCounts {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.learn(pool, p.space)
 	listen(b.counting, pool, p, "", wake)
 	counts := &v1alpha1.IPAddressCounts{Total: capped(size(p.set.Ranges()...)), Free: capped(size(b.space(p.space).free(p.set)...))}
 	for uid := range b.byPool[pool] {
@@ -209,6 +231,7 @@ func (b *book) count(pool poolID, p plan, wake func()) *v1alpha1.IPAddressCounts
 func (b *book) dropPool(pool poolID) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	delete(b.spaceOf, pool)
 	tell(b.waiting, func(id poolID, _ plan) bool { return id == pool })
 	tell(b.counting, func(id poolID, _ plan) bool { return id == pool })
 }
