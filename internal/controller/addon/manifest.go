@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 )
 
@@ -167,17 +168,17 @@ func (d document) toJSON() (values []document, err error) {
 		if errors.Is(err, io.EOF) {
 			return values, nil
 		}
-		rest := d.text[stream.InputOffset():]
+		tail := d.text[stream.InputOffset():]
 		if err == nil {
 			values = append(values, document{d.at(stream.InputOffset() - int64(len(value))), value})
 			continue
 		}
-		if len(values) > 0 && onlyComments.Match(rest) {
+		if len(values) > 0 && onlyComments.Match(tail) {
 			return values, nil
 		}
 		offset := int64(len(bytes.TrimRight(d.text, "\n")))
 		// A stream's own offsets leave out the space between values.
-		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(rest, &value)); ok {
+		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(tail, &value)); ok {
 			offset = min(offset, stream.InputOffset()+max(syntax.Offset-1, 0))
 		}
 		return nil, fmt.Errorf("%s: this is not valid JSON", d.at(offset))
@@ -211,6 +212,10 @@ func appendObjects(objects []manifest, value any, from place) (_ []manifest, err
 	metadata, _ := fields["metadata"].(map[string]any)
 	if _, ok := metadata["namespace"].(string); !ok && metadata["namespace"] != nil {
 		return nil, fmt.Errorf("%s: metadata.namespace must be a string: put it in quotes", from)
+	}
+	// Such an object could never be looked up, so it would never leave the inventory.
+	if len(rest.IsValidPathSegmentName(obj.GetName()))+len(rest.IsValidPathSegmentName(obj.GetNamespace())) > 0 {
+		return nil, fmt.Errorf("%s: metadata.name and metadata.namespace may not have '/' or '%%', or be '.' or '..'", from)
 	}
 	for _, field := range []string{"labels", "annotations"} {
 		if _, _, err := unstructured.NestedNullCoercingStringMap(metadata, field); err != nil {

@@ -65,7 +65,9 @@ func TestABrokenManifestGivesItsLineAndNoText(t *testing.T) {
 		yamlB + yamlB:                "f:18: a second kind",
 		"a: b\nc: hush\xe9":          "f:11: this is not UTF-8",
 		"{\n\"a\": 1,\n hush}":       "f:12: this is not valid JSON",
-		"{apiVersion: v1, kind: X, metadata: {name: x, labels: {hush: 1}}}": "f:10: metadata.labels must have only strings",
+		"{apiVersion: v1, kind: X, metadata: {name: a/hush}}":                 "f:10: metadata.name and metadata.namespace may not",
+		"{apiVersion: v1, kind: X, metadata: {name: x, namespace: '%hush%'}}": "f:10: metadata.name and metadata.namespace may not",
+		"{apiVersion: v1, kind: X, metadata: {name: x, labels: {hush: 1}}}":   "f:10: metadata.labels must have only strings",
 	} {
 		_, err := parse("f", []byte(yamlA+"---\n"+text))
 		NewWithT(t).Expect(err).To(MatchError(And(HavePrefix(want), Not(ContainSubstring("hush")))), text)
