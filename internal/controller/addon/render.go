@@ -97,7 +97,9 @@ func checkOperatorVersion(objects []manifest, have *semver.Version) error {
 // tidy takes out of an object what is not ours to apply.
 func tidy(m manifest) error {
 	delete(m.Object, "status")
-	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"} {
+	for _, field := range []string{
+		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields", "selfLink",
+	} {
 		unstructured.RemoveNestedField(m.Object, "metadata", field) // as kubectl get leaves them
 	}
 	switch kindOf(m.Unstructured) {
