@@ -120,7 +120,7 @@ func (p *pass) claim(m *member) error {
 	case ignored(m.live):
 		m.entry.Ignored = true
 		return nil
-	case mark == p.addon.Name, mark == "" && controller == nil && m.entry.Digest != "": // a lost mark is drift
+	case mark == p.addon.Name, mark == "" && controller == nil && strings.HasPrefix(m.entry.Digest, m.incarnation()): // a lost mark is drift
 		return nil
 	case kindOf(m.live) == kindNamespace: // packages share them
 		m.entry.Ignored = true
@@ -219,8 +219,11 @@ func (m *member) digest() string {
 	}
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode([]any{m.live.GetUID(), m.want.Object, ours}) // all of it came from JSON
-	return fmt.Sprintf("%.8x", hash.Sum(nil))
+	return fmt.Sprintf("%s%.8x", m.incarnation(), hash.Sum(nil))
 }
+
+// incarnation begins a digest, and tells the object that we applied from a later one of its name.
+func (m *member) incarnation() string { return fmt.Sprintf("%.8s-", m.live.GetUID()) }
 
 func (p *pass) applyError(ctx context.Context, m manifest, err error) error {
 	what := fmt.Sprintf("applying %s from %s", belay.Ref(p.c, m.Unstructured), m.from)

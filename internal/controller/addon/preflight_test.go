@@ -200,3 +200,19 @@ func TestTheAPIServerRefusesWhatCanNeverWork(t *testing.T) {
 		w.Expect(w.client.Create(w.ctx, w.newAddon("a", spec))).To(MatchError(ContainSubstring(why)))
 	}
 }
+
+func TestAnObjectThatSomeoneElseMadeAnewDuringAFailedCheckIsRefused(t *testing.T) {
+	w := newWorld(t)
+	w.publish("1.0.0", configMap("a", "1"))
+	gate := w.create(configMap("gate", ""))
+	a := w.addon("a", "preflight: [{name: gate, object: {apiVersion: v1, kind: ConfigMap, name: gate}}]")
+	w.expect(a).ToBeReady()
+	w.Expect(w.client.Delete(w.ctx, gate)).To(Succeed())
+	w.expect(a).ToWaitFor("check gate")
+
+	w.Expect(w.client.Delete(w.ctx, w.object(configMap("a", "")))).To(Succeed())
+	w.create(configMap("a", "theirs"))
+	w.create(configMap("gate", ""))
+	w.says(a, "OwnedByOther")
+	w.Expect(w.value("a")()).To(Equal("theirs"))
+}
