@@ -383,3 +383,27 @@ func TestG8AStepKeepsItsClockAndBackoffWhileTheyCannotBeStored(t *testing.T) {
 		})
 	}
 }
+
+func TestG8AStepWhoseStatusWasLostRunsAgain(t *testing.T) {
+	r := newRig(t)
+	r.tap.Intercept(func(call apicall.Call, send func() (*http.Response, error)) (*http.Response, error) {
+		if call.Subresource == "status" {
+			return apicall.Refuse(apierrors.NewInternalError(errors.New("not now"))), nil
+		}
+		return send()
+	})
+	r.start(func(b *builder) {
+		b.Steps(belay.Step("Making", r.counted(func(_ context.Context, _ belay.Client, w *Widget) error {
+			w.Status.ID = "made"
+			return nil
+		})), belay.Step("Next", succeed))
+	})
+	w := r.widget("w")
+	r.run(time.Minute)
+	r.Expect(r.passes.Load()).To(BeNumerically("<", 10))
+	r.nextAlarm()
+	r.tap.Intercept(nil)
+	r.clock.Advance(2 * time.Minute)
+	r.awaitReady(w)
+	r.Expect(r.get(w).Status.ID).To(Equal("made"))
+}

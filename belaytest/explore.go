@@ -27,6 +27,8 @@ var (
 	flagSeed uint64
 )
 
+const defaultSample = 24
+
 func init() {
 	if testing.Testing() {
 		flag.BoolVar(&flagFull, "explore.full", false, "try every fault at every call, not a sample")
@@ -58,7 +60,7 @@ type Search struct {
 	// Independent is the start of calls that do not depend on each other, such as
 	// "create configmaps". While one keeps failing, the others must still be made.
 	Independent string
-	// Orphans says that the controller means to leave things in the ledger.
+	// Orphans says that the controller means to leave things behind, in the cluster or the ledger.
 	Orphans bool
 }
 
@@ -81,10 +83,11 @@ func (cp *ControlPlane) Explore(t *testing.T, options Search, scenario func(*Tri
 		t.Log(note)
 	}
 	// A subtest named by -run is to be replayed, whether or not the sample has it.
-	replay := strings.Count(flag.Lookup("test.run").Value.String(), "/") > strings.Count(t.Name(), "/")
+	pattern := flag.Lookup("test.run").Value.String()
+	replay := strings.Count(pattern, "/") > strings.Count(t.Name(), "/") && !strings.Contains(pattern[:strings.Index(pattern, "/")], "|")
 	plans := s.plans()
 	if !flagFull && !replay {
-		plans = sample(plans, cmp.Or(options.Sample, 24), flagSeed)
+		plans = sample(plans, cmp.Or(options.Sample, defaultSample), flagSeed)
 	}
 	began, summary := time.Now(), tally{firstOf: map[string]string{}}
 	s.each(plans, func(p plan) {
@@ -97,6 +100,9 @@ func (cp *ControlPlane) Explore(t *testing.T, options Search, scenario func(*Tri
 			}
 		})
 	})
+	if replay && summary.runs == summary.missed {
+		t.Error("no run came to the call that -run names, so nothing was tried; if the call depends on a race, add -count=5")
+	}
 	t.Logf("%d runs in %s, of %d possible; %d did not come to their call", summary.runs, time.Since(began).Round(time.Millisecond), len(s.plans()), summary.missed)
 }
 
@@ -191,12 +197,12 @@ func (s *search) notes() []string {
 	return slices.Compact(notes)
 }
 
-// sample takes the faults in turn, so that a small one has some of each. The slow run comes last.
+// sample takes the faults in turn, so that a small one has some of each. One below the default goes without the slow run.
 func sample(plans []plan, n int, seed uint64) []plan {
 	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(plans), func(i, j int) { plans[i], plans[j] = plans[j], plans[i] }) //nolint:gosec // It must repeat.
 	taken, rank := map[Fault]int{}, map[string]int{}
 	for _, p := range plans {
-		if rank[p.name()] = taken[p.fault]; p.fault == FaultSlow {
+		if rank[p.name()] = taken[p.fault]; p.fault == FaultSlow && n < defaultSample {
 			rank[p.name()] = len(plans)
 		}
 		taken[p.fault]++

@@ -63,6 +63,12 @@ func TestExploreCatchesEachKindOfBug(t *testing.T) {
 		})
 	}
 	all.Go(func() {
+		t.Run("LEAK-unowned", func(t *testing.T) {
+			report, _ := cp.FirstFinding(t.Context(), plainSearch(), life("LEAK-unowned"))
+			NewWithT(t).Expect(report).To(MatchRegexp(`no fault at all(?s:.*)configmaps/a is left behind`))
+		})
+	})
+	all.Go(func() {
 		t.Run("MEM", func(t *testing.T) {
 			_, notes := cp.FirstFinding(t.Context(), plainSearch([]belaytest.Fault{}...), life("MEM"))
 			NewWithT(t).Expect(notes).To(ConsistOf(ContainSubstring("caches all secrets whole")))

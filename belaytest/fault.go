@@ -177,6 +177,8 @@ func (tr *Trial) strike(ctx context.Context, c *call, send sender) (*http.Respon
 		fallthrough
 	case FaultLasting, FaultHugeError, FaultForbidden:
 		tr.lastFor(lastingTime, func() {})
+		old := tr.warnings()
+		tr.change(func() { tr.oldWarnings = old })
 		return tr.failAgain(c)
 	case FaultCrashAfter:
 		_ = discard(send())

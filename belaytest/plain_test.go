@@ -94,7 +94,11 @@ func (r *plain) provision(ctx context.Context, w *testrig.Widget) error {
 	var errs []error
 	for _, name := range []string{"a", "b"} {
 		child := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: name}}
-		err := errors.Join(ctrl.SetControllerReference(w, child, r.Scheme()), client.IgnoreAlreadyExists(r.Create(ctx, child)))
+		err := ctrl.SetControllerReference(w, child, r.Scheme())
+		if r.bug == "LEAK-unowned" {
+			child.OwnerReferences = nil
+		}
+		err = errors.Join(err, client.IgnoreAlreadyExists(r.Create(ctx, child)))
 		if err != nil && r.bug == "BATCH" {
 			return err
 		} else if r.bug != "SWALLOW" {
@@ -147,7 +151,7 @@ func (r *plain) finalizer(ctx context.Context, obj client.Object, edit func(clie
 func (r *plain) report(ctx context.Context, w *testrig.Widget, err error) error {
 	ready := metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "Done", ObservedGeneration: w.Generation}
 	switch {
-	case err != nil && r.bug == "SILENT":
+	case err != nil && r.bug == "SILENT" && w.Generation > 1:
 		return nil
 	case err != nil && r.bug == "SIZE":
 		ready.Status, ready.Message = metav1.ConditionFalse, err.Error()
@@ -238,6 +242,12 @@ func life(bug string) func(*belaytest.Trial) {
 		})
 		w := &testrig.Widget{ObjectMeta: metav1.ObjectMeta{Name: "w"}, Spec: map[string]string{"size": "1"}}
 		tr.Create(w)
+		if bug == "SILENT" { // an old Warning tells of no later failure
+			tr.Must(tr.Client.Create(tr.Context(), &corev1.Event{
+				ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: "old"}, Type: corev1.EventTypeWarning,
+				InvolvedObject: corev1.ObjectReference{Namespace: w.Namespace, Name: w.Name},
+			}))
+		}
 		tr.Edit(w, func() { w.Spec["size"] = "2" })
 		tr.Delete(w)
 	}

@@ -37,7 +37,9 @@ type record struct {
 	// lasting is set while a fault goes on, until the clock reaches lastsUntil.
 	lasting    func()
 	lastsUntil time.Time
-	crashed    bool
+	// oldWarnings are the Warning events from before a lasting fault.
+	oldWarnings []string
+	crashed     bool
 	// interrupted says that the fault has deleted objects, so the rest of the scenario is void.
 	interrupted, tearingDown bool
 

@@ -170,7 +170,18 @@ func (tr *Trial) checkCleanEnd() {
 	if stuck := last.terminating(); len(stuck) > 0 {
 		tr.fail("deletion does not finish:\n%s", indent(stuck))
 	}
-	leaked := slices.DeleteFunc(last.beyond(first), func(line string) bool { return !strings.HasPrefix(line, ledgerPrefix) })
+	// What only the scenario or its players write is not the controller's to clear away.
+	places := []string{ledgerPrefix}
+	tr.change(func() {
+		for _, c := range tr.calls {
+			if c.writes && !c.outside {
+				places = append(places, c.resource.Resource+"/")
+			}
+		}
+	})
+	leaked := slices.DeleteFunc(last.beyond(first), func(line string) bool {
+		return !slices.ContainsFunc(places, func(place string) bool { return strings.HasPrefix(line, place) })
+	})
 	if len(leaked) > 0 && !tr.search.Orphans {
 		tr.fail("something has leaked (if it is meant to stay, set Search.Orphans):\n%s", indent(leaked))
 	}
@@ -224,14 +235,27 @@ func (tr *Trial) checkItShows(now state) {
 	}
 }
 
+// warned reports whether there is a Warning that was not there when the fault began.
 func (tr *Trial) warned() bool {
-	return slices.ContainsFunc(tr.createdSoFar(), func(o created) bool {
+	before := locked(tr, func() []string { return tr.oldWarnings })
+	return slices.ContainsFunc(tr.warnings(), func(version string) bool { return !slices.Contains(before, version) })
+}
+
+// warnings returns the versions of the Warning events on the scenario's objects.
+func (tr *Trial) warnings() (versions []string) {
+	for _, o := range tr.createdSoFar() {
 		events, err := tr.search.admin.Resource(corev1.SchemeGroupVersion.WithResource("events")).Namespace(o.key.Namespace).List(tr.ctx, metav1.ListOptions{
 			FieldSelector: fields.Set{"type": corev1.EventTypeWarning, "involvedObject.name": o.key.Name}.String(),
 		})
-		tr.Must(err)
-		return len(events.Items) > 0
-	})
+		if err != nil {
+			tr.fail("listing events: %v", err)
+			return nil
+		}
+		for _, event := range events.Items {
+			versions = append(versions, event.GetResourceVersion())
+		}
+	}
+	return versions
 }
 
 func (tr *Trial) checkOthersGoOn(hit *call) {

@@ -44,12 +44,8 @@ func (p *pass[T]) settle(ctx context.Context, result outcome.Outcome, repeat boo
 	if !repeat {
 		p.o.remember(result, p.stepName(), p.cause)
 	}
-	// Otherwise the next pass would begin the step anew, with a new clock and no backoff. A pause that
-	// is still on the object will be taken out of the stored clocks again.
-	if t := p.o.trouble; t != nil && (err != nil || d.Quiet) && meta.FindStatusCondition(p.stored, status.Paused) == nil {
-		t.unsaved = &unsaved{p.record, p.abandoned}
-	} else if t != nil {
-		t.unsaved = nil
+	if p.o.trouble != nil {
+		p.o.trouble.unsaved = p.unsaved(d.Quiet, err)
 	}
 	if d.Quiet {
 		log.FromContext(ctx).V(1).Info("Trying again shortly", "cause", result.Err)
@@ -60,6 +56,18 @@ func (p *pass[T]) settle(ctx context.Context, result outcome.Outcome, repeat boo
 	attempted := func(part outcome.Part) bool { return part.Kind == outcome.Retry && !part.Refused }
 	if !repeat && slices.ContainsFunc(result.Parts, attempted) {
 		return errors.New(result.Err.Error()) // as text, or a TerminalError inside would be counted as one
+	}
+	return nil
+}
+
+// unsaved returns what the next pass must be told, or it would begin a step anew, with a new clock.
+func (p *pass[T]) unsaved(quiet bool, saving error) *unsaved {
+	switch {
+	case saving == nil && !quiet:
+	case meta.FindStatusCondition(p.stored, status.Paused) != nil: // the pause will be taken out of the stored clocks again
+	case saving != nil && p.record.Finished != status.ReadRecord(p.stored).Finished: // what that step put in status is lost, so it must run again
+	default:
+		return &unsaved{p.record, p.abandoned}
 	}
 	return nil
 }

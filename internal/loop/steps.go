@@ -47,13 +47,15 @@ func (p *pass[T]) runSteps(ctx context.Context, steps []Step[T], cleanup bool) e
 		p.step = &step
 		if p.record.Step != step.Name {
 			p.record.Step, p.record.StepSince = step.Name, status.RoundUp(p.clock.Now())
-			p.o.memory.Restart()
 		}
 		// Once this step has begun the last one may no longer work, so a crash must not repeat it.
 		if advanced && p.writes(status.Progress) {
 			if err := p.storeWait(ctx, step.Name, runningPrefix+step.Name); err != nil {
 				return err
 			}
+		}
+		if advanced {
+			p.o.memory.Restart()
 		}
 		if err := p.runStep(ctx, &step); err != nil {
 			return err

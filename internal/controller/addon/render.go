@@ -99,6 +99,7 @@ func tidy(m manifest) error {
 	delete(m.Object, "status")
 	for _, field := range []string{
 		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields", "selfLink",
+		"ownerReferences", // another cluster's UIDs would have the garbage collector delete the object, again and again
 	} {
 		unstructured.RemoveNestedField(m.Object, "metadata", field) // as kubectl get leaves them
 	}
