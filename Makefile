@@ -39,7 +39,7 @@ lint: check-generated $(GOLANGCI_LINT) ## Run go vet, belay-vet and golangci-lin
 explore: ## Try every fault at every call of every controller
 	go test -p 1 -timeout 1h $(EXPLORED) -run Explore $(TESTFLAGS) -explore.full
 
-bench: ## Measure Belay beside its peers, in about two hours; BENCHFLAGS=-objects=1000 takes a quarter of one
+bench: ## Measure Belay beside its peers; BENCHFLAGS=-objects=1000 leaves out the long runs
 	go -C bench run . $(BENCHFLAGS)
 
 dist: ## Build archives, an image and install.yaml in dist/; needs kubectl, for kustomize

@@ -83,8 +83,8 @@ func (cp *ControlPlane) Explore(t *testing.T, options Search, scenario func(*Tri
 		t.Log(note)
 	}
 	// A subtest named by -run is to be replayed, whether or not the sample has it.
-	pattern := flag.Lookup("test.run").Value.String()
-	replay := strings.Count(pattern, "/") > strings.Count(t.Name(), "/") && !strings.Contains(pattern[:strings.Index(pattern, "/")], "|")
+	test, subtests, named := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
+	replay := named && strings.Count(subtests, "/") >= strings.Count(t.Name(), "/") && !strings.Contains(test, "|")
 	plans := s.plans()
 	if !flagFull && !replay {
 		plans = sample(plans, cmp.Or(options.Sample, defaultSample), flagSeed)
