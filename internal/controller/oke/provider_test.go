@@ -13,6 +13,9 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/belay-k8s/belay/api/v1alpha1"
@@ -149,13 +152,20 @@ func TestOnlyAClientWithOurCertificateIsServed(t *testing.T) {
 }
 
 func TestAStandbyDoesNotListenUntilItLeads(t *testing.T) {
-	w := newWorld(t, func(w *world) {
-		w.mgr.LeaderElection, w.mgr.LeaderElectionID, w.mgr.LeaderElectionNamespace = true, w.name, "default"
-		w.mgr.LeaderElectionReleaseOnCancel, w.mgr.LeaderElectionConfig, w.mgr.RetryPeriod = true, cp.Config, new(100*time.Millisecond)
-	})
+	// The manager's own lock has an event recorder, whose goroutines it never stops.
+	elect := func(w *world) {
+		w.mgr.LeaderElection, w.mgr.LeaderElectionReleaseOnCancel, w.mgr.RetryPeriod = true, true, new(100*time.Millisecond)
+		w.mgr.LeaderElectionResourceLockInterface = &resourcelock.LeaseLock{
+			LeaseMeta:  metav1.ObjectMeta{Namespace: "default", Name: w.name},
+			Client:     coordinationv1.NewForConfigOrDie(cp.Config),
+			LockConfig: resourcelock.ResourceLockConfig{Identity: w.opts.Autoscaler.BindAddress},
+		}
+	}
+	w := newWorld(t, elect)
 	_, id := w.offer("a", 1)
 	stopLeader := w.stop
 	w.opts.Autoscaler.BindAddress = w.freeAddress()
+	elect(w)
 	w.start()
 	w.ca = w.dial(insecure.NewCredentials())
 	w.Consistently(func() error { return w.increase(id, 1) }, 500*time.Millisecond).Should(mention("connection refused"))
