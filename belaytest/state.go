@@ -111,6 +111,10 @@ func (tr *Trial) snapshot() state {
 		flatten("", obj.Object, func(path string, value any) {
 			switch path {
 			case "metadata.resourceVersion", "metadata.generation":
+			case "status.conditions[" + status.Progress + "].message":
+				// Which waits Belay met on the way depends on timing. How far the steps have come does not.
+				record := status.ReadRecord([]metav1.Condition{{Type: status.Progress, Message: fmt.Sprint(value)}})
+				s[fact{name, path, fmt.Sprintf("finished %q, in %q", record.Finished, record.Step)}]++
 			default:
 				if strings.HasSuffix(path, ".observedGeneration") {
 					value = map[bool]string{true: "current", false: "stale"}[value == any(obj.GetGeneration())]
