@@ -31,7 +31,6 @@ import (
 	"github.com/belay-k8s/belay/internal/apicall"
 	"github.com/belay-k8s/belay/internal/controller/node"
 	"github.com/belay-k8s/belay/internal/sim/fleet"
-	"github.com/belay-k8s/belay/internal/testrig"
 )
 
 var cp *belaytest.ControlPlane
@@ -60,7 +59,7 @@ type world struct {
 	client client.WithWatch
 	ns     string
 	clock  *belaytest.Clock
-	tap    testrig.Tap
+	tap    apicall.Tap
 	opts   node.Options
 	stop   func()
 }
