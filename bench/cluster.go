@@ -1,19 +1,14 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -42,6 +37,7 @@ type bench struct {
 	left int
 }
 
+// withCluster gives f a new control plane, so that no turn inherits another's garbage.
 func withCluster(ctx context.Context, f func(*bench)) {
 	cp := value(belaytest.Start(ctx, belaytest.Options{CRDs: []*apiextensionsv1.CustomResourceDefinition{testrig.CRD(testrig.GroupVersion.Group)}}))
 	dir := value(os.MkdirTemp("", "belay-bench"))
@@ -64,6 +60,7 @@ func withCluster(ctx context.Context, f func(*bench)) {
 	}))
 	go func() { must(watch.Start(ctx)) }()
 	watch.WaitForCacheSync(ctx)
+	b.quiet()
 	f(b)
 }
 
@@ -122,33 +119,10 @@ func (b *bench) create(n int, obj func(int) client.Object) {
 	must(group.Wait())
 }
 
-// clear deletes every widget, which takes a running controller, and then every Secret and event.
-func (b *bench) clear() {
-	b.deleteAll(&Widget{})
-	b.await(func() bool { return b.left == 0 })
-	b.deleteAll(&corev1.Secret{})
-	b.deleteAll(&corev1.Event{})
-}
-
-func (b *bench) deleteAll(obj client.Object) {
-	in := client.InNamespace(metav1.NamespaceDefault)
+func (b *bench) deleteWidgets() {
 	// The server gives up after a minute, and a repeat carries on.
-	must(retry.OnError(wait.Backoff{Steps: 20}, apierrors.IsTimeout, func() error { return b.client.DeleteAllOf(b.ctx, obj, in) }))
-}
-
-// writes returns how many the server has had from controllers. The benchmark itself only creates and deletes, and never events.
-func (b *bench) writes() (n float64) {
-	text := value(b.server.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(b.ctx))
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	for _, m := range value(parser.TextToMetricFamilies(bytes.NewReader(text)))["apiserver_request_total"].GetMetric() {
-		labels := map[string]string{}
-		for _, label := range m.GetLabel() {
-			labels[label.GetName()] = label.GetValue()
-		}
-		verb, resource := labels["verb"], labels["resource"]
-		if resource == "widgets" && slices.Contains([]string{"PUT", "PATCH"}, verb) || resource == "events" && slices.Contains([]string{"POST", "PATCH"}, verb) {
-			n += m.GetCounter().GetValue()
-		}
-	}
-	return n
+	must(retry.OnError(wait.Backoff{Steps: 20}, apierrors.IsTimeout, func() error {
+		return b.client.DeleteAllOf(b.ctx, &Widget{}, client.InNamespace(metav1.NamespaceDefault))
+	}))
+	b.await(func() bool { return b.left == 0 })
 }

@@ -38,17 +38,19 @@ func main() {
 	defer stop()
 	for i, size := range strings.Split(*sizes, ",") {
 		n, r := value(strconv.Atoi(size)), &results{samples: map[series][]float64{}}
-		withCluster(ctx, func(b *bench) {
-			for _, w := range workloads {
-				for round := range *rounds {
-					for turn := range styles {
-						s := styles[(round+turn)%len(styles)] // nobody always goes first
-						log.Printf("%d objects, %s, round %d: %s", n, w.name, round+1, s.name)
-						w.run(b, s, n, func(measure string, v float64) { r.add(series{measure, s.name}, v) })
-					}
+		for _, w := range workloads {
+			for round := range *rounds {
+				for turn := range styles {
+					s := styles[(round+turn)%len(styles)] // nobody always goes first
+					withCluster(ctx, func(b *bench) {
+						w.run(b, s, n, func(measure string, v float64) {
+							log.Printf("%d objects, round %d, %s: %s: %s", n, round+1, s.name, measure, number(v))
+							r.add(series{measure, s.name}, v)
+						})
+					})
 				}
 			}
-		})
+		}
 		fmt.Print(r.table(n))
 		if i == 0 && *chart != "" {
 			must(os.WriteFile(*chart, []byte(r.chart(n)), 0o600))

@@ -44,29 +44,30 @@ func (b *bench) widgets(n int, spec map[string]string) {
 // life takes a backlog to Ready, restarts another process on it, leaves that idle, and deletes it all.
 func life(b *bench, s style, n int, record func(string, float64)) {
 	b.widgets(n, map[string]string{"size": "1"})
-	writes, began := b.writes(), time.Now()
+	before := b.quiet()
+	began := time.Now()
 	p := b.start(s)
+	defer p.stop()
 	b.awaitAll(metav1.ConditionTrue, n)
 	record(measureReady, time.Since(began).Seconds())
+	record("the API server's CPU seconds until then", b.served().cpuSeconds-before.cpuSeconds)
 	p.quiet()
 
-	settled := b.writes()
+	settled := b.served()
 	restarted := b.start(s) // beside the first, whose usage is to be that of whole lives
 	restarted.quiet()
 	time.Sleep(2 * time.Second)
 	restarted.stop()
-	restart := b.writes() - settled
+	restart := b.served().writes - settled.writes
 	record("writes an object at a restart, then idle", restart/float64(n))
 
-	b.deleteAll(&Widget{})
-	b.await(func() bool { return b.left == 0 })
-	u := p.quiet()
-	record(measureWrites, (b.writes()-writes-restart)/float64(n))
+	b.deleteWidgets()
+	u, after := p.quiet(), b.served()
+	record(measureWrites, (after.writes-before.writes-restart)/float64(n))
+	record("reads in an object's life", (after.reads-before.reads)/float64(n))
 	record("passes in an object's life", u.Passes/float64(n))
 	record(measureCPU, u.CPU.Seconds())
 	record("peak MB", u.PeakMB)
-	b.clear()
-	p.stop()
 }
 
 func percentile(samples []time.Duration, p int) float64 {
@@ -78,6 +79,7 @@ func percentile(samples []time.Duration, p int) float64 {
 func wake(b *bench, s style, _ int, record func(string, float64)) {
 	const samples = 50
 	p := b.start(s)
+	defer p.stop()
 	b.create(samples, func(i int) client.Object {
 		return widget(fmt.Sprint("w", i), map[string]string{"needs": fmt.Sprint("w", i)})
 	})
@@ -93,53 +95,51 @@ func wake(b *bench, s style, _ int, record func(string, float64)) {
 		delays = append(delays, b.readyAt(name).Sub(at))
 	}
 	record("ms from a dependency to Ready, median", percentile(delays, 50))
-	b.clear()
-	p.stop()
 }
 
 func fanOut(b *bench, s style, n int, record func(string, float64)) {
 	b.widgets(n, map[string]string{"needs": "shared"})
 	p := b.start(s)
+	defer p.stop()
 	b.awaitAll(metav1.ConditionFalse, n)
-	began := time.Now()
+	before, began := b.served(), time.Now()
 	must(b.client.Create(b.ctx, &corev1.Secret{ObjectMeta: named("shared")}))
 	b.awaitAll(metav1.ConditionTrue, n)
 	record("seconds for one dependency to wake all", time.Since(began).Seconds())
-	b.clear()
-	p.stop()
+	record("writes an object for that", (b.served().writes-before.writes)/float64(n))
 }
 
-// massFailure times new healthy objects in a quiet cluster, and again once n others are failing.
+// massFailure times new healthy objects in a quiet cluster, and again from the moment when n others have all failed.
 func massFailure(b *bench, s style, n int, record func(string, float64)) {
+	const samples, patience = 300, 30 * time.Second
 	p := b.start(s)
+	defer p.stop()
 	p99 := func(prefix string) float64 {
 		var delays []time.Duration
-		for i := range 200 {
-			name, began := fmt.Sprint(prefix, i), time.Now()
+		for first := time.Now(); len(delays) < samples && time.Since(first) < patience; time.Sleep(10 * time.Millisecond) {
+			name, began := fmt.Sprint(prefix, len(delays)), time.Now()
 			must(b.client.Create(b.ctx, widget(name, map[string]string{"size": "1"})))
 			delays = append(delays, b.readyAt(name).Sub(began))
-			time.Sleep(10 * time.Millisecond)
 		}
 		return percentile(delays, 99)
 	}
 	p.quiet()
-	record("ms for a new object in a quiet cluster, p99", p99("quiet"))
+	quiet := p99("quiet")
 	b.widgets(n, map[string]string{"fail": "steadily"})
 	b.awaitAll(metav1.ConditionFalse, n)
-	record("ms for a new object while all others fail, p99", p99("storm"))
-	b.clear()
-	p.stop()
+	storm := p99("storm")
+	record("ms for a new object in a quiet cluster, p99", quiet)
+	record("the same while all others fail", storm)
 }
 
 func hotLoop(b *bench, s style, _ int, record func(string, float64)) {
 	p := b.start(s)
+	defer p.stop()
 	p.quiet()
-	before := b.writes()
+	before := b.served().writes
 	b.widgets(1, map[string]string{"fail": "changing"})
 	time.Sleep(10 * time.Second)
-	record("writes in 10 s for an error whose text changes", b.writes()-before)
-	b.clear()
-	p.stop()
+	record("writes in 10 s for an error whose text changes", b.served().writes-before)
 }
 
 // secrets has one widget read one of n Secrets of 10 KiB.
@@ -149,8 +149,7 @@ func secrets(b *bench, s style, n int, record func(string, float64)) {
 	})
 	b.widgets(1, map[string]string{"needs": "s0"})
 	p := b.start(s)
+	defer p.stop()
 	b.awaitAll(metav1.ConditionTrue, 1)
 	record("peak MB with one of many Secrets read", p.quiet().PeakMB)
-	b.clear()
-	p.stop()
 }
