@@ -13,14 +13,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/util/workqueue"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/api/v1alpha1"
@@ -62,9 +58,7 @@ func setUpInfoblox(mgr ctrl.Manager, opts Options) (backEnd, error) {
 			}, err
 		})
 	}
-	drop := handler.Funcs{DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) {
-		b.grids.drop(e.Object.GetName())
-	}}
+	drop := belay.Observe(nil, func(instance *v1alpha1.InfobloxInstance) { b.grids.drop(instance.Name) })
 	return b, errors.Join(errPools, errInstances,
 		belay.For[*v1alpha1.InfobloxInstance](mgr, "belay.dev/infobloxinstance").Watches(&v1alpha1.InfobloxInstance{}, drop).Reconcile(b.checkInstance).Complete(),
 		belay.For[*v1alpha1.InfobloxIPPool](mgr, "belay.dev/infobloxippool").Reconcile(b.checkPool).Complete(),

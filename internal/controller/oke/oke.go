@@ -64,7 +64,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	r := &controller{
 		cloud:      cloud,
 		shapes:     shapes{lists: map[string]shapeList{}},
-		pools:      newRegistry(mgr.GetCache()),
+		pools:      newRegistry(),
 		events:     mgr.GetEventRecorder(name),
 		nodeReader: mgr.GetAPIReader(),
 		nodeWriter: mgr.GetClient(),
@@ -74,6 +74,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	}
 	return belay.For[*v1alpha1.OKENodePool](mgr, name).
 		Index(&v1alpha1.OKENodePool{}, poolIDField, poolID).
+		Watches(&v1alpha1.OKENodePool{}, belay.Observe(r.pools.seen, r.pools.gone)).
 		WithOptions(ctrlcontroller.Options{MaxConcurrentReconciles: workers}).
 		Reconcile(r.refresh).
 		Complete()

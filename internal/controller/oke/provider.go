@@ -50,30 +50,29 @@ func (s *provider) GetAvailableGPUTypes(context.Context, *pb.Empty) (*pb.GPUType
 	return &pb.GPUTypes{Types: types}, nil
 }
 
-func (s *provider) NodeGroups(ctx context.Context, _ *pb.Empty) (*pb.Groups, error) {
+func (s *provider) NodeGroups(context.Context, *pb.Empty) (*pb.Groups, error) {
 	pools := s.pools.all()
 	groups := make([]*pb.Group, 0, len(pools))
-	var obj v1alpha1.OKENodePool
 	for _, p := range pools {
-		if s.pools.offered(ctx, p, &obj) {
-			groups = append(groups, group(&obj))
+		if obj := s.pools.offered(p); obj != nil {
+			groups = append(groups, group(obj))
 		}
 	}
 	slices.SortFunc(groups, func(a, b *pb.Group) int { return strings.Compare(a.Id, b.Id) })
 	return &pb.Groups{Groups: groups}, nil
 }
 
-func (s *provider) NodeGroupForNode(ctx context.Context, req *pb.NodeRequest) (*pb.GroupResponse, error) {
+func (s *provider) NodeGroupForNode(_ context.Context, req *pb.NodeRequest) (*pb.GroupResponse, error) {
 	n := req.GetNode()
 	p := s.pools.ofInstance(instanceID(n))
 	if id := n.GetAnnotations()[poolAnnotation]; id != "" {
 		p = s.pools.get(id)
 	}
-	var obj v1alpha1.OKENodePool
-	if foreign(n) || !s.pools.offered(ctx, p, &obj) {
+	obj := s.pools.offered(p)
+	if foreign(n) || obj == nil {
 		return &pb.GroupResponse{Group: &pb.Group{}}, nil
 	}
-	return &pb.GroupResponse{Group: group(&obj)}, nil
+	return &pb.GroupResponse{Group: group(obj)}, nil
 }
 
 func group(obj *v1alpha1.OKENodePool) *pb.Group {
@@ -172,8 +171,8 @@ func (s *provider) scale(rpc context.Context, id, action string, run func(contex
 	case <-ctx.Done():
 		return nil, status.Errorf(codes.Unavailable, "earlier changes to node pool %s took all the time", id)
 	}
-	var obj v1alpha1.OKENodePool
-	if !s.pools.offered(ctx, p, &obj) {
+	obj := s.pools.offered(p)
+	if obj == nil {
 		return nil, status.Errorf(codes.FailedPrecondition, "node pool %s is no longer offered: it or its OKENodePool is gone, unusable or paused", id)
 	}
 	defer p.owner.Load().wake()

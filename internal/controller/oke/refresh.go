@@ -77,7 +77,7 @@ func soleOwner(ctx context.Context, c belay.Client, obj *v1alpha1.OKENodePool) e
 
 // claim returns the object's pool, with the cool-down that was saved on the object.
 func (r *controller) claim(ctx context.Context, c belay.Client, obj *v1alpha1.OKENodePool) *pool {
-	r.pools.sweep(ctx, c.Now())
+	r.pools.sweep(c.Now())
 	p, before := r.pools.claim(obj, c.Waker())
 	if before != nil && before.retry != obj.Annotations[belay.AnnotationRetry] {
 		for _, item := range []string{growItem, shrinkItem, deleteItem} { // no pass calls these, so none ends their cool-down
@@ -113,9 +113,8 @@ func (r *controller) follow(ctx context.Context, p *pool) (next time.Duration, u
 			log.FromContext(ctx).V(1).Info("Cannot follow a work request", "workRequest", id, "cause", err)
 			return followInterval, belay.IsWait(err)
 		}
-		var obj v1alpha1.OKENodePool
-		if p.advance(id, news) && news.failure != "" && r.pools.object(ctx, p, &obj) {
-			r.events.Eventf(&obj, nil, corev1.EventTypeWarning, v1alpha1.ReasonWorkRequestFailed, "Scale", "%.250s", news.failure)
+		if obj := r.pools.object(p); p.advance(id, news) && news.failure != "" && obj != nil {
+			r.events.Eventf(obj, nil, corev1.EventTypeWarning, v1alpha1.ReasonWorkRequestFailed, "Scale", "%.250s", news.failure)
 		}
 		if !news.ended {
 			return max(followInterval, news.retryAfter), true

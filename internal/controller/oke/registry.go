@@ -1,37 +1,49 @@
 package oke
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/api/v1alpha1"
 )
 
-// registry holds the pools that have an OKENodePool. Their specs stay in the manager's cache, so an edit, a
+// registry holds the pools that have an OKENodePool. Their specs come straight from the watch, so an edit, a
 // pause or a deletion reaches the autoscaler at once, with no pass and no finalizer.
 type registry struct {
-	// cache is read only for a pool that has had a pass, so its informer is running.
-	cache client.Reader
-
 	mu    sync.RWMutex
 	pools map[string]*pool
+	// objects are the cache's own copies, by name. Asking the cache would take most of a call's time.
+	objects map[string]*v1alpha1.OKENodePool
 	// instances finds a node's pool. indexed holds the readings that it was made from.
 	instances map[string]*pool
 	indexed   map[*pool]*reading
 	// orphans had no object at the last sweep.
-	orphans   []*pool
+	orphans   map[*pool]bool
 	nextSweep time.Time
 }
 
-func newRegistry(cache client.Reader) *registry {
-	return &registry{cache: cache, pools: map[string]*pool{}, instances: map[string]*pool{}, indexed: map[*pool]*reading{}}
+func newRegistry() *registry {
+	return &registry{
+		pools: map[string]*pool{}, objects: map[string]*v1alpha1.OKENodePool{},
+		instances: map[string]*pool{}, indexed: map[*pool]*reading{},
+	}
+}
+
+func (r *registry) seen(obj *v1alpha1.OKENodePool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.objects[obj.Name] = obj
+}
+
+func (r *registry) gone(obj *v1alpha1.OKENodePool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.objects, obj.Name)
 }
 
 // claim returns an object's pool, and the owner that it had before, if any.
@@ -90,42 +102,48 @@ func (r *registry) unindex(p *pool) {
 	}
 }
 
-// object reads a pool's OKENodePool into obj, which must not be changed, and reports whether there is one.
-func (r *registry) object(ctx context.Context, p *pool, obj *v1alpha1.OKENodePool) bool {
-	err := r.cache.Get(ctx, client.ObjectKey{Name: p.owner.Load().name}, obj, client.UnsafeDisableDeepCopy)
-	return err == nil && obj.Spec.NodePoolID == p.id && obj.DeletionTimestamp == nil
+// object returns a pool's OKENodePool, which must not be changed, or nil.
+func (r *registry) object(p *pool) *v1alpha1.OKENodePool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.objectLocked(p)
+}
+
+func (r *registry) objectLocked(p *pool) *v1alpha1.OKENodePool {
+	if obj := r.objects[p.owner.Load().name]; obj != nil && obj.Spec.NodePoolID == p.id && obj.DeletionTimestamp == nil {
+		return obj
+	}
+	return nil
 }
 
 // offered is object for a pool that the autoscaler may scale.
-func (r *registry) offered(ctx context.Context, p *pool, obj *v1alpha1.OKENodePool) bool {
+func (r *registry) offered(p *pool) *v1alpha1.OKENodePool {
 	if p == nil {
-		return false
+		return nil
 	}
-	v := p.view.Load()
-	return v != nil && v.offered && r.object(ctx, p, obj) && obj.Annotations[belay.AnnotationPaused] != "true"
+	if v, obj := p.view.Load(), r.object(p); v != nil && v.offered && obj != nil && obj.Annotations[belay.AnnotationPaused] != "true" {
+		return obj
+	}
+	return nil
 }
 
 // sweep frees the pools that have had no object for a minute or two, by when the autoscaler has forgotten them.
-func (r *registry) sweep(ctx context.Context, now time.Time) {
-	r.mu.Lock()
-	due, before := !now.Before(r.nextSweep), r.orphans
-	if due {
-		r.nextSweep = now.Add(time.Minute)
-	}
-	r.mu.Unlock()
-	if !due {
-		return
-	}
-	var obj v1alpha1.OKENodePool
-	orphans := slices.DeleteFunc(r.all(), func(p *pool) bool { return r.object(ctx, p, &obj) })
-
+func (r *registry) sweep(now time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.orphans = orphans
-	for _, p := range before {
-		if r.pools[p.id] == p && !r.object(ctx, p, &obj) && ctx.Err() == nil {
+	if now.Before(r.nextSweep) {
+		return
+	}
+	before := r.orphans
+	r.nextSweep, r.orphans = now.Add(time.Minute), map[*pool]bool{}
+	for _, p := range r.pools {
+		switch {
+		case r.objectLocked(p) != nil:
+		case before[p]:
 			r.unindex(p)
 			delete(r.pools, p.id)
+		default:
+			r.orphans[p] = true
 		}
 	}
 }
