@@ -81,6 +81,9 @@ func (b *book) open(ctx context.Context, c client.Reader) error {
 	}
 	b.setSeenToGo(sets.Set[types.UID]{})
 	defer b.setSeenToGo(nil)
+	if err := b.locatePools(ctx, c); err != nil {
+		return fmt.Errorf("kubernetes: listing pools: %w", err)
+	}
 	const pageSize = 500
 	for _, namespace := range b.namespaces {
 		for next, more := "", true; more; more = next != "" {
@@ -101,13 +104,34 @@ func (b *book) open(ctx context.Context, c client.Reader) error {
 	return nil
 }
 
+// locatePools learns every pool's space, since a claim may run before the watch has shown the pools that overlap its own.
+func (b *book) locatePools(ctx context.Context, c client.Reader) error {
+	var global v1alpha1.GlobalIPPoolList
+	if err := c.List(ctx, &global, belay.Live(), belay.Untracked()); err != nil {
+		return err
+	}
+	for _, pool := range global.Items {
+		b.locate(poolID{kindGlobalIPPool, client.ObjectKeyFromObject(&pool)}, pool.Spec.AddressSpace)
+	}
+	for _, namespace := range b.namespaces {
+		var local v1alpha1.IPPoolList
+		if err := c.List(ctx, &local, client.InNamespace(namespace), belay.Live(), belay.Untracked()); err != nil {
+			return err
+		}
+		for _, pool := range local.Items {
+			b.locate(poolID{kindIPPool, client.ObjectKeyFromObject(&pool)}, pool.Spec.AddressSpace)
+		}
+	}
+	return nil
+}
+
 func (b *book) setSeenToGo(uids sets.Set[types.UID]) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.seenToGo = uids
 }
 
-// handler keeps the book up to date.
+// handler keeps the book up to date. Unlike belay.Observe, it never lets a replaced address seem free for a moment.
 func (b *book) handler() handler.EventHandler {
 	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 	note := func(obj client.Object) {
@@ -143,7 +167,13 @@ func (b *book) placed(e entry) entry {
 	return e
 }
 
-// learn takes note of a pool's space, and places the addresses that were entered before that was known.
+// locate takes note of a pool's space, and places the addresses that were entered before that was known.
+func (b *book) locate(pool poolID, space string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.learn(pool, space)
+}
+
 func (b *book) learn(pool poolID, space string) {
 	if b.spaceOf[pool] == space {
 		return
@@ -214,7 +244,6 @@ func (b *book) promise(pool poolID, p plan, claim types.UID, wake func()) (netip
 func (b *book) count(pool poolID, p plan, wake func()) *v1alpha1.IPAddressCounts {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.learn(pool, p.space)
 	listen(b.counting, pool, p, "", wake)
 	counts := &v1alpha1.IPAddressCounts{Total: capped(size(p.set.Ranges()...)), Free: capped(size(b.space(p.space).free(p.set)...))}
 	for uid := range b.byPool[pool] {

@@ -7,13 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/client-go/util/workqueue"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/api/v1alpha1"
@@ -62,7 +58,7 @@ func setUpInCluster[P rangePool[S], S any](mgr ctrl.Manager, opts Options, book 
 		})
 	}
 	return b, belay.For[P](mgr, "belay.dev/"+name).
-		Watches(b.newPool(), handler.Funcs{DeleteFunc: b.dropPool}).
+		Watches(b.newPool(), belay.Observe(b.locate, b.drop)).
 		Reconcile(b.count).
 		Complete()
 }
@@ -156,14 +152,21 @@ func (b *inCluster[P, S]) count(ctx context.Context, c belay.Client, pool P) err
 		return nil
 	}
 	b.counted[key] = c.Now()
-	status.IPAddresses = b.book.count(poolID{b.kind, key}, p, c.Waker())
+	status.IPAddresses = b.book.count(b.id(pool), p, c.Waker())
 	return nil
 }
 
-func (b *inCluster[P, S]) dropPool(_ context.Context, e event.DeleteEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) {
-	key := client.ObjectKeyFromObject(e.Object)
-	b.book.dropPool(poolID{b.kind, key})
+func (b *inCluster[P, S]) id(pool P) poolID { return poolID{b.kind, client.ObjectKeyFromObject(pool)} }
+
+// locate tells the book of every pool, paused and invalid ones too.
+func (b *inCluster[P, S]) locate(pool P) {
+	spec, _ := pool.Parts()
+	b.book.locate(b.id(pool), spec.AddressSpace)
+}
+
+func (b *inCluster[P, S]) drop(pool P) {
+	b.book.dropPool(b.id(pool))
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	delete(b.counted, key)
+	delete(b.counted, client.ObjectKeyFromObject(pool))
 }
