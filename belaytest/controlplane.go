@@ -160,6 +160,21 @@ func (cp *ControlPlane) Stop() error {
 	return errors.Join(err, cp.tether.Close())
 }
 
+// RestartAPIServer stops kube-apiserver, which ends every watch, and returns once a new one serves the same data at the
+// same address. It disturbs every test that shares the control plane, and must not run beside another call of it or Stop.
+func (cp *ControlPlane) RestartAPIServer() error {
+	cp.users.Lock()
+	defer cp.users.Unlock()
+	server := cp.env.ControlPlane.APIServer
+	if err := server.Stop(); err != nil {
+		return err
+	}
+	if err := server.Start(); err != nil {
+		return cp.tether.Explain(err, "kube-apiserver")
+	}
+	return nil
+}
+
 // Kubeconfig returns the content of an administrator's kubeconfig file.
 func (cp *ControlPlane) Kubeconfig() []byte { return cp.env.KubeConfig }
 
