@@ -9,6 +9,7 @@ components:
   # - ../webhook
   # - ../components/node
   # - ../components/oke
+  # - ../autoscaler
   # - ../components/addon
   # - ../components/addon-wide
 images:
