@@ -4,7 +4,6 @@ import (
 	"context"
 	"flag"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -22,6 +21,7 @@ import (
 
 	"github.com/belay-k8s/belay/api/v1alpha1"
 	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/sim/deploy"
 )
 
 var cp *belaytest.ControlPlane
@@ -32,6 +32,9 @@ func TestMain(m *testing.M) {
 	if os.Getenv(beTheOperator) != "" {
 		main()
 		return
+	}
+	if err := os.Setenv(beTheOperator, "1"); err != nil { // for the processes that tests start
+		panic(err)
 	}
 	belaytest.Main(m, &cp, belaytest.Options{CRDPaths: []string{"../../config/crd"}})
 }
@@ -83,7 +86,7 @@ func TestOperatorServesItsNamespacesAsLeader(t *testing.T) {
 		"--controllers=network", "--watch-namespaces=default,"+served, "--leader-elect", "--leader-election-namespace="+served,
 		"--metrics-insecure", "--metrics-bind-address="+metrics, "--health-probe-bind-address="+probes,
 	)
-	operator.Env = append(os.Environ(), beTheOperator+"=1", "KUBECONFIG="+kubeconfig)
+	operator.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig)
 	operator.Stderr = t.Output()
 	g.Expect(operator.Start()).To(Succeed())
 	t.Cleanup(func() { _ = operator.Wait() }) // if the test ends early, its context kills the operator
@@ -116,10 +119,9 @@ func TestOperatorServesItsNamespacesAsLeader(t *testing.T) {
 }
 
 func freeAddress(t testing.TB) string {
-	l, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	address, err := deploy.FreeAddress(t.Context())
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	defer l.Close()
-	return l.Addr().String()
+	return address
 }
 
 func get(ctx context.Context, address string) (string, error) {

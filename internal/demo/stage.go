@@ -14,12 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/belay-k8s/belay/api/v1alpha1"
 	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/sim"
 	"github.com/belay-k8s/belay/internal/tether"
 )
 
@@ -116,16 +115,8 @@ func (s *stage) startOperator(ctx context.Context, controller string, flags ...s
 // simulate runs a simulator's controllers, which see only the given namespace.
 func (s *stage) simulate(ctx context.Context, namespace string, setup func(ctrl.Manager) error) {
 	s.do(func() error {
-		opts := ctrl.Options{
-			Cache:   cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}},
-			Metrics: metricsserver.Options{BindAddress: "0"},
-		}
-		opts.Controller.SkipNameValidation = new(true)
-		mgr, err := ctrl.NewManager(s.cp.Config, opts)
+		mgr, err := sim.Manager(s.cp.Config, namespace, setup)
 		if err != nil {
-			return err
-		}
-		if err := setup(mgr); err != nil {
 			return err
 		}
 		s.background(ctx, mgr.Start)
