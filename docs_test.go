@@ -30,12 +30,11 @@ func words(text string) string { return strings.Join(strings.Fields(text), " ") 
 
 func TestEveryGoSampleIsAnExcerptOfCodeThatCompiles(t *testing.T) {
 	var code strings.Builder
+	expectation := regexp.MustCompile(`// want ".*`) // the analyzers' tests compile their samples, and check which lines are wrong
 	for _, source := range files(t, ".go") {
-		code.WriteString(words(source))
+		code.WriteString(words(expectation.ReplaceAllString(source, "")))
 	}
-	pages := files(t, ".md")
-	delete(pages, filepath.Join("docs", "vet.md")) // its samples set wrong lines beside right ones
-	for page, text := range pages {
+	for page, text := range files(t, ".md") {
 		for _, sample := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(text, -1) {
 			if !strings.Contains(code.String(), words(sample[1])) {
 				t.Errorf("%s has a sample that is in no Go file:\n%s", page, sample[1])
