@@ -135,7 +135,7 @@ func TestG8OnlyByChoiceDoesAnOutageCountAsAnAttempt(t *testing.T) {
 				r.Expect(limits.Do(r.clock.Context(), "dead", "", down)).NotTo(Succeed())
 			}
 			r.clock.Advance(2 * time.Second)
-			r.Expect(budget.IsOutage(limits.Do(r.clock.Context(), "dead", "", func(ctx context.Context) error {
+			r.Expect(limits.Do(r.clock.Context(), "dead", "", func(ctx context.Context) error {
 				step := belay.Step("Dropping", func(ctx context.Context, _ belay.Client, _ *Widget) error {
 					return limits.Do(ctx, "dead", "", down)
 				}).GiveUpAfter(time.Second)
@@ -150,7 +150,7 @@ func TestG8OnlyByChoiceDoesAnOutageCountAsAnAttempt(t *testing.T) {
 					r.Consistently(func() []string { return r.get(w).Finalizers }).ShouldNot(BeEmpty())
 				}
 				return down(ctx)
-			}))).To(BeTrue())
+			})).To(MatchError(ContainSubstring("502")))
 		})
 	}
 }

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/belay-k8s/belay/internal/clock"
 	"github.com/belay-k8s/belay/internal/forced"
 	"github.com/belay-k8s/belay/internal/outcome"
@@ -23,18 +21,12 @@ type Options struct {
 	MaxInFlight int
 	// Timeout limits each call. Defaults to 30 s.
 	Timeout time.Duration
-	// Rate caps the calls a second at one endpoint, in bursts of MaxInFlight. Defaults to no limit.
-	Rate float64
-	// MinCoolDown is an item's first cool-down, which then doubles up to
-	// MaxCoolDown. Jitter adds up to a quarter. They default to 1 and 15 minutes.
-	MinCoolDown, MaxCoolDown time.Duration
 }
 
 // A Budget decides which calls go ahead. It is safe for concurrent use, and needs no closing.
 type Budget struct {
-	options  Options
-	coolDown clock.Backoff
-	metrics  metrics
+	options Options
+	metrics metrics
 
 	mu        sync.Mutex
 	endpoints map[string]*endpoint
@@ -48,14 +40,7 @@ func New(name string, options Options) *Budget {
 	}
 	options.MaxInFlight = cmp.Or(max(options.MaxInFlight, 0), 8)
 	options.Timeout = cmp.Or(max(options.Timeout, 0), 30*time.Second)
-	longest := cmp.Or(max(options.MaxCoolDown, 0), max(15*time.Minute, options.MinCoolDown))
-	shortest := min(cmp.Or(max(options.MinCoolDown, 0), time.Minute), longest)
-	return &Budget{
-		options:   options,
-		coolDown:  clock.Backoff{Min: shortest, Max: longest / 4 * 5},
-		metrics:   metrics{budget: name},
-		endpoints: map[string]*endpoint{},
-	}
+	return &Budget{options: options, metrics: metrics{budget: name}, endpoints: map[string]*endpoint{}}
 }
 
 // Do calls f if the budget allows it, and otherwise returns a [Refusal] at once.
@@ -153,7 +138,7 @@ func (b *Budget) finish(c call, v Verdict, err error) error {
 		return err
 	}
 	it = e.item(c.item)
-	if it.fail(b.coolDown, v, err, now); it.until.After(now) {
+	if it.fail(v, err, now); it.until.After(now) {
 		return paced(err, it.until, nil)
 	}
 	return err
@@ -181,9 +166,6 @@ func (b *Budget) endpoint(ctx context.Context, name string) *endpoint {
 	e := b.endpoints[name]
 	if e == nil {
 		e = &endpoint{budget: b, name: name, clock: c, items: map[string]*item{}, metrics: b.metrics.claim(name)}
-		if b.options.Rate > 0 {
-			e.limiter = rate.NewLimiter(rate.Limit(b.options.Rate), b.options.MaxInFlight)
-		}
 		b.endpoints[name] = e
 	}
 	e.lastUse = now

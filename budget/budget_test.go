@@ -188,15 +188,6 @@ func TestG9WhatIsNotTheEndpointsDoingCountsForNothing(t *testing.T) {
 	a.Expect(a.call("cloud", "x", nil)).To(Succeed())
 }
 
-func TestG9ARateIsKept(t *testing.T) {
-	a := newAlone(t, budget.Options{Rate: 10})
-	for range 10_000 {
-		_ = a.call("cloud", "", nil)
-		a.clock.Advance(time.Millisecond)
-	}
-	a.Expect(a.calls).To(BeNumerically("~", 108, 1))
-}
-
 func TestG9IdleKeysAndTheirMetricsAreFreed(t *testing.T) {
 	a := newAlone(t, budget.Options{})
 	series := func() (n int) {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/belay-k8s/belay/internal/clock"
 	"github.com/belay-k8s/belay/internal/outcome"
 )
@@ -39,7 +37,6 @@ type endpoint struct {
 	name    string
 	clock   clock.Clock
 	metrics endpointMetrics
-	limiter *rate.Limiter
 	items   map[string]*item
 	lastUse time.Time
 
@@ -74,14 +71,7 @@ func (e *endpoint) room(now time.Time) (n int, more time.Time) {
 	case e.open || e.ramping(now):
 		n = 1
 	}
-	if e.limiter == nil {
-		return n, time.Time{}
-	}
-	tokens := e.limiter.TokensAt(now)
-	if tokens < 1 {
-		return 0, now.Add(time.Duration((1-tokens)/e.budget.options.Rate*float64(time.Second)) + time.Microsecond)
-	}
-	return min(n, int(tokens)), time.Time{}
+	return n, time.Time{}
 }
 
 func (e *endpoint) ramping(now time.Time) bool { return now.Before(e.closed.Add(rampTime)) }
@@ -121,9 +111,6 @@ func (e *endpoint) queued(err error, now time.Time) error {
 func (e *endpoint) begin(now time.Time) {
 	e.inFlight++
 	e.metrics.inFlight.Inc()
-	if e.limiter != nil {
-		e.limiter.AllowN(now, 1)
-	}
 	if e.probing = e.open; !e.open && e.ramping(now) {
 		e.until = now.Add(firstGap >> (now.Sub(e.closed) / rampStep))
 	}

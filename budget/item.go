@@ -14,6 +14,9 @@ import (
 // failuresToCool is how many failures in a row start an item's cool-down.
 const failuresToCool = 3
 
+// coolDown doubles from 1 minute to 15. Jitter adds up to a quarter.
+var coolDown = clock.Backoff{Min: time.Minute, Max: 15 * time.Minute / 4 * 5}
+
 // item is the state of an item that has failed. Its budget's lock guards it.
 type item struct {
 	failures       int
@@ -56,7 +59,7 @@ func (it *item) refuse(e *endpoint, name string, now time.Time) *Refusal {
 	return r
 }
 
-func (it *item) fail(backoff clock.Backoff, v Verdict, err error, now time.Time) {
+func (it *item) fail(v Verdict, err error, now time.Time) {
 	it.cause, it.reason, it.lastUse = err, outcome.Of(err).Worst().Reason, now
 	// Calls that were under way together when the cool-down began are one failure.
 	if now.Before(it.until) {
@@ -65,7 +68,7 @@ func (it *item) fail(backoff clock.Backoff, v Verdict, err error, now time.Time)
 	it.failures++
 	wait := min(v.RetryAfter, maxRetryAfter)
 	if it.coolsDown() {
-		wait = max(wait, backoff.Delay(it.failures-failuresToCool, clock.Jitter()))
+		wait = max(wait, coolDown.Delay(it.failures-failuresToCool, clock.Jitter()))
 	}
 	if it.until = (time.Time{}); wait > 0 {
 		it.until = status.RoundUp(now.Add(wait)) // as it will be stored
@@ -119,8 +122,8 @@ func (b *Budget) Restore(ctx context.Context, endpoint, item string, saved CoolD
 	if outcome.CheckReason(it.reason) != nil {
 		it.reason = outcome.ReasonError
 	}
-	if it.until = saved.Until; it.until.Sub(e.lastUse) > max(b.coolDown.Max, maxRetryAfter) {
-		it.until = e.lastUse.Add(b.coolDown.Max) // it was saved by a clock that was wrong
+	if it.until = saved.Until; it.until.Sub(e.lastUse) > max(coolDown.Max, maxRetryAfter) {
+		it.until = e.lastUse.Add(coolDown.Max) // it was saved by a clock that was wrong
 	}
 }
 

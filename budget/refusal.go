@@ -2,7 +2,6 @@ package budget
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/belay-k8s/belay/internal/outcome"
@@ -76,9 +75,4 @@ func RetryAt(err error) (time.Time, bool) {
 		return p.at, true
 	}
 	return time.Time{}, false
-}
-
-// IsOutage reports whether err comes from an endpoint that is open for not answering.
-func IsOutage(err error) bool {
-	return slices.ContainsFunc(outcome.Of(err).Parts, func(p outcome.Part) bool { return p.Outage })
 }
