@@ -5,6 +5,9 @@ import (
 	"sync"
 )
 
+// FindLeaks is Main's check.
+var FindLeaks = findLeaks
+
 // FirstFinding runs the full search until a run fails, and returns its report with the search's notes.
 func (cp *ControlPlane) FirstFinding(ctx context.Context, options Search, scenario func(*Trial)) (report string, notes []string) {
 	s, err := cp.newSearch(ctx, options, scenario)

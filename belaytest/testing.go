@@ -54,13 +54,7 @@ func runTests(m *testing.M, cp **ControlPlane, opts Options) (code int, err erro
 	if err := (*cp).Stop(); err != nil || code != 0 {
 		return code, err
 	}
-	return 0, goleak.Find(before,
-		goleak.IgnoreAnyFunction("os/signal.loop"), // go test -fuzz starts it
-		// controller-runtime's cache of several namespaces leaves these behind when stopped before an informer has synced.
-		goleak.IgnoreTopFunction("sigs.k8s.io/controller-runtime/pkg/cache.newMultiNamespaceInformer.func1"),
-		goleak.IgnoreTopFunction("sigs.k8s.io/controller-runtime/pkg/cache.newMultiNamespaceInformerHandlerRegistration.func1"),
-		// controller-runtime's watch of metadata leaves it behind when stopped in the middle of an event.
-		goleak.IgnoreTopFunction("k8s.io/apimachinery/pkg/watch.(*filteredWatch).loop"))
+	return 0, findLeaks(before)
 }
 
 // NeedControllers skips the test if kube-controller-manager is not running.
