@@ -55,6 +55,14 @@ func (b *Builder[T]) Cleanup(steps ...Stage[T]) *Builder[T] {
 	return b
 }
 
+// CleanupIf says which objects have cleanup. The others carry no finalizer, and
+// skip the steps. An object that is deleted before a pass has seen the answer
+// turn true is not cleaned up, so decide by its spec, not by what has been made.
+func (b *Builder[T]) CleanupIf(needed func(T) bool) *Builder[T] {
+	b.config.CleanupIf = needed
+	return b
+}
+
 // Finalizer names the finalizer, and former names to take over. Defaults to the
 // controller's name.
 func (b *Builder[T]) Finalizer(name string, former ...string) *Builder[T] {

@@ -31,7 +31,9 @@ type Client interface {
 	Need(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error
 
 	// Checkpoint stores the object's status now, for intent that must precede a
-	// side effect. It fails with a conflict if the object changed since the pass read it.
+	// side effect. It fails with a conflict if the object changed since the pass
+	// read it, and the pass's changes to status are then dropped. After any other
+	// error they are still saved when the pass ends, as they may record what exists.
 	Checkpoint(ctx context.Context) error
 
 	// Report turns the outcome of one part of the work into a condition of its

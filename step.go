@@ -45,6 +45,14 @@ func (s Stage[T]) GiveUpAfterFunc(d func(T) time.Duration) Stage[T] {
 	return s
 }
 
+// GiveUpIf limits giving up on time to the failures that it accepts. Any other
+// holds the step, as a missing credential should before something is destroyed.
+// [AnnotationAbandon] still gives up whatever the failure.
+func (s Stage[T]) GiveUpIf(safe func(obj T, failure error) bool) Stage[T] {
+	s.step.GiveUpIf = safe
+	return s
+}
+
 // GiveUpInOutage lets the step be given up on time although its budget refuses
 // the call, if that is because the whole endpoint has stopped answering. By
 // default each object waits for a real attempt of its own, one probe at a time.

@@ -407,3 +407,36 @@ func TestG8AStepWhoseStatusWasLostRunsAgain(t *testing.T) {
 	r.awaitReady(w)
 	r.Expect(r.get(w).Status.ID).To(Equal("made"))
 }
+
+func TestG8GiveUpIfHoldsForAnyOtherFailure(t *testing.T) {
+	r := newRig(t)
+	down := errors.New("down")
+	step := returning(errors.New("no login"))
+	w, _ := r.deleting(belay.Step("Dropping", step.run).GiveUpAfter(time.Second).GiveUpIf(func(_ *Widget, err error) bool { return errors.Is(err, down) }))
+	r.await(w, belaytest.Retrying, "Dropping")
+	r.run(time.Minute)
+	r.nextAlarm()
+	r.Expect(r.get(w).Finalizers).NotTo(BeEmpty())
+	r.Expect(step.calls.Load()).To(BeNumerically("<", 15), "it backs off past its time")
+	step.set(down)
+	r.clock.Advance(5 * time.Minute)
+	r.awaitGone(w)
+}
+
+func TestG7TheFinalizerFollowsCleanupIf(t *testing.T) {
+	r := newRig(t)
+	step := returning(errors.New("boom"))
+	r.start(func(b *builder) {
+		b.Reconcile(succeed).Cleanup(belay.Step("Dropping", step.run)).CleanupIf(func(w *Widget) bool { return w.Spec["policy"] == "Delete" })
+	})
+	w := r.widget("w")
+	for _, policy := range []string{"Keep", "Delete", "Keep", "Delete"} {
+		r.patch(w, `{"spec":{"policy":%q}}`, policy)
+		r.awaitReady(w)
+		r.Expect(len(r.get(w).Finalizers) > 0).To(Equal(policy == "Delete"), policy)
+	}
+	r.delete(w)
+	r.await(w, belaytest.Retrying, "Dropping")
+	r.patch(w, `{"spec":{"policy":"Keep"}}`)
+	r.awaitGone(w)
+}

@@ -44,7 +44,7 @@ type Config[T client.Object] struct {
 
 	Finalizer        string
 	FormerFinalizers []string
-	Only             func(T) bool
+	Only, CleanupIf  func(T) bool
 	PauseIf          func(context.Context, *Client, T) (string, error)
 	Deadline         time.Duration
 
@@ -73,6 +73,7 @@ type Step[T client.Object] struct {
 	Run                   Func[T]
 	If                    func(T) bool
 	GiveUpAfter, Deadline func(T) time.Duration
+	GiveUpIf              func(T, error) bool
 	GiveUpReason          string
 	GiveUpInOutage        bool
 }
@@ -94,6 +95,11 @@ type Watch struct {
 // writes reports whether a condition type of Belay's goes on the object.
 func (c *Config[T]) writes(conditionType string) bool {
 	return !c.Foreign || slices.Contains(c.OnlyConditions, conditionType)
+}
+
+// cleansUp reports whether obj has cleanup, and so needs the finalizer.
+func (c *Config[T]) cleansUp(obj T) bool {
+	return len(c.Cleanup) > 0 && (c.CleanupIf == nil || c.CleanupIf(obj))
 }
 
 // NewObject returns an empty object of the type that T points to.

@@ -27,10 +27,10 @@ func (p *pass[T]) storeFinalizer(ctx context.Context) error {
 		return nil
 	}
 	have, want := p.obj.GetFinalizers(), p.othersFinalizers(p.obj)
-	if len(p.Cleanup) > 0 {
+	if p.cleansUp(p.obj) {
 		want = append(want, p.Finalizer)
 	}
-	if len(have) == len(want) && slices.Contains(have, p.Finalizer) == (len(p.Cleanup) > 0) {
+	if len(have) == len(want) && slices.Contains(have, p.Finalizer) == p.cleansUp(p.obj) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)

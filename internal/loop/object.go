@@ -69,7 +69,7 @@ type trouble struct {
 	tried bool
 	// cause is the last failure that was no mere timeout.
 	cause string
-	// unsaved is how far the steps have come, if that is not on the object yet.
+	// unsaved is how far the steps have come, if that is not on the object yet. Without it a step would begin anew, with a new clock.
 	unsaved *unsaved
 }
 

@@ -32,6 +32,8 @@ type pass[T client.Object] struct {
 	obj, base T
 	// lostRace says that a checkpoint met a conflict, so what it meant to store is void.
 	lostRace bool
+	// refused says that the server would not take the status, so only the conditions are stored, to say that.
+	refused bool
 
 	// stored are the conditions as last stored, with those that are kept in memory.
 	stored []metav1.Condition
@@ -131,8 +133,10 @@ func (p *pass[T]) work(ctx context.Context) error {
 		return err
 	}
 	if p.obj.GetDeletionTimestamp() != nil {
-		if err := p.runSteps(ctx, p.Cleanup, true); err != nil {
-			return err
+		if p.cleansUp(p.obj) {
+			if err := p.runSteps(ctx, p.Cleanup, true); err != nil {
+				return err
+			}
 		}
 		return p.release(ctx)
 	}

@@ -25,18 +25,17 @@ func (p *pass[T]) settle(ctx context.Context, result outcome.Outcome, repeat boo
 	if apierrors.IsNotFound(err) || ctx.Err() != nil {
 		return nil //nolint:nilerr // The object is gone, or we are stopping.
 	}
-	if err != nil {
+	if err != nil && !p.refused {
 		result = outcome.Of(errors.Join(fmt.Errorf("saving the status: %w", err), result.Err))
-		if apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) {
-			// The server refuses what the pass put there. The conditions alone can still say so.
+		if p.refused = apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err); p.refused {
 			p.access.Copy(p.obj, p.base)
 			p.frame.dropReports()
-			d, err = p.storeOutcome(ctx, result, repeat)
+			return p.settle(ctx, result, repeat)
 		}
-		if err != nil {
-			if d = p.decide(result, repeat); p.o.memory.Warned {
-				d.Event = "" // nothing was stored, so each attempt would look like the first
-			}
+	}
+	if err != nil {
+		if d = p.decide(result, repeat); p.o.memory.Warned {
+			d.Event = "" // nothing was stored, so each attempt would look like the first
 		}
 	}
 
@@ -44,8 +43,10 @@ func (p *pass[T]) settle(ctx context.Context, result outcome.Outcome, repeat boo
 	if !repeat {
 		p.o.remember(result, p.stepName(), p.cause)
 	}
-	if p.o.trouble != nil {
-		p.o.trouble.unsaved = p.unsaved(d.Quiet, err)
+	if t := p.o.trouble; t != nil {
+		if t.unsaved = nil; (err != nil || d.Quiet) && p.mayCarryOn(err == nil) {
+			t.unsaved = &unsaved{p.record, p.abandoned}
+		}
 	}
 	if d.Quiet {
 		log.FromContext(ctx).V(1).Info("Trying again shortly", "cause", result.Err)
@@ -60,16 +61,10 @@ func (p *pass[T]) settle(ctx context.Context, result outcome.Outcome, repeat boo
 	return nil
 }
 
-// unsaved returns what the next pass must be told, or it would begin a step anew, with a new clock.
-func (p *pass[T]) unsaved(quiet bool, saving error) *unsaved {
-	switch {
-	case saving == nil && !quiet:
-	case meta.FindStatusCondition(p.stored, status.Paused) != nil: // the pause will be taken out of the stored clocks again
-	case saving != nil && p.record.Finished != status.ReadRecord(p.stored).Finished: // what that step put in status is lost, so it must run again
-	default:
-		return &unsaved{p.record, p.abandoned}
-	}
-	return nil
+// mayCarryOn reports whether the next pass may start from a record that is not on the object. It must not skip
+// a step whose status was lost, nor take a pause out of the clocks a second time.
+func (p *pass[T]) mayCarryOn(statusSaved bool) bool {
+	return (statusSaved || p.record.Finished == status.ReadRecord(p.stored).Finished) && meta.FindStatusCondition(p.stored, status.Paused) == nil
 }
 
 func (p *pass[T]) stepName() string {

@@ -93,7 +93,8 @@ func (p *pass[T]) runStep(ctx context.Context, step *Step[T]) error {
 	switch {
 	case p.asksToAbandon(step.Name):
 		message = fmt.Sprintf("gave up %s after %s, as the annotation %s asks: %v", step.Name, after, status.AnnotationAbandon, err)
-	case clock.Due(giveUpAt, now) && !slices.ContainsFunc(result.Parts, untried) && !decide.Quiet(now, result, p.o.memory):
+	case clock.Due(giveUpAt, now) && !slices.ContainsFunc(result.Parts, untried) && !decide.Quiet(now, result, p.o.memory) &&
+		(step.GiveUpIf == nil || step.GiveUpIf(p.obj, err)):
 		message = fmt.Sprintf("gave up %s after %s: %v", step.Name, after, err)
 	default:
 		return err

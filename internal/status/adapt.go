@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -40,6 +41,8 @@ func Adapt[T client.Object]() (get func(T) []metav1.Condition, set func(T, []met
 					to.Set(from.Convert(to.Type()))
 				}
 			}
+			// Where the type or the server drops it, setting it again must not look like a change.
+			conditions[i].ObservedGeneration = cmp.Or(conditions[i].ObservedGeneration, obj.GetGeneration())
 		}
 		return conditions
 	}
