@@ -59,6 +59,8 @@ linters:
             - "!**/internal/demo/**"
             - "!**/internal/multus/**"
             - "!**/internal/sim/**"
+            - "!**/internal/soak/**"
+            - "!**/internal/testbed/**"
             - "!**/internal/why/**"
           allow:
             - $gostd
@@ -78,13 +80,14 @@ linters:
             - {pkg: github.com/belay-k8s/belay/internal/multus, desc: the library does not know the operator}
             - {pkg: github.com/belay-k8s/belay/internal/sim, desc: simulators are for tests and the demo}
 
-        # A controller proves the public API, so it gets nothing that a user could not import, but its own domain.
+        # A controller proves the public API, so it gets nothing that a user could not import, but its own domain and wording.
         controllers:
           list-mode: lax
           files: ["**/internal/controller/**", "!$test"]
           allow:
             - github.com/belay-k8s/belay/internal/controller/ipam/wapi
             - github.com/belay-k8s/belay/internal/controller/oke/externalgrpc
+            - github.com/belay-k8s/belay/internal/few
             - github.com/belay-k8s/belay/internal/multus
           deny:
             - {pkg: github.com/belay-k8s/belay/internal, desc: "a controller uses only the library's public API, and no other controller"}

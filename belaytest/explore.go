@@ -40,7 +40,7 @@ func init() {
 type Search struct {
 	// Scheme has the controller's kinds. Defaults to client-go's.
 	Scheme *runtime.Scheme
-	// Config is the controller's, such as a [ControlPlane.User]'s. Defaults to an administrator's.
+	// Config is the controller's, such as [ControlPlane.UserWith] returns. Defaults to an administrator's.
 	Config *rest.Config
 
 	// Faults are the ones to try. Defaults to [DefaultFaults].

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"testing"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 )
@@ -23,6 +25,19 @@ func (cp *ControlPlane) Grant(ctx context.Context, user, clusterRoleFile string)
 		return fmt.Errorf("granting %s to %s: %w", clusterRoleFile, user, err)
 	}
 	return nil
+}
+
+// UserWith returns the configuration of a [ControlPlane.User] who has been granted these files' ClusterRoles.
+func (cp *ControlPlane) UserWith(t testing.TB, user string, clusterRoleFiles ...string) *rest.Config {
+	t.Helper()
+	config, err := cp.User(user)
+	for _, file := range clusterRoleFiles {
+		err = errors.Join(err, cp.Grant(t.Context(), user, file))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return config
 }
 
 func (cp *ControlPlane) grant(ctx context.Context, user, file string) error {

@@ -32,6 +32,7 @@ import (
 	"github.com/belay-k8s/belay/belaytest"
 	"github.com/belay-k8s/belay/internal/apicall"
 	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/internal/testbed"
 	"github.com/belay-k8s/belay/internal/testrig"
 	"github.com/belay-k8s/belay/inuse"
 )
@@ -53,10 +54,9 @@ func TestMain(m *testing.M) {
 }
 
 type rig struct {
-	*WithT
+	*testbed.Bed
 	t       *testing.T
 	ns      string
-	api     client.Client
 	tap     *apicall.Tap
 	options ctrl.Options
 }
@@ -64,13 +64,8 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	t.Parallel()
-	r := &rig{WithT: NewWithT(t), t: t, ns: cp.Namespace(t), tap: &apicall.Tap{}}
-	r.SetDefaultEventuallyTimeout(time.Minute)
-	r.SetDefaultConsistentlyDuration(200 * time.Millisecond)
+	r := &rig{Bed: testbed.New(t, cp.Config, client.Options{Scheme: scheme}), t: t, ns: cp.Namespace(t), tap: &apicall.Tap{}}
 	r.options = ctrl.Options{Scheme: scheme, Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{r.ns: {}}}}
-	var err error
-	r.api, err = client.New(cp.Config, client.Options{Scheme: scheme})
-	r.Expect(err).NotTo(HaveOccurred())
 	return r
 }
 
@@ -100,33 +95,20 @@ func (r *rig) meta(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: r.ns, Name: name}
 }
 
-func create[T client.Object](r *rig, obj T) T {
-	r.t.Helper()
-	r.Expect(r.api.Create(r.t.Context(), obj)).To(Succeed())
-	return obj
-}
-
 func (r *rig) user(name, uses string, finalizers ...string) *Widget {
 	r.t.Helper()
 	w := &Widget{ObjectMeta: r.meta(name), Spec: map[string]string{"uses": uses}}
 	w.Finalizers = finalizers
-	return create(r, w)
-}
-
-func (r *rig) delete(objs ...client.Object) {
-	r.t.Helper()
-	for _, obj := range objs {
-		r.Expect(r.api.Delete(r.t.Context(), obj)).To(Succeed())
-	}
+	return testbed.Create(r, w)
 }
 
 func (r *rig) patch(obj client.Object, patch string) {
 	r.t.Helper()
 	raw := client.RawPatch(types.MergePatchType, []byte(patch))
 	if strings.HasPrefix(patch, `{"status"`) {
-		r.Expect(r.api.Status().Patch(r.t.Context(), obj, raw)).To(Succeed())
+		r.Expect(r.API.Status().Patch(r.t.Context(), obj, raw)).To(Succeed())
 	} else {
-		r.Expect(r.api.Patch(r.t.Context(), obj, raw)).To(Succeed())
+		r.Expect(r.API.Patch(r.t.Context(), obj, raw)).To(Succeed())
 	}
 }
 
@@ -134,7 +116,7 @@ func (r *rig) patch(obj client.Object, patch string) {
 func (r *rig) standing(obj client.Object) func() string {
 	return func() string {
 		current := status.Clone(obj)
-		err := r.api.Get(r.t.Context(), client.ObjectKeyFromObject(obj), current)
+		err := r.API.Get(r.t.Context(), client.ObjectKeyFromObject(obj), current)
 		r.Expect(client.IgnoreNotFound(err)).To(Succeed())
 		switch {
 		case err != nil:
@@ -149,7 +131,7 @@ func (r *rig) standing(obj client.Object) func() string {
 
 func (r *rig) message(w *Widget, conditionType string) func() string {
 	return func() string {
-		r.Expect(r.api.Get(r.t.Context(), client.ObjectKeyFromObject(w), w)).To(Succeed())
+		r.Expect(r.API.Get(r.t.Context(), client.ObjectKeyFromObject(w), w)).To(Succeed())
 		if c := meta.FindStatusCondition(w.Status.Conditions, conditionType); c != nil {
 			return c.Reason + ": " + c.Message
 		}
@@ -166,16 +148,16 @@ func TestG10ATargetOutlivesEveryKindOfUser(t *testing.T) {
 	}))
 	pool := r.user("pool", "")
 	r.Eventually(r.standing(pool)).Should(Equal("protected"))
-	account := create(r, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: far, Name: "far", Labels: map[string]string{"pool": "pool"}}})
+	account := testbed.Create(r, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: far, Name: "far", Labels: map[string]string{"pool": "pool"}}})
 	plain, cleaning, edited := r.user("a", "pool"), r.user("b", "pool", cleanup, "example.com/theirs"), r.user("c", "pool")
 	r.patch(edited, `{"status":{"id":"pool"}}`)
 	r.patch(edited, `{"spec":{"uses":"another"}}`)
-	r.delete(cleaning, pool)
+	r.Delete(cleaning, pool)
 
 	released := r.message(pool, inuse.ConditionReleased)
 	r.Eventually(released).Should(Equal(fmt.Sprintf(
 		"InUse: in use by 4 objects: serviceaccounts/%s/far, widgets.test.belay.dev/%[2]s/a, widgets.test.belay.dev/%[2]s/b and 1 more", far, r.ns)))
-	r.delete(account, plain)
+	r.Delete(account, plain)
 	r.Eventually(released).Should(HavePrefix("InUse: in use by 2 objects"))
 	r.patch(cleaning, `{"metadata":{"finalizers":["example.com/theirs"]}}`)
 	r.Eventually(released).Should(HaveSuffix("1 object: widgets.test.belay.dev/%s/c", r.ns))
@@ -187,20 +169,20 @@ func TestG10AKindThatIsNotOursCarriesTheFinalizerOnlyWhileInUse(t *testing.T) {
 	r := newRig(t)
 	protect[*corev1.Secret](r, inuse.Options{OnlyWhileInUse: true}, nil)
 	early := r.user("early", "login")
-	unused := create(r, &corev1.Secret{ObjectMeta: r.meta("unused")})
-	login := create(r, &corev1.Secret{ObjectMeta: r.meta("login"), StringData: map[string]string{"k": "v"}})
+	unused := testbed.Create(r, &corev1.Secret{ObjectMeta: r.meta("unused")})
+	login := testbed.Create(r, &corev1.Secret{ObjectMeta: r.meta("login"), StringData: map[string]string{"k": "v"}})
 	r.Eventually(r.standing(login)).Should(Equal("protected"))
-	r.delete(early)
+	r.Delete(early)
 	r.Eventually(r.standing(login)).Should(Equal("free"))
-	r.Expect(r.api.Get(t.Context(), client.ObjectKeyFromObject(login), login)).To(Succeed())
+	r.Expect(r.API.Get(t.Context(), client.ObjectKeyFromObject(login), login)).To(Succeed())
 	r.Expect(login.Data).To(HaveKey("k"))
 	r.Expect(r.tap.Calls(unused.Name)).To(BeEmpty())
 
 	late := r.user("late", "login")
 	r.Eventually(r.standing(login)).Should(Equal("protected"))
-	r.delete(login)
+	r.Delete(login)
 	r.Consistently(r.standing(login)).Should(Equal("protected"))
-	r.delete(late)
+	r.Delete(late)
 	r.Eventually(r.standing(login)).Should(Equal("gone"))
 }
 
@@ -216,7 +198,7 @@ func TestG10AClusterScopedTargetAndAPlainReconciler(t *testing.T) {
 	})
 	w := r.user("w", "/"+r.ns)
 	r.Eventually(result.Load).Should(HaveSuffix("not found"))
-	class := create(r, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: r.ns}})
+	class := testbed.Create(r, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: r.ns}})
 	r.Eventually(result.Load).Should(Equal("<nil>"))
 	r.Expect(r.standing(class)()).To(Equal("protected"))
 	r.patch(w, `{"spec":{"uses":"something-else"}}`)
@@ -243,13 +225,13 @@ func using(tried func(*Widget, error), conditions ...string) func(ctrl.Manager, 
 func TestG10ATerminatingTargetTakesNoNewUserThoughTheCacheLags(t *testing.T) {
 	r := newRig(t)
 	protect(r, inuse.Options{}, using(func(*Widget, error) {}, belay.ConditionReady))
-	pool := create(r, &corev1.ServiceAccount{ObjectMeta: r.meta("pool")})
+	pool := testbed.Create(r, &corev1.ServiceAccount{ObjectMeta: r.meta("pool")})
 	old := r.user("old", "pool")
 	r.Eventually(r.message(old, belay.ConditionReady)).Should(HavePrefix("Reconciled"))
 	r.patch(old, `{"status":{"id":"pool"}}`)
 
 	release := r.tap.Hold("serviceaccounts")
-	r.delete(pool)
+	r.Delete(pool)
 	r.Eventually(r.message(r.user("new", "pool"), belay.ConditionReady)).Should(HavePrefix("TargetTerminating"))
 	release()
 	r.Consistently(r.message(old, belay.ConditionReady)).Should(HavePrefix("Reconciled"))
@@ -258,22 +240,22 @@ func TestG10ATerminatingTargetTakesNoNewUserThoughTheCacheLags(t *testing.T) {
 func TestG10AReleaseSeesAUserThatTheCacheDoesNot(t *testing.T) {
 	r := newRig(t)
 	protect[*corev1.ServiceAccount](r, inuse.Options{}, nil)
-	pool := create(r, &corev1.ServiceAccount{ObjectMeta: r.meta("pool")})
+	pool := testbed.Create(r, &corev1.ServiceAccount{ObjectMeta: r.meta("pool")})
 	r.Eventually(r.standing(pool)).Should(Equal("protected"))
 	release := r.tap.Hold("widgets")
 	r.tap.Reset()
 	w := r.user("w", "pool")
-	r.delete(pool)
+	r.Delete(pool)
 	r.Eventually(func() []string { return r.tap.Calls("list widgets") }).ShouldNot(BeEmpty())
 	r.Consistently(r.standing(pool)).Should(Equal("protected"))
 	release()
-	r.delete(w)
+	r.Delete(w)
 	r.Eventually(r.standing(pool)).Should(Equal("gone"))
 }
 
 func TestG10OneReadServesManyUsers(t *testing.T) {
 	r := newRig(t)
-	create(r, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: r.ns, Name: "pool", Finalizers: []string{guardName}}})
+	testbed.Create(r, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: r.ns, Name: "pool", Finalizers: []string{guardName}}})
 	for n := range 100 {
 		r.user(fmt.Sprint("w", n), "pool")
 	}
@@ -344,31 +326,31 @@ func (r *rig) race(ctx context.Context, name string, release bool, round int, us
 	target := &corev1.ServiceAccount{ObjectMeta: r.meta(name)}
 	target.Finalizers = []string{guardName} // unused, so with OnlyWhileInUse its release begins at once
 	w := &Widget{ObjectMeta: r.meta(name), Spec: map[string]string{"uses": name}}
-	if err := r.api.Create(ctx, target); err != nil {
+	if err := r.API.Create(ctx, target); err != nil {
 		return false, err
 	}
 	var both errgroup.Group
 	both.Go(func() error {
 		time.Sleep(rand.N(40 * time.Millisecond))
-		return r.api.Create(ctx, w)
+		return r.API.Create(ctx, w)
 	})
 	both.Go(func() error {
 		time.Sleep(rand.N(time.Duration(1+round%4) * 60 * time.Millisecond))
 		if release && round%2 == 0 {
 			return nil
 		}
-		return r.api.Delete(ctx, target.DeepCopy())
+		return r.API.Delete(ctx, target.DeepCopy())
 	})
 	if err := both.Wait(); err != nil {
 		return false, err
 	}
 	won := <-used
 	if won {
-		if err := r.api.Get(ctx, client.ObjectKeyFromObject(target), target); err != nil || len(target.Finalizers) == 0 {
+		if err := r.API.Get(ctx, client.ObjectKeyFromObject(target), target); err != nil || len(target.Finalizers) == 0 {
 			return true, errors.Join(fmt.Errorf("%s is used, and its target is not protected", name), err)
 		}
 	}
-	return won, r.api.Delete(ctx, w)
+	return won, r.API.Delete(ctx, w)
 }
 
 func TestG10TheWebhookRefusesEarlyAndStallsNoCleaner(t *testing.T) {
@@ -391,13 +373,13 @@ func TestG10TheWebhookRefusesEarlyAndStallsNoCleaner(t *testing.T) {
 	r.options.WebhookServer = webhook.NewServer(webhook.Options{Host: hooks.LocalServingHost, Port: hooks.LocalServingPort, CertDir: hooks.LocalServingCertDir})
 	protect[*corev1.Secret](r, inuse.Options{OnlyWhileInUse: true, WebhookPath: "/in-use", SkipWebhookAnnotation: "example.com/skip"}, nil)
 
-	login := create(r, &corev1.Secret{ObjectMeta: r.meta("login")})
+	login := testbed.Create(r, &corev1.Secret{ObjectMeta: r.meta("login")})
 	r.user("w", "login")
-	try := func() error { return r.api.Delete(t.Context(), login, client.DryRunAll) }
+	try := func() error { return r.API.Delete(t.Context(), login, client.DryRunAll) }
 	refused := MatchError(HaveSuffix("secrets/%s/login is in use by 1 object: widgets.test.belay.dev/%[1]s/w; delete those first", r.ns))
 	r.Eventually(try).Should(refused)
-	r.Expect(r.api.DeleteAllOf(t.Context(), login, client.InNamespace(r.ns))).To(refused)
-	r.delete(create(r, &corev1.Secret{ObjectMeta: r.meta("unused")}))
+	r.Expect(r.API.DeleteAllOf(t.Context(), login, client.InNamespace(r.ns))).To(refused)
+	r.Delete(testbed.Create(r, &corev1.Secret{ObjectMeta: r.meta("unused")}))
 
 	for _, annotation := range []string{"clusterctl.cluster.x-k8s.io/delete-for-move", "example.com/skip"} {
 		r.patch(login, fmt.Sprintf(`{"metadata":{"annotations":{%q:""}}}`, annotation))
@@ -411,6 +393,6 @@ func TestG10TheWebhookRefusesEarlyAndStallsNoCleaner(t *testing.T) {
 	r.Expect(gc.Delete(t.Context(), login, client.DryRunAll)).To(Succeed())
 
 	r.Expect(try()).To(MatchError(apierrors.IsForbidden, "Forbidden"))
-	r.delete(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.ns}}, login)
+	r.Delete(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.ns}}, login)
 	r.Consistently(r.standing(login)).Should(Equal("protected"))
 }

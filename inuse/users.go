@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/belay-k8s/belay/internal/few"
 	"github.com/belay-k8s/belay/internal/loop"
 	"github.com/belay-k8s/belay/internal/ref"
 )
@@ -151,12 +152,9 @@ func describe(c client.Client, kinds []users, all []user) string {
 	for _, u := range all[:min(len(all), namedUsers)] {
 		names = append(names, ref.To(c, kinds[u.kind].object, u.key).String())
 	}
-	switch list := strings.Join(names, ", "); {
-	case len(all) == 1:
+	list := strings.Join(names, ", ") + few.More(len(all)-len(names))
+	if len(all) == 1 {
 		return "1 object: " + list
-	case len(all) > namedUsers:
-		return fmt.Sprintf("%d objects: %s and %d more", len(all), list, len(all)-namedUsers)
-	default:
-		return fmt.Sprintf("%d objects: %s", len(all), list)
 	}
+	return fmt.Sprintf("%d objects: %s", len(all), list)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func TestExplore(t *testing.T) {
-	cp.Explore(t, belaytest.Search{}, func(tr *belaytest.Trial) {
+	cp.Explore(t, belaytest.Search{Config: cp.UserWith(t, "operator", "config/rbac/role.yaml")}, func(tr *belaytest.Trial) {
 		dir := t.TempDir()
 		tr.Ledger(func() (names []string) {
 			files, err := os.ReadDir(dir)

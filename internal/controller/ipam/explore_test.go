@@ -33,8 +33,9 @@ func startTrial(tr *belaytest.Trial, secrets string) {
 }
 
 func TestExploreInCluster(t *testing.T) {
-	cp.Explore(t, belaytest.Search{Scheme: scheme, Sample: 8}, func(tr *belaytest.Trial) {
-		startTrial(tr, tr.Namespace)
+	w := newCluster(t, cp)
+	cp.Explore(t, belaytest.Search{Scheme: scheme, Config: w.config, Sample: 8}, func(tr *belaytest.Trial) {
+		startTrial(tr, w.home)
 		tr.Create(ipPool("", "pool", "10.0.0.2"))
 		first := capi.Claim("", "first", "IPPool", "pool")
 		tr.Create(first)
@@ -44,16 +45,14 @@ func TestExploreInCluster(t *testing.T) {
 }
 
 func TestExploreInfoblox(t *testing.T) {
-	home := cp.Namespace(t)
-	cp.Explore(t, belaytest.Search{Scheme: scheme, Sample: 8}, func(tr *belaytest.Trial) {
+	w := newCluster(t, cp)
+	cp.Explore(t, belaytest.Search{Scheme: scheme, Config: w.config, Sample: 8}, func(tr *belaytest.Trial) {
 		grid := infoblox.Start(infoblox.Options{Networks: []string{large}})
 		tr.Cleanup(grid.Close)
 		tr.Ledger(grid.Records)
-		instance, secret := grid.Instance(tr.Namespace, home)
-		admin, err := client.New(cp.Config, client.Options{Scheme: scheme, Mapper: tr.Client.RESTMapper()})
-		tr.Must(err)
-		tr.Must(admin.Create(tr.Context(), secret)) // in the operator's namespace, which outlives the run's
-		startTrial(tr, home)
+		instance, secret := grid.Instance(tr.Namespace, w.home)
+		tr.Must(w.client.Create(tr.Context(), secret)) // in the operator's namespace, which outlives the run's
+		startTrial(tr, w.home)
 		tr.Create(instance)
 		tr.Create(gridPool("", "pool", instance.Name, infoblox.Zone, large))
 		claims := []*claim{capi.Claim("", "eth0", "InfobloxIPPool", "pool"), capi.Claim("", "eth1", "InfobloxIPPool", "pool")}

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -63,6 +64,7 @@ type world struct {
 	// ns has the pools and claims; home is the operator's own namespace, and a second one for claims.
 	ns, home string
 	clock    *belaytest.Clock
+	config   *rest.Config
 	tap      apicall.Tap
 	opts     ipam.Options
 	manager  ctrl.Options
@@ -89,7 +91,7 @@ func newCluster(t testing.TB, cp *belaytest.ControlPlane) *world {
 		ObjectMeta: metav1.ObjectMeta{Namespace: w.home, Name: role.Name},
 		RoleRef:    rbacv1.RoleRef{Kind: "Role", Name: role.Name}, Subjects: []rbacv1.Subject{{Kind: "User", Name: w.ns}},
 	})
-	w.Expect(cp.Grant(w.ctx, w.ns, roleFile)).To(Succeed())
+	w.config = cp.UserWith(t, w.ns, roleFile)
 
 	w.opts = ipam.Options{Namespace: w.home, WatchNamespaces: []string{w.ns, w.home}}
 	return w
@@ -103,8 +105,6 @@ func newWorld(t *testing.T) *world {
 }
 
 func (w *world) start() {
-	config, err := w.cp.User(w.ns)
-	w.Expect(err).NotTo(HaveOccurred())
 	ours := cache.ByObject{Label: labels.SelectorFromSet(w.labels())}
 	options := w.manager
 	options.Scheme, options.BaseContext = scheme, w.clock.Context
@@ -112,7 +112,7 @@ func (w *world) start() {
 		DefaultNamespaces: map[string]cache.Config{w.ns: {}, w.home: {}},
 		ByObject:          map[client.Object]cache.ByObject{&v1alpha1.GlobalIPPool{}: ours, &v1alpha1.InfobloxInstance{}: ours},
 	}
-	w.stop = w.cp.ManagerAs(w.t, w.tap.Wrap(config), options, func(mgr ctrl.Manager) error { return ipam.Setup(mgr, w.opts) })
+	w.stop = w.cp.ManagerAs(w.t, w.tap.Wrap(w.config), options, func(mgr ctrl.Manager) error { return ipam.Setup(mgr, w.opts) })
 }
 
 func (w *world) labels() map[string]string { return map[string]string{worldLabel: w.ns} }

@@ -19,6 +19,7 @@ import (
 	"github.com/belay-k8s/belay/belaytest"
 	"github.com/belay-k8s/belay/internal/multus"
 	"github.com/belay-k8s/belay/internal/sim/kubelet"
+	"github.com/belay-k8s/belay/internal/testbed"
 )
 
 type spec = v1alpha1.NetworkCheckSpec
@@ -38,9 +39,9 @@ func TestMissingNetworkIsAQuietWaitThatEscalatesAndRecovers(t *testing.T) {
 		ContainSubstring("network-attachment-definitions.k8s.cni.cncf.io/%s/storage", w.ns))
 
 	w.Eventually(func(g Gomega) { // start-up may still be making calls
-		calls := w.calls.Load()
+		calls := w.calls()
 		w.clock.Advance(10 * time.Second)
-		g.Consistently(w.calls.Load, 200*time.Millisecond).Should(Equal(calls))
+		g.Consistently(w.calls, 200*time.Millisecond).Should(Equal(calls))
 	}).MustPassRepeatedly(3).Should(Succeed())
 	w.Expect(w.events(check)()).To(BeEmpty())
 
@@ -77,7 +78,7 @@ func TestExhaustedPoolGoesOverdueAcrossARestartAndRecovers(t *testing.T) {
 	w.start()
 	w.reaches(check, "Stalled AddressPoolExhausted")
 
-	w.Expect(w.client.Delete(w.ctx, first)).To(Succeed())
+	w.Expect(w.API.Delete(w.ctx, first)).To(Succeed())
 	w.Expect(w.reaches(check, "Ready").Pods).To(Equal(2))
 }
 
@@ -89,12 +90,12 @@ func TestTimeRunsFromScheduling(t *testing.T) {
 	check := w.check(spec{Timeout: &metav1.Duration{Duration: time.Hour}})
 	w.reaches(check, "Waiting WaitingForScheduling")
 	w.clock.Advance(2 * time.Hour)
-	w.Consistently(func() string { return state(latest(w, check)().Status) }, 300*time.Millisecond).Should(Equal("Waiting WaitingForScheduling"))
+	w.Consistently(func() string { return testbed.State(testbed.Read(w, check).Status.Conditions) }, 300*time.Millisecond).Should(Equal("Waiting WaitingForScheduling"))
 
 	// The API server stamps the binding with the real time, which the driven clock has left two hours behind.
-	update(w, pod, func(pod *corev1.Pod) { pod.Spec.SchedulingGates = nil })
+	testbed.Update(w, pod, func(pod *corev1.Pod) { pod.Spec.SchedulingGates = nil })
 	w.reaches(check, "Stalled WaitingForInterfaces")
-	update(w, check, func(check *v1alpha1.NetworkCheck) { check.Spec.Timeout.Duration = 3 * time.Hour })
+	testbed.Update(w, check, func(check *v1alpha1.NetworkCheck) { check.Spec.Timeout.Duration = 3 * time.Hour })
 	w.reaches(check, "Waiting WaitingForInterfaces")
 }
 
@@ -102,8 +103,8 @@ func TestEachPodHasItsOwnCause(t *testing.T) {
 	t.Parallel()
 	w := newWorldOn(t, cp, kubelet.Options{NamespaceIsolation: true, Retry: time.Hour})
 	elsewhere := cp.Namespace(t)
-	create(w, kubelet.Network(elsewhere, "theirs", roomy))
-	create(w, kubelet.Network(w.ns, "sriov", roomy), func(n *nad) {
+	testbed.Create(w, kubelet.Network(elsewhere, "theirs", roomy))
+	testbed.Create(w, kubelet.Network(w.ns, "sriov", roomy), func(n *nad) {
 		n.Annotations = map[string]string{multus.ResourceNameAnnotation: "example.com/vf"}
 	})
 	w.network("good", roomy)
@@ -125,7 +126,7 @@ func TestEachPodHasItsOwnCause(t *testing.T) {
 	}
 
 	check := w.check(spec{})
-	w.Eventually(latest(w, check)).Should(HaveField("Status.Problems", ConsistOf(
+	w.Eventually(testbed.Latest(w, check)).Should(HaveField("Status.Problems", ConsistOf(
 		problem("garbled", "InvalidAnnotation"), problem("broken", "InvalidNetworkConfig"),
 		problem("missing", "NetworkNotFound"), problem("primary", "NetworkNotFound"),
 		problem("isolated", "NetworkNotAllowed"), problem("sriov", "ResourceNotRequested"),
@@ -175,7 +176,7 @@ func TestDuplicateAddressLastsWhileBothPodsRun(t *testing.T) {
 	check := w.check(spec{})
 	w.Expect(w.reaches(check, "Stalled DuplicateAddress").Problems).To(ConsistOf(problem("one", "DuplicateAddress"), problem("two", "DuplicateAddress")))
 
-	w.Expect(w.client.Status().Patch(w.ctx, two, client.RawPatch(client.Merge.Type(), []byte(`{"status":{"phase":"Succeeded"}}`)))).To(Succeed())
+	w.Expect(w.API.Status().Patch(w.ctx, two, client.RawPatch(client.Merge.Type(), []byte(`{"status":{"phase":"Succeeded"}}`)))).To(Succeed())
 	w.reaches(check, "Ready")
 }
 
@@ -191,11 +192,11 @@ func TestSelectorAndTheCapOnProblems(t *testing.T) {
 	for i := range 22 {
 		last = w.pod(fmt.Sprint("web-", i), "nowhere", schedulingGated("example.com/quota"), func(pod *corev1.Pod) { pod.Labels = labels })
 	}
-	w.Eventually(latest(w, check)).Should(HaveField("Status", And(HaveField("ProblemPods", 22), HaveField("Problems", HaveLen(20)))))
-	update(w, last, func(pod *corev1.Pod) { pod.Labels = nil })
-	w.Eventually(latest(w, check)).Should(HaveField("Status.Pods", 21))
+	w.Eventually(testbed.Latest(w, check)).Should(HaveField("Status", And(HaveField("ProblemPods", 22), HaveField("Problems", HaveLen(20)))))
+	testbed.Update(w, last, func(pod *corev1.Pod) { pod.Labels = nil })
+	w.Eventually(testbed.Latest(w, check)).Should(HaveField("Status.Pods", 21))
 
-	update(w, check, func(check *v1alpha1.NetworkCheck) { check.Spec.PodSelector.MatchLabels["no spaces"] = "x" })
+	testbed.Update(w, check, func(check *v1alpha1.NetworkCheck) { check.Spec.PodSelector.MatchLabels["no spaces"] = "x" })
 	w.Expect(w.reaches(check, "Stalled InvalidSpec").Problems).To(BeEmpty())
 }
 
@@ -213,7 +214,7 @@ func TestMultusIsInstalledLater(t *testing.T) {
 	w.Expect(bare.InstallCRDs(kubelet.MultusCRD())).To(Succeed())
 	w.Eventually(func() string {
 		w.clock.Advance(time.Second)
-		return state(latest(w, check)().Status)
+		return testbed.State(testbed.Read(w, check).Status.Conditions)
 	}).WithPolling(250 * time.Millisecond).Should(Equal("Waiting NetworkNotFound"))
 	w.network("storage", roomy)
 	w.reaches(check, "Ready")

@@ -18,7 +18,7 @@ import (
 func TestExplore(t *testing.T) {
 	scheme := runtime.NewScheme()
 	NewWithT(t).Expect(network.AddToScheme(scheme)).To(Succeed())
-	cp.Explore(t, belaytest.Search{Scheme: scheme, Sample: 8}, func(tr *belaytest.Trial) {
+	cp.Explore(t, belaytest.Search{Scheme: scheme, Config: cp.UserWith(t, t.Name(), role), Sample: 8}, func(tr *belaytest.Trial) {
 		tr.Simulate(func(mgr ctrl.Manager) error { return kubelet.Setup(mgr, kubelet.Options{}) })
 		tr.Start(func(mgr ctrl.Manager) error { return network.Setup(mgr, network.Options{}) })
 

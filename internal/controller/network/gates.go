@@ -82,30 +82,3 @@ func (r *controller) sayWhyHeld(c belay.Client, pod *corev1.Pod, p *problem) {
 	}
 	r.events.Eventf(pod, network, corev1.EventTypeNormal, p.reason, "HoldScheduling", "%s", clip("not scheduling the pod: "+p.cause, maxEventBytes))
 }
-
-// getGateCondition and setGateCondition show Belay the one condition of a pod that is ours.
-func getGateCondition(pod *corev1.Pod) []metav1.Condition {
-	c := condition(pod, readinessGate.ConditionType)
-	if c == nil {
-		return nil
-	}
-	return []metav1.Condition{{
-		Type: string(c.Type), Status: metav1.ConditionStatus(c.Status), Reason: c.Reason, Message: c.Message,
-		LastTransitionTime: c.LastTransitionTime,
-		ObservedGeneration: pod.Generation, // before Kubernetes 1.34 a pod's condition cannot store it
-	}}
-}
-
-func setGateCondition(pod *corev1.Pod, conditions []metav1.Condition) {
-	for _, ours := range conditions {
-		gate := corev1.PodCondition{
-			Type: corev1.PodConditionType(ours.Type), Status: corev1.ConditionStatus(ours.Status), Reason: ours.Reason, Message: ours.Message,
-			LastTransitionTime: ours.LastTransitionTime,
-		}
-		if c := condition(pod, gate.Type); c != nil {
-			*c = gate
-		} else {
-			pod.Status.Conditions = append(pod.Status.Conditions, gate)
-		}
-	}
-}

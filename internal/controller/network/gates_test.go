@@ -15,6 +15,7 @@ import (
 	"github.com/belay-k8s/belay/api/v1alpha1"
 	"github.com/belay-k8s/belay/internal/multus"
 	"github.com/belay-k8s/belay/internal/sim/kubelet"
+	"github.com/belay-k8s/belay/internal/testbed"
 )
 
 var isTrue = HaveField("Status", corev1.ConditionTrue)
@@ -34,10 +35,10 @@ func TestReadinessGateOpensWhenThePodIsAttached(t *testing.T) {
 	storage := w.network("storage", kubelet.Whereabouts("10.0.0.0/32"))
 	w.Eventually(gate).Should(And(isFalse("AddressPoolExhausted"), HaveField("Message", ContainSubstring("Could not allocate IP"))))
 
-	update(w, storage, func(n *nad) { n.Spec.Config = roomy })
+	testbed.Update(w, storage, func(n *nad) { n.Spec.Config = roomy })
 	w.Eventually(gate).Should(isTrue)
 	w.Eventually(w.podCondition(pod, corev1.PodReady)).Should(isTrue)
-	w.Expect(latest(w, pod)()).To(And(
+	w.Expect(testbed.Read(w, pod)).To(And(
 		HaveField("Annotations", HaveKeyWithValue("example.com/note", "kept")),
 		HaveField("Finalizers", BeEmpty()),
 		HaveField("Status.Conditions", ConsistOf(
@@ -48,7 +49,7 @@ func TestReadinessGateOpensWhenThePodIsAttached(t *testing.T) {
 	w.Expect(w.podCondition(bystander, v1alpha1.NetworksReadinessGate)()).To(BeZero())
 
 	// The pod keeps its interface, so it must stay in its Services.
-	w.Expect(w.client.Delete(w.ctx, storage)).To(Succeed())
+	w.Expect(w.API.Delete(w.ctx, storage)).To(Succeed())
 	w.Eventually(w.podCondition(w.pod("later", "storage", readinessGated), v1alpha1.NetworksReadinessGate)).Should(isFalse("NetworkNotFound"))
 	w.Expect(gate()).To(isTrue)
 }
@@ -87,7 +88,7 @@ func TestSchedulingGateHoldsUntilEveryNetworkIsValid(t *testing.T) {
 	told := func(reason, network string) {
 		t.Helper()
 		w.Eventually(w.events(pod)).Should(ContainElement(And(ContainSubstring(reason), ContainSubstring(w.ns+"/"+network))))
-		w.Expect(latest(w, pod)().Spec.SchedulingGates).To(HaveLen(2))
+		w.Expect(testbed.Read(w, pod).Spec.SchedulingGates).To(HaveLen(2))
 	}
 
 	told("NetworkNotFound", "first")
@@ -95,14 +96,14 @@ func TestSchedulingGateHoldsUntilEveryNetworkIsValid(t *testing.T) {
 	told("NetworkNotFound", "second")
 	second := w.network("second", `{"plugins":[]}`)
 	told("InvalidNetworkConfig", "second")
-	update(w, second, func(n *nad) { n.Spec.Config = roomy })
+	testbed.Update(w, second, func(n *nad) { n.Spec.Config = roomy })
 	told("NetworkNotFound", "primary")
 	w.network("primary", roomy)
-	w.Eventually(latest(w, pod)).Should(HaveField("Spec.SchedulingGates", ConsistOf(HaveField("Name", "example.com/quota"))))
-	w.Expect(latest(w, pod)().Spec.Containers).To(Equal(pod.Spec.Containers))
+	w.Eventually(testbed.Latest(w, pod)).Should(HaveField("Spec.SchedulingGates", ConsistOf(HaveField("Name", "example.com/quota"))))
+	w.Expect(testbed.Read(w, pod).Spec.Containers).To(Equal(pod.Spec.Containers))
 
 	w.Eventually(w.events(garbled)).Should(ContainElement(ContainSubstring("InvalidAnnotation")))
-	update(w, garbled, annotated(multus.NetworksAnnotation, "first"))
+	testbed.Update(w, garbled, annotated(multus.NetworksAnnotation, "first"))
 	w.running(garbled)
 }
 
@@ -112,39 +113,40 @@ func TestSchedulingGateFindsANetworkOutsideTheWatchedNamespaces(t *testing.T) {
 	elsewhere := cp.Namespace(t)
 	pod := w.pod("job", elsewhere+"/shared", schedulingGated(v1alpha1.NetworksSchedulingGate))
 	w.Eventually(w.events(pod)).Should(ContainElement(ContainSubstring("NetworkNotFound")))
-	create(w, kubelet.Network(elsewhere, "shared", roomy))
-	w.Eventually(latest(w, pod)).Should(HaveField("Spec.SchedulingGates", BeEmpty()))
+	testbed.Create(w, kubelet.Network(elsewhere, "shared", roomy))
+	w.Eventually(testbed.Latest(w, pod)).Should(HaveField("Spec.SchedulingGates", BeEmpty()))
 }
 
 func TestANetworkThatMayNotBeReadHoldsNewPodsAndSparesAttachedOnes(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.stop()
-	w.user = "confined-" + w.ns
+	user := "confined-" + w.ns
+	w.config = cp.UserWith(t, user)
 	text, err := os.ReadFile(role)
 	w.Expect(err).NotTo(HaveOccurred())
 	confined := &rbacv1.Role{}
 	w.Expect(yaml.Unmarshal(text, confined)).To(Succeed())
 	confined.Kind, confined.Namespace = "Role", w.ns
-	create(w, confined)
-	create(w, &rbacv1.RoleBinding{
+	testbed.Create(w, confined)
+	testbed.Create(w, &rbacv1.RoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, Name: confined.Name},
 		RoleRef:    rbacv1.RoleRef{Kind: "Role", Name: confined.Name},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: w.user}},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}},
 	})
 	w.start()
 
 	elsewhere := cp.Namespace(t)
-	create(w, kubelet.Network(elsewhere, "shared", roomy))
+	testbed.Create(w, kubelet.Network(elsewhere, "shared", roomy))
 	attached := w.pod("web", elsewhere+"/shared", readinessGated)
 	held := w.pod("job", elsewhere+"/shared", schedulingGated(v1alpha1.NetworksSchedulingGate))
 	w.Eventually(w.podCondition(attached, v1alpha1.NetworksReadinessGate)).Should(isTrue)
 	w.Eventually(w.events(held)).Should(ContainElement(And(ContainSubstring("NetworkUnreadable"), ContainSubstring("forbidden"))))
 
-	w.Expect(cp.Grant(w.ctx, w.user, role)).To(Succeed())
+	w.Expect(cp.Grant(w.ctx, user, role)).To(Succeed())
 	w.Eventually(func() *corev1.Pod {
 		w.clock.Advance(time.Second) // permissions are polled
-		return latest(w, held)()
+		return testbed.Read(w, held)
 	}).Should(HaveField("Spec.SchedulingGates", BeEmpty()))
 }
 
@@ -152,7 +154,7 @@ func TestANetworkThatMayNotBeReadHoldsNewPodsAndSparesAttachedOnes(t *testing.T)
 // that is the played node's work, so the figure to watch is the controller's requests for each pod.
 func BenchmarkNetworkArrives(b *testing.B) {
 	const pods = 200
-	var calls int64
+	var calls int
 	for b.Loop() {
 		b.StopTimer()
 		w := newWorld(b)
@@ -163,12 +165,12 @@ func BenchmarkNetworkArrives(b *testing.B) {
 		}
 		w.Eventually(w.events(last)).ShouldNot(BeEmpty())
 		w.Eventually(w.podCondition(last, v1alpha1.NetworksReadinessGate)).Should(isFalse("NetworkNotFound"))
-		calls -= w.calls.Load()
+		calls -= w.calls()
 		b.StartTimer()
 
 		w.network("storage", roomy)
 		w.reaches(check, "Ready")
-		calls += w.calls.Load()
+		calls += w.calls()
 	}
 	b.ReportMetric(float64(calls)/float64(b.N*pods), "requests/pod")
 }

@@ -57,7 +57,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 			Complete(),
 		belay.For[*corev1.Pod](mgr, v1alpha1.NetworksReadinessGate).
 			Only(hasReadinessGate).
-			Conditions(getGateCondition, setGateCondition).OnlyConditions().
+			AdaptConditions().OnlyConditions().
 			Index(&corev1.Event{}, eventPodField, eventPod).
 			Reconcile(r.ready).
 			Complete(),

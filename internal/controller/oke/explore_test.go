@@ -21,7 +21,7 @@ func TestExplore(t *testing.T) {
 	g.Expect(oke.AddToScheme(scheme)).To(Succeed())
 	g.Expect(okeapi.WriteConfig(config)).To(Succeed())
 	// An outside change shows at the next refresh, so a step needs more than that minute.
-	cp.Explore(t, belaytest.Search{Scheme: scheme, Sample: 8, Quiet: 90 * time.Second}, func(tr *belaytest.Trial) {
+	cp.Explore(t, belaytest.Search{Scheme: scheme, Config: cp.UserWith(t, t.Name(), role), Sample: 8, Quiet: 90 * time.Second}, func(tr *belaytest.Trial) {
 		cloud := okeapi.Start(tr.Clock.Now)
 		tr.Cleanup(cloud.Close)
 		id := cloud.AddPool("explored", 2)

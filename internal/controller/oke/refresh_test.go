@@ -25,7 +25,7 @@ func TestAThousandThrottledPoolsProbeAndReturnGradually(t *testing.T) {
 	w.SetDefaultEventuallyTimeout(4 * time.Minute)
 	lift := w.oke.Inject(okeapi.Fault{Status: http.StatusTooManyRequests, Code: "TooManyRequests"})
 	w.addMany(pools, 0)
-	w.Eventually(w.writes.Load).Should(BeNumerically(">=", pools))
+	w.Eventually(w.writes).Should(BeNumerically(">=", pools))
 	for end := w.clock.Now().Add(10*time.Minute - time.Second); w.clock.Now().Before(end); {
 		var next time.Duration // while a probe is under way, the only alarms are far off
 		w.Eventually(func() time.Duration { next = w.nextAlarm(); return next }).Should(BeNumerically("<=", 80*time.Second))
@@ -61,7 +61,7 @@ func since(calls []okeapi.Call, t time.Time) []okeapi.Call {
 func (w *world) crowd() (ids []string) {
 	ids = w.addMany(200, 10)
 	w.Eventually(w.groups).Should(HaveLen(200))
-	w.Eventually(w.writes.Load).Should(BeNumerically(">=", 200))
+	w.Eventually(w.writes).Should(BeNumerically(">=", 200))
 	w.oke.Edit(ids[0], gone)
 	w.oke.Inject(okeapi.Fault{Pool: ids[1], Before: okeapi.Hang})
 	return ids
@@ -156,7 +156,7 @@ func TestARefreshWithNothingNewWritesNothing(t *testing.T) {
 		HaveField("LifecycleState", "ACTIVE"), HaveField("TargetSize", HaveValue(BeEquivalentTo(2))), HaveField("Nodes.Running", 2)))
 	w.run(time.Hour)
 	w.Expect(w.oke.Calls("", "")).To(HaveLen(61))
-	w.Expect(w.writes.Load()).To(BeEquivalentTo(1))
+	w.Expect(w.writes()).To(BeEquivalentTo(1))
 
 	w.Expect(w.patch(obj, `{"spec":{"refreshInterval":"10m"}}`)).To(Succeed())
 	w.Eventually(w.nextAlarm).Should(Equal(10 * time.Minute))

@@ -10,9 +10,9 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -29,6 +29,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/keyutil"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -37,6 +38,7 @@ import (
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/api/v1alpha1"
 	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/apicall"
 	"github.com/belay-k8s/belay/internal/controller/oke"
 	pb "github.com/belay-k8s/belay/internal/controller/oke/externalgrpc"
 	"github.com/belay-k8s/belay/internal/sim/okeapi"
@@ -50,6 +52,8 @@ var (
 func TestMain(m *testing.M) {
 	belaytest.Main(m, &cp, belaytest.Options{CRDPaths: []string{"../../../config/crd/belay.dev_okenodepools.yaml"}})
 }
+
+const role = "../../../config/rbac/oke/role.yaml"
 
 type nodePool = v1alpha1.OKENodePool
 
@@ -67,8 +71,8 @@ type world struct {
 	mgr    ctrl.Options
 	ca     pb.CloudProviderClient
 	stop   func()
-	// writes counts the controller's requests that write an OKENodePool.
-	writes atomic.Int64
+	config *rest.Config
+	tap    apicall.Tap
 }
 
 func newWorld(t *testing.T, edits ...func(*world)) *world {
@@ -86,7 +90,7 @@ func startWorld(t testing.TB, edits ...func(*world)) *world {
 	var err error
 	w.client, err = client.New(cp.Config, client.Options{Scheme: scheme})
 	w.Expect(err).NotTo(HaveOccurred())
-	w.Expect(cp.Grant(w.ctx, w.name, "../../../config/rbac/oke/role.yaml")).To(Succeed())
+	w.config = cp.UserWith(t, w.name, role)
 
 	w.oke = okeapi.Start(w.clock.Now)
 	t.Cleanup(w.oke.Close)
@@ -111,26 +115,17 @@ func (w *world) freeAddress() string {
 	return l.Addr().String()
 }
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
+// writes counts the controller's requests that write an OKENodePool.
+func (w *world) writes() int {
+	return len(slices.DeleteFunc(w.tap.Writes(), func(call string) bool { return !strings.Contains(call, " okenodepools") }))
+}
 
 func (w *world) start() {
-	cfg, err := cp.User(w.name)
-	w.Expect(err).NotTo(HaveOccurred())
-	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(req *http.Request) (*http.Response, error) {
-			if req.Method != http.MethodGet && strings.Contains(req.URL.Path, "okenodepools") {
-				w.writes.Add(1)
-			}
-			return next.RoundTrip(req)
-		})
-	})
 	opts := w.mgr
 	opts.Scheme = runtime.NewScheme() // a manager that elects a leader adds to its scheme
 	w.Expect(oke.AddToScheme(opts.Scheme)).To(Succeed())
 	opts.Cache = cache.Options{ByObject: map[client.Object]cache.ByObject{&nodePool{}: {Label: labels.SelectorFromSet(labels.Set{"world": w.name})}}}
-	w.stop = cp.ManagerAs(w.t, cfg, opts, func(mgr ctrl.Manager) error { return oke.Setup(mgr, w.opts) })
+	w.stop = cp.ManagerAs(w.t, w.tap.Wrap(w.config), opts, func(mgr ctrl.Manager) error { return oke.Setup(mgr, w.opts) })
 }
 
 // dial connects as the autoscaler does. A call without a deadline gets a long one, since the machine may be slow.
