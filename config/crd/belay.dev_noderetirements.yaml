@@ -307,7 +307,8 @@ spec:
                 description: |-
                   OnDrainTimeout is Hold, to become Stalled and keep trying, or Continue, to go on with pods still there.
                   Continue with mode Delete OVERRIDES PodDisruptionBudgets: the pods that are left, bare pods and emptyDir
-                  data included, are lost with the Node.
+                  data included, are lost with the Node. A kubeconfig that is missing or refused still holds back the
+                  deletion of InfrastructureRef.
                 enum:
                 - Hold
                 - Continue

@@ -22,13 +22,14 @@ import (
 	"github.com/belay-k8s/belay/api/v1alpha1"
 	"github.com/belay-k8s/belay/belaytest"
 	"github.com/belay-k8s/belay/internal/sim/fleet"
+	"github.com/belay-k8s/belay/internal/testbed"
 )
 
 // follow calls f with each change to a list from now on, until stop returns.
 func follow[T client.Object](w *world, list client.ObjectList, f func(obj T, gone bool), opts ...client.ListOption) (stop func()) {
-	w.Expect(w.client.List(w.ctx, list, opts...)).To(Succeed())
+	w.Expect(w.API.List(w.ctx, list, opts...)).To(Succeed())
 	from := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}}
-	watcher, err := w.client.Watch(w.ctx, list, append([]client.ListOption{from}, opts...)...)
+	watcher, err := w.API.Watch(w.ctx, list, append([]client.ListOption{from}, opts...)...)
 	w.Expect(err).NotTo(HaveOccurred())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -65,10 +66,10 @@ func (w *world) timeRetirement(n *corev1.Node) time.Duration {
 		}
 	}, client.MatchingFields{"metadata.name": ret.Name})()
 	start := time.Now()
-	create(w, ret)
+	testbed.Create(w, ret)
 	var end time.Time
 	w.Eventually(ready).Should(Receive(&end))
-	w.Expect(read(w, ret).Status.Drain).To(Equal(v1alpha1.DrainDone))
+	w.Expect(testbed.Read(w, ret).Status.Drain).To(Equal(v1alpha1.DrainDone))
 	return end.Sub(start)
 }
 
@@ -108,7 +109,7 @@ func BenchmarkDrainUnderABudget(b *testing.B) {
 	compare(b, func(w *world, app string) *corev1.Node {
 		n := w.loaded(app, pods, func(pod *corev1.Pod) { pod.Annotations[fleet.ReplaceAfter] = "500ms" })
 		pdb := w.budget(app, app, pods-1)
-		w.Eventually(func() int32 { return read(w, pdb).Status.DisruptionsAllowed }).Should(BeEquivalentTo(1))
+		w.Eventually(func() int32 { return testbed.Read(w, pdb).Status.DisruptionsAllowed }).Should(BeEquivalentTo(1))
 		return n
 	}, func(w *world, n *corev1.Node) time.Duration {
 		var freed, evicted []time.Time
@@ -211,7 +212,7 @@ func deadCluster(b *testing.B, far *world, other *belaytest.ControlPlane, pinned
 		}
 		l.cut.Store(true)
 		for _, ret := range standing {
-			w.delete(ret)
+			w.Delete(ret)
 		}
 		w.Eventually(func() int { started, _ := count(); return started }).Should(BeNumerically(">=", stuck))
 		crowded = append(crowded, healthy()...)

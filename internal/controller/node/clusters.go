@@ -3,6 +3,7 @@ package node
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -67,7 +69,7 @@ func (cs *clusters) visit(f func(context.Context, site, *retirement) error) bela
 	return func(ctx context.Context, c belay.Client, ret *retirement) error {
 		conn, err := cs.connection(ctx, c, ret)
 		if err != nil {
-			return err
+			return accessError{err}
 		}
 		s := site{conn.Client(c), conn.core}
 		run := func(ctx context.Context) error {
@@ -77,7 +79,7 @@ func (cs *clusters) visit(f func(context.Context, site, *retirement) error) bela
 			}
 			// In another cluster the Node would be missing, and that would pass for success.
 			if pinned := ret.Status.ClusterID; pinned != id && ret.Status.NodeUID != "" {
-				return belay.Stall("ClusterChanged", "%s is not the cluster in which %s was found: its kube-system has the UID %s, not %s", conn.host, nodeRef(ret), id, pinned)
+				return accessError{belay.Stall("ClusterChanged", "%s is not the cluster in which %s was found: its kube-system has the UID %s, not %s", conn.host, nodeRef(ret), id, pinned)}
 			}
 			ret.Status.ClusterID = id
 			return f(ctx, s, ret)
@@ -112,6 +114,20 @@ type greetingError struct{ error }
 
 func (e greetingError) Error() string { return "reaching the Node's cluster: " + e.error.Error() }
 func (e greetingError) Unwrap() error { return e.error }
+
+// An accessError is a kubeconfig that is missing, unusable, or for another cluster.
+type accessError struct{ error }
+
+func (e accessError) Unwrap() error { return e.error }
+
+// lacksAccess reports whether the fault is in our credentials, and so says nothing of the Node or its cluster.
+func lacksAccess(err error) bool {
+	if refusal, ok := errors.AsType[*budget.Refusal](err); ok {
+		err = refusal.Cause
+	}
+	return errors.As(err, new(accessError)) || errors.As(err, new(*tls.CertificateVerificationError)) ||
+		apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err)
+}
 
 // classify judges a cluster by its greeting alone, so one Node's failing webhook cannot shut out the others.
 func classify(err error) budget.Verdict {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/api/v1alpha1"
+	"github.com/belay-k8s/belay/internal/few"
 )
 
 func excludesDrain(ret *retirement) bool {
@@ -167,7 +168,7 @@ func report(s site, ret *retirement, remaining int, blockers []blocker) error {
 		needsPerson = needsPerson && (b.reason == podBare || b.reason == podEmptyDir)
 	}
 
-	message := fmt.Sprintf("%s still has %d to go: %s", nodeRef(ret), remaining, some(texts))
+	message := fmt.Sprintf("%s still has %d to go: %s", nodeRef(ret), remaining, few.Join(texts, maxNamed, "; "))
 	switch {
 	case blockers[0].err != nil:
 		return belay.RetryAfter(hold, belay.Retry(eventDrainFailed, "%s", message))

@@ -20,11 +20,12 @@ import (
 	"github.com/belay-k8s/belay/api/v1alpha1"
 	"github.com/belay-k8s/belay/internal/apicall"
 	"github.com/belay-k8s/belay/internal/sim/fleet"
+	"github.com/belay-k8s/belay/internal/testbed"
 )
 
 func (w *world) daemonPod(n *corev1.Node, name string, edits ...func(*corev1.Pod)) *corev1.Pod {
 	like := fleet.Pod(w.ns, name, name, "")
-	create(w, &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, Name: name}, Spec: appsv1.DaemonSetSpec{
+	testbed.Create(w, &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, Name: name}, Spec: appsv1.DaemonSetSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: like.Labels},
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: like.Labels}, Spec: like.Spec},
 	}})
@@ -46,18 +47,18 @@ func TestDrainEmptiesTheNodeAndCancellingUncordons(t *testing.T) {
 	w.Expect(s).To(And(HaveField("NodeUID", n.UID), HaveField("Drain", v1alpha1.DrainDone), HaveField("Node", v1alpha1.NodeFound), HaveField("BlockingPods", BeEmpty())))
 	w.Expect(w.present(web) || w.present(orphan)).To(BeFalse())
 	w.untouched(daemon, mirror, elsewhere)
-	w.Expect(read(w, n).Spec.Unschedulable).To(BeTrue())
+	w.Expect(testbed.Read(w, n).Spec.Unschedulable).To(BeTrue())
 	w.Eventually(w.events(ret, "Normal", "SuccessfulDrainNode")).Should(HaveLen(1))
 	w.Eventually(w.events(ret, "Normal", "NodeVolumesDetached")).Should(HaveLen(1))
 
 	late := w.pod(n, "late", "web")
-	update(w, ret, func(ret *retirement) { ret.Spec.EvictBarePods = true })
-	w.Eventually(func() int64 { return read(w, ret).Status.ObservedGeneration }).Should(BeEquivalentTo(2))
+	testbed.Update(w, ret, func(ret *retirement) { ret.Spec.EvictBarePods = true })
+	w.Eventually(func() int64 { return testbed.Read(w, ret).Status.ObservedGeneration }).Should(BeEquivalentTo(2))
 	w.untouched(late)
 
-	w.delete(ret)
+	w.Delete(ret)
 	w.goes(ret)
-	w.Expect(read(w, n)).To(And(HaveField("Spec.Unschedulable", false), HaveField("Annotations", BeEmpty())))
+	w.Expect(testbed.Read(w, n)).To(And(HaveField("Spec.Unschedulable", false), HaveField("Annotations", BeEmpty())))
 }
 
 func TestCancellingUndoesOnlyOurOwnCordon(t *testing.T) {
@@ -66,7 +67,7 @@ func TestCancellingUndoesOnlyOurOwnCordon(t *testing.T) {
 	theirs := w.node("theirs", func(n *corev1.Node) { n.Spec.Unschedulable = true })
 	ret := w.retire(theirs)
 	w.reaches(ret, "Ready")
-	w.delete(ret)
+	w.Delete(ret)
 	w.goes(ret)
 	w.untouched(theirs)
 
@@ -75,12 +76,12 @@ func TestCancellingUndoesOnlyOurOwnCordon(t *testing.T) {
 	first, second := w.retire(shared), w.retire(shared)
 	w.blockedBy(first, "slow Terminating")
 	w.blockedBy(second, "slow Terminating")
-	w.delete(first)
+	w.Delete(first)
 	w.goes(first)
-	w.Expect(read(w, shared).Spec.Unschedulable).To(BeTrue())
-	w.delete(second)
+	w.Expect(testbed.Read(w, shared).Spec.Unschedulable).To(BeTrue())
+	w.Delete(second)
 	w.goes(second)
-	w.Expect(read(w, shared).Spec.Unschedulable).To(BeFalse())
+	w.Expect(testbed.Read(w, shared).Spec.Unschedulable).To(BeFalse())
 }
 
 func TestABudgetIsNamedObeyedAndAwaitedQuietly(t *testing.T) {
@@ -99,7 +100,7 @@ func TestABudgetIsNamedObeyedAndAwaitedQuietly(t *testing.T) {
 
 	w.Eventually(func(g Gomega) { // once the last passes have ended
 		w.tap.Reset()
-		w.setStatus(n, fmt.Sprintf(`{"conditions":[{"type":"Ready","status":"True","message":"%s"}]}`, time.Now()))
+		w.SetStatus(n, fmt.Sprintf(`{"conditions":[{"type":"Ready","status":"True","message":"%s"}]}`, time.Now()))
 		g.Consistently(w.tap.Writes, "300ms").Should(BeEmpty())
 	}).Should(Succeed())
 
@@ -135,7 +136,7 @@ func TestALaggingBudgetDelaysNoOtherPod(t *testing.T) {
 
 	w.clock.Freeze() // so only the budget's change can bring the next try
 	w.tap.Intercept(nil)
-	update(w, pdb, func(pdb *budget) { pdb.Spec.MinAvailable = new(intstr.FromInt32(0)) })
+	testbed.Update(w, pdb, func(pdb *budget) { pdb.Spec.MinAvailable = new(intstr.FromInt32(0)) })
 	w.reaches(ret, "Ready")
 }
 
@@ -172,7 +173,7 @@ func TestOverlappingBudgetsAreNamed(t *testing.T) {
 	ret := w.retire(n)
 	s := w.blockedBy(ret, "db OverlappingBudgets")
 	w.Expect(s.BlockingPods[0].DisruptionBudgets).To(Equal([]string{"one", "two"}))
-	w.delete(two)
+	w.Delete(two)
 	w.reaches(ret, "Ready")
 }
 
@@ -232,10 +233,10 @@ func TestPodsThatWouldBeLostBlockUntilAllowed(t *testing.T) {
 	w.Expect(message(w.reaches(ret, "Stalled PodsWouldBeLost"))).To(And(ContainSubstring("/bare has no controller"), ContainSubstring(`emptyDir "tmp"`)))
 	w.untouched(bare, scratch)
 
-	update(w, ret, func(ret *retirement) { ret.Spec.EvictBarePods = true })
+	testbed.Update(w, ret, func(ret *retirement) { ret.Spec.EvictBarePods = true })
 	w.blockedBy(ret, "scratch EmptyDirData")
 	w.untouched(scratch)
-	update(w, ret, func(ret *retirement) { ret.Spec.DeleteEmptyDirData = true })
+	testbed.Update(w, ret, func(ret *retirement) { ret.Spec.DeleteEmptyDirData = true })
 	w.reaches(ret, "Ready")
 }
 
@@ -260,7 +261,7 @@ func TestRulesOrderTheDrain(t *testing.T) {
 	w.finishDeleting(first)
 	w.blockedBy(ret, "job WaitingForCompletion")
 	w.untouched(last, job)
-	w.setStatus(job, `{"phase":"Succeeded"}`)
+	w.SetStatus(job, `{"phase":"Succeeded"}`)
 	w.reaches(ret, "Ready")
 	w.Expect(w.present(last)).To(BeFalse())
 	w.untouched(kept, job)
@@ -277,9 +278,9 @@ func TestAnUnreachableNodeIsNotWaitedForButBudgetsHold(t *testing.T) {
 	pdb := w.budget("db", "db", 1)
 	ret := w.retire(n)
 	w.blockedBy(ret, "db DisruptionBudget")
-	w.Expect(read(w, web).DeletionGracePeriodSeconds).To(HaveValue(BeEquivalentTo(1)))
+	w.Expect(testbed.Read(w, web).DeletionGracePeriodSeconds).To(HaveValue(BeEquivalentTo(1)))
 	w.untouched(db)
-	w.delete(pdb)
+	w.Delete(pdb)
 	w.reaches(ret, "Ready")
 }
 

@@ -1,13 +1,9 @@
 package node_test
 
 import (
-	"errors"
 	"testing"
 
-	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/belay-k8s/belay/api/v1alpha1"
@@ -17,9 +13,7 @@ import (
 )
 
 func TestExplore(t *testing.T) {
-	scheme := runtime.NewScheme()
-	NewWithT(t).Expect(errors.Join(clientgoscheme.AddToScheme(scheme), node.AddToScheme(scheme))).To(Succeed())
-	cp.Explore(t, belaytest.Search{Scheme: scheme, Sample: 8}, func(tr *belaytest.Trial) {
+	cp.Explore(t, belaytest.Search{Scheme: everyKind, Config: cp.UserWith(t, t.Name(), role), Sample: 8}, func(tr *belaytest.Trial) {
 		name := tr.Namespace + "-n"
 		tr.Simulate(fleet.Setup)
 		tr.Create(fleet.Node(name), fleet.Pod(tr.Namespace, "a", "web", name), fleet.Pod(tr.Namespace, "b", "web", name))

@@ -36,6 +36,11 @@ func (r *controller) find(ctx context.Context, c belay.Client, ret *retirement) 
 	switch busy := refused && refusal.Cause == nil; {
 	case err == nil && onlyDrains(ret):
 		return requireNode(ret) // or a mistyped name would read as "drained"
+	case known && !safeToGoOn(ret, err) && !excludesDrain(ret):
+		// Better to wait here than in the drain, whose time would be running.
+		if going, _ := r.infrastructureGoing(ctx, c, ret); going {
+			return nil
+		}
 	case known && !busy && ctx.Err() == nil:
 		return nil // what standBy recorded will do, and the stages that need the cluster have their own limits
 	}

@@ -7,9 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -110,14 +108,14 @@ func (r *controller) stages(trigger v1alpha1.RetirementTrigger) []belay.Stage[*r
 	}
 	return []belay.Stage[*retirement]{
 		stage(stageFind, r.find).
-			DeadlineFunc(drainTimeout).GiveUpAfterFunc(findLimit).GiveUpReason(eventDrainFailed),
+			DeadlineFunc(drainTimeout).GiveUpAfterFunc(findLimit).GiveUpIf(safeToGoOn).GiveUpReason(eventDrainFailed),
 		stage(stageCheck, r.check),
 		stage(stagePreDrain, preDrainHooks.await, hasNode, preDrainHooks.present),
 		stage(stageSlot, r.takeSlot, hasNode),
 		stage(stageDrain, r.drain, hasNode).
-			DeadlineFunc(drainTimeout).GiveUpAfterFunc(drainLimit).GiveUpReason(eventDrainFailed),
+			DeadlineFunc(drainTimeout).GiveUpAfterFunc(drainLimit).GiveUpIf(safeToGoOn).GiveUpReason(eventDrainFailed),
 		stage(stageVolumes, r.awaitVolumes, hasNode).
-			DeadlineFunc(volumeTimeout).GiveUpAfterFunc(volumeTimeout).GiveUpReason(eventDetachFailed),
+			DeadlineFunc(volumeTimeout).GiveUpAfterFunc(volumeTimeout).GiveUpIf(safeToGoOn).GiveUpReason(eventDetachFailed),
 		stage(stagePreTerminate, preTerminateHooks.await, deletes, preTerminateHooks.present),
 		stage(stageInfrastructure, r.deleteInfrastructure, deletes, hasInfrastructure),
 		stage(stageDelete, r.clusters.visit(deleteNode), deletes, hasNode).
@@ -159,6 +157,12 @@ func findLimit(ret *retirement) time.Duration {
 	return drainLimit(ret)
 }
 
+// safeToGoOn keeps a timeout from destroying a machine that we were never let near. Its cluster may be well, and
+// the Secret's name only mistyped.
+func safeToGoOn(ret *retirement, failure error) bool {
+	return !hasInfrastructure(ret) || !lacksAccess(failure)
+}
+
 func orZero(d *metav1.Duration) time.Duration { return cmp.Or(d, &metav1.Duration{}).Duration }
 
 func pausedByClusterAPI(_ context.Context, _ belay.Client, ret *retirement) (string, error) {
@@ -174,13 +178,5 @@ const (
 	// maxNamed is how many things a message names.
 	maxNamed = 5
 )
-
-// some joins the first few texts, and counts the rest.
-func some(texts []string) string {
-	if len(texts) <= maxNamed {
-		return strings.Join(texts, "; ")
-	}
-	return fmt.Sprintf("%s; and %d more", some(texts[:maxNamed]), len(texts)-maxNamed)
-}
 
 func nodeRef(ret *retirement) string { return "nodes/" + ret.Spec.NodeName }

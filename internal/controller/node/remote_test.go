@@ -19,6 +19,7 @@ import (
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/api/v1alpha1"
 	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/testbed"
 )
 
 // A link is a loopback proxy to a control plane. Once cut, it accepts connections and never answers.
@@ -100,7 +101,7 @@ func (w *world) kubeconfig(target *belaytest.ControlPlane, user string, l *link,
 }
 
 func (w *world) secret(name string, data map[string][]byte) *corev1.Secret {
-	return create(w, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, Name: name}, Type: "cluster.x-k8s.io/secret", Data: data})
+	return testbed.Create(w, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, Name: name}, Type: "cluster.x-k8s.io/secret", Data: data})
 }
 
 func (w *world) through(secret string) func(*retirement) {
@@ -132,14 +133,14 @@ func TestRemoteClusters(t *testing.T) {
 		}))
 		w.Expect(message(w.reaches(ret, "Stalled InvalidKubeconfig"))).To(ContainSubstring("exec plugin"))
 		rotate := func(data map[string][]byte) {
-			update(w, secret, func(s *corev1.Secret) { s.Data = data })
+			testbed.Update(w, secret, func(s *corev1.Secret) { s.Data = data })
 			w.clock.Advance(10 * time.Second) // refills the allowance of a failing object
 		}
 		rotate(w.kubeconfig(other, "nobody", l))
 		w.reaches(ret, "Waiting Forbidden")
 		rotate(w.kubeconfig(other, far.ns, l))
 		w.reaches(ret, "Waiting DrainingNode")
-		far.Eventually(func() *metav1.Time { return read(far, pod).DeletionTimestamp }).ShouldNot(BeNil())
+		far.Eventually(func() *metav1.Time { return testbed.Read(far, pod).DeletionTimestamp }).ShouldNot(BeNil())
 
 		rotate(w.kubeconfig(cp, w.ns, w.linkTo(cp)))
 		w.reaches(ret, "Stalled ClusterChanged")
@@ -158,12 +159,75 @@ func TestRemoteClusters(t *testing.T) {
 		w.secret("far", w.kubeconfig(other, far.ns, w.linkTo(other)))
 		n := far.node("a")
 		far.pod(n, "db", "db")
-		everything := create(far, &budget{ObjectMeta: metav1.ObjectMeta{Namespace: far.ns, Name: "all"}, Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}}})
+		everything := testbed.Create(far, &budget{ObjectMeta: metav1.ObjectMeta{Namespace: far.ns, Name: "all"}, Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}}})
 		ret := w.retire(n, w.through("far"))
 		w.Expect(w.reaches(ret, "Waiting DrainingNode").BlockingPods).To(ConsistOf(
 			And(HaveField("DisruptionBudgets", ConsistOf("all")), HaveField("Cause", ContainSubstring("still being processed")))))
-		far.setStatus(everything, `{"observedGeneration":1,"disruptionsAllowed":1,"currentHealthy":1}`)
+		far.SetStatus(everything, `{"observedGeneration":1,"disruptionsAllowed":1,"currentHealthy":1}`)
 		w.reaches(ret, "Ready")
+	})
+
+	t.Run("Continue deletes no machine for want of access", func(t *testing.T) {
+		w, far := newWorld(t), newCluster(t, other)
+		n, l := far.node("a"), w.linkTo(other)
+		pod := far.pod(n, "web", "web")
+		machine, ofMachine := w.machine()
+		ret := w.retire(n, ofMachine, w.through("far"), drainFor(time.Minute, v1alpha1.DrainTimeoutContinue), annotated(preDrain))
+		holds := func(stage, cause string) {
+			t.Helper()
+			w.Eventually(func() string {
+				w.clock.Advance(time.Minute)
+				s := testbed.Read(w, ret).Status
+				return condition(s, belay.ConditionProgress).Reason + " " + state(s) + " " + message(s)
+			}).WithPolling(100 * time.Millisecond).Should(And(HavePrefix(stage+" Stalled"), ContainSubstring(cause)))
+			w.clock.Advance(time.Hour)
+			w.Consistently(func() metav1.Condition { return condition(testbed.Read(w, ret).Status, belay.ConditionAbandoned) }).Should(BeZero())
+			w.untouched(machine)
+		}
+		holds("FindingNode", "not found")
+		secret := w.secret("far", nil)
+		holds("FindingNode", "has nothing under the key")
+		rotate := func(data map[string][]byte) { testbed.Update(w, secret, func(s *corev1.Secret) { s.Data = data }) }
+		rotate(w.kubeconfig(other, "nobody", l))
+		holds("FindingNode", "Forbidden")
+		rotate(w.kubeconfig(other, far.ns, l, func(user *clientcmdapi.AuthInfo) { *user = clientcmdapi.AuthInfo{Token: "expired"} }))
+		holds("FindingNode", "Unauthorized")
+		rotate(w.kubeconfig(cp, w.ns, l))
+		holds("FindingNode", "certificate")
+
+		rotate(w.kubeconfig(other, far.ns, w.linkTo(other)))
+		w.clock.Advance(time.Hour)
+		w.Eventually(func() string { return message(testbed.Read(w, ret).Status) }).Should(ContainSubstring(preDrain))
+		w.Delete(secret)
+		testbed.Update(w, ret, without(preDrain))
+		holds("DrainingNode", "not found")
+		far.untouched(n, pod)
+
+		testbed.Update(w, ret, func(ret *retirement) {
+			ret.Annotations = map[string]string{belay.AnnotationAbandon: "DrainingNode,WaitingForVolumeDetach"}
+		})
+		w.goes(machine)
+	})
+
+	t.Run("a standing retirement waits for access before its drain, unless the machine is gone", func(t *testing.T) {
+		w, far := newWorld(t), newCluster(t, other)
+		secret := w.secret("far", w.kubeconfig(other, far.ns, w.linkTo(other)))
+		machine, ofMachine := w.machine()
+		ret := w.retire(far.node("a"), onDelete, ofMachine, w.through("far"), drainFor(time.Minute, v1alpha1.DrainTimeoutContinue))
+		w.reaches(ret, "Ready")
+		w.Delete(secret)
+		w.reaches(ret, "Waiting NotFound")
+		w.Delete(ret)
+		w.Eventually(func() string { return condition(testbed.Read(w, ret).Status, belay.ConditionProgress).Reason }).Should(Equal("FindingNode"))
+		w.clock.Advance(time.Hour)
+		w.reaches(ret, "Stalled NotFound")
+		w.untouched(machine)
+
+		w.Delete(machine)
+		w.Eventually(func() bool {
+			w.clock.Advance(10 * time.Second)
+			return w.present(ret)
+		}).Should(BeFalse())
 	})
 
 	t.Run("timeouts are met once the cluster is dead", func(t *testing.T) {
@@ -176,7 +240,7 @@ func TestRemoteClusters(t *testing.T) {
 		dying := w.retire(a, deleting, w.through("far"), drainFor(time.Hour, v1alpha1.DrainTimeoutContinue), func(ret *retirement) {
 			ret.Spec.VolumeDetachTimeout, ret.Spec.NodeDeletionTimeout = &metav1.Duration{Duration: time.Second}, &metav1.Duration{Duration: time.Second}
 		})
-		w.Eventually(func() []v1alpha1.BlockingPod { return read(w, dying).Status.BlockingPods }).Should(HaveLen(1))
+		w.Eventually(func() []v1alpha1.BlockingPod { return testbed.Read(w, dying).Status.BlockingPods }).Should(HaveLen(1))
 		queued := w.retire(b, w.through("same"))
 		w.reaches(queued, "Waiting WaitingForDrainSlot") // the cluster counts, not the Secret
 
@@ -186,8 +250,8 @@ func TestRemoteClusters(t *testing.T) {
 			unpinned = append(unpinned, w.retire(b, w.through("far"), drainFor(time.Second, v1alpha1.DrainTimeoutHold)))
 		}
 		for _, ret := range unpinned {
-			w.Eventually(func() string { return state(read(w, ret).Status) }).Should(HavePrefix("Stalled"))
-			w.delete(ret)
+			w.Eventually(func() string { return state(testbed.Read(w, ret).Status) }).Should(HavePrefix("Stalled"))
+			w.Delete(ret)
 			w.goes(ret)
 		}
 
@@ -208,8 +272,8 @@ func TestADeadClusterHoldsNoOtherClustersSlot(t *testing.T) {
 	w.secret("dead", w.kubeconfig(cp, w.ns, l))
 	w.stop()
 	holder := w.retire(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "far"}}, w.through("dead"))
-	w.setStatus(holder, `{"clusterID":"far","nodeUID":"1","node":"Found","drain":"Draining","drainStartTime":"2020-01-01T00:00:00Z"}`)
+	w.SetStatus(holder, `{"clusterID":"far","nodeUID":"1","node":"Found","drain":"Draining","drainStartTime":"2020-01-01T00:00:00Z"}`)
 	w.start()
 	w.reaches(w.retire(w.node("a")), "Ready")
-	w.Expect(read(w, holder).Status.Drain).To(Equal(v1alpha1.DrainRunning))
+	w.Expect(testbed.Read(w, holder).Status.Drain).To(Equal(v1alpha1.DrainRunning))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/api/v1alpha1"
+	"github.com/belay-k8s/belay/internal/few"
 )
 
 // clusterField is both an index of the cache and a field that the API server can select by.
@@ -73,7 +74,7 @@ func (r *controller) awaitTurn(ctx context.Context, c belay.Client, ret *retirem
 		names = append(names, belay.Ref(c, other))
 	}
 	slices.Sort(names)
-	return belay.Wait(stageSlot, "this cluster allows %d at a time, and is draining for %s", r.MaxConcurrentDrains, some(names)).NoDeadline()
+	return belay.Wait(stageSlot, "this cluster allows %d at a time, and is draining for %s", r.MaxConcurrentDrains, few.Join(names, maxNamed, ", ")).NoDeadline()
 }
 
 // queueFor returns the other retirements that hold a slot, and counts the older ones that wait for one.

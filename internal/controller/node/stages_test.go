@@ -18,6 +18,7 @@ import (
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/api/v1alpha1"
 	"github.com/belay-k8s/belay/internal/apicall"
+	"github.com/belay-k8s/belay/internal/testbed"
 )
 
 const (
@@ -28,7 +29,7 @@ const (
 // machine returns a ConfigMap that stands for a machine, and the edit by which a retirement names it.
 func (w *world) machine(finalizers ...string) (*corev1.ConfigMap, func(*retirement)) {
 	w.Expect(cp.Grant(w.ctx, w.ns, "testdata/infrastructure-role.yaml")).To(Succeed())
-	machine := create(w, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, GenerateName: "machine-", Finalizers: finalizers}})
+	machine := testbed.Create(w, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, GenerateName: "machine-", Finalizers: finalizers}})
 	return machine, func(ret *retirement) {
 		ret.Spec.Mode, ret.Spec.InfrastructureRef = v1alpha1.ModeDelete, &v1alpha1.InfrastructureRef{Kind: "ConfigMap", Namespace: w.ns, Name: machine.Name}
 	}
@@ -38,17 +39,17 @@ func (w *world) machine(finalizers ...string) (*corev1.ConfigMap, func(*retireme
 func (w *world) attach(n *corev1.Node, claim string) *storagev1.VolumeAttachment {
 	name, size := w.ns+"-"+claim, corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}
 	modes := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
-	create(w, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PersistentVolumeSpec{
+	testbed.Create(w, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PersistentVolumeSpec{
 		Capacity: size, AccessModes: modes, ClaimRef: &corev1.ObjectReference{Namespace: w.ns, Name: claim},
 		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "disk", VolumeHandle: claim}},
 	}})
-	create(w, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, Name: claim}, Spec: corev1.PersistentVolumeClaimSpec{
+	testbed.Create(w, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, Name: claim}, Spec: corev1.PersistentVolumeClaimSpec{
 		VolumeName: name, AccessModes: modes, Resources: corev1.VolumeResourceRequirements{Requests: size},
 	}})
-	attachment := create(w, &storagev1.VolumeAttachment{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: storagev1.VolumeAttachmentSpec{
+	attachment := testbed.Create(w, &storagev1.VolumeAttachment{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: storagev1.VolumeAttachmentSpec{
 		Attacher: "disk", NodeName: n.Name, Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: &name},
 	}})
-	w.setStatus(attachment, `{"attached":true}`)
+	w.SetStatus(attachment, `{"attached":true}`)
 	return attachment
 }
 
@@ -61,20 +62,20 @@ func TestOnDeleteRunsEveryStageInOrder(t *testing.T) {
 	ret := w.retire(n, onDelete, ofMachine, annotated(preDrain), annotated(preTerminate))
 	w.Expect(w.reaches(ret, "Ready")).To(And(HaveField("NodeUID", n.UID), HaveField("InfrastructureUID", machine.UID)))
 
-	w.delete(ret)
+	w.Delete(ret)
 	w.Expect(message(w.reaches(ret, "Waiting WaitingForPreDrainHook"))).To(ContainSubstring(preDrain))
 	w.untouched(n, pod)
-	update(w, ret, without(preDrain))
+	testbed.Update(w, ret, without(preDrain))
 	w.blockedBy(ret, "web Terminating")
 	w.finishDeleting(pod)
 	w.Expect(message(w.reaches(ret, "Waiting WaitingForVolumeDetach"))).To(ContainSubstring("persistentvolumeclaims/%s/data", w.ns))
-	w.delete(attachment)
+	w.Delete(attachment)
 	w.Expect(message(w.reaches(ret, "Waiting WaitingForPreTerminateHook"))).To(ContainSubstring(preTerminate))
 	w.untouched(machine)
-	update(w, ret, without(preTerminate))
+	testbed.Update(w, ret, without(preTerminate))
 	w.Expect(message(w.reaches(ret, "Waiting WaitingForInfrastructureDeletion"))).To(ContainSubstring("example.com/power-off"))
 	w.Expect(w.present(n)).To(BeTrue())
-	update(w, machine, func(m *corev1.ConfigMap) { m.Finalizers = nil })
+	testbed.Update(w, machine, func(m *corev1.ConfigMap) { m.Finalizers = nil })
 	w.goes(ret)
 	w.Expect(w.present(n) || w.present(machine)).To(BeFalse())
 }
@@ -90,8 +91,8 @@ func TestEveryStageResumesAfterACrash(t *testing.T) {
 	ret := w.retire(n, ofMachine)
 
 	lives := 0
-	for ; state(read(w, ret).Status) != "Ready"; lives++ {
-		w.Expect(lives).To(BeNumerically("<", 40), "%+v", read(w, ret).Status)
+	for ; state(testbed.Read(w, ret).Status) != "Ready"; lives++ {
+		w.Expect(lives).To(BeNumerically("<", 40), "%+v", testbed.Read(w, ret).Status)
 		var wrote atomic.Bool
 		dead := make(chan struct{})
 		w.tap.Intercept(func(call apicall.Call, send func() (*http.Response, error)) (*http.Response, error) {
@@ -113,7 +114,7 @@ func TestEveryStageResumesAfterACrash(t *testing.T) {
 		w.Expect(w.present(n) || !w.present(machine)).To(BeTrue(), "the Node went before its machine")
 	}
 	w.Expect(lives).To(BeNumerically(">", 8))
-	w.Expect(read(w, ret).Status).To(And(HaveField("Drain", v1alpha1.DrainDone), HaveField("Node", v1alpha1.NodeDeleted)))
+	w.Expect(testbed.Read(w, ret).Status).To(And(HaveField("Drain", v1alpha1.DrainDone), HaveField("Node", v1alpha1.NodeDeleted)))
 	w.Expect(w.present(n)).To(BeFalse())
 }
 
@@ -127,7 +128,7 @@ func TestAFailingDeleteIsTriedForItsOwnWindow(t *testing.T) {
 	ret := w.retire(n, deleting, annotated(preTerminate))
 	w.reaches(ret, "Waiting WaitingForPreTerminateHook")
 	w.clock.Advance(5 * time.Minute) // which must not count
-	update(w, ret, without(preTerminate))
+	testbed.Update(w, ret, without(preTerminate))
 	w.Expect(message(w.reaches(ret, "Waiting Forbidden"))).To(ContainSubstring("the policy protects it"))
 
 	w.stop() // nor may a restart reset the window
@@ -135,7 +136,7 @@ func TestAFailingDeleteIsTriedForItsOwnWindow(t *testing.T) {
 	w.tap.Reset()
 	w.start()
 	w.Eventually(w.tap.Calls).WithArguments(request).ShouldNot(BeEmpty())
-	w.Consistently(func() string { return state(read(w, ret).Status) }).Should(Equal("Waiting Forbidden"))
+	w.Consistently(func() string { return state(testbed.Read(w, ret).Status) }).Should(Equal("Waiting Forbidden"))
 
 	w.clock.Advance(2 * time.Second)
 	s := w.reaches(ret, "Ready")
@@ -150,10 +151,10 @@ func TestZeroNeverGivesUpTheDelete(t *testing.T) {
 	w := newWorld(t)
 	n := w.node("a", func(n *corev1.Node) { n.Finalizers = []string{"example.com/hold"} })
 	ret := w.retire(n, deleting, func(ret *retirement) { ret.Spec.NodeDeletionTimeout = &metav1.Duration{} })
-	w.Eventually(func() string { return message(read(w, ret).Status) }).Should(ContainSubstring("example.com/hold"))
+	w.Eventually(func() string { return message(testbed.Read(w, ret).Status) }).Should(ContainSubstring("example.com/hold"))
 	w.clock.Advance(24 * time.Hour)
 	w.reaches(ret, "Stalled DeletingNode")
-	update(w, n, func(n *corev1.Node) { n.Finalizers = nil })
+	testbed.Update(w, n, func(n *corev1.Node) { n.Finalizers = nil })
 	w.Expect(w.reaches(ret, "Ready").Node).To(Equal(v1alpha1.NodeDeleted))
 }
 
@@ -163,7 +164,7 @@ func TestANodeMadeAnewUnderItsNameIsNotDeleted(t *testing.T) {
 	n := w.node("a")
 	successor := make(chan *corev1.Node, 1)
 	w.before("delete nodes "+n.Name, func() {
-		w.delete(n)
+		w.Delete(n)
 		successor <- w.node("a")
 	})
 	w.Expect(w.reaches(w.retire(n, deleting), "Ready").Node).To(Equal(v1alpha1.NodeReplaced))
@@ -177,15 +178,15 @@ func TestAStandingRetirementFollowsOnlyItsOwnMachine(t *testing.T) {
 	n := w.node("a", provider("metal://1"))
 	ret := w.retire(n, onDelete, deleting)
 	w.reaches(ret, "Ready")
-	w.delete(n)
+	w.Delete(n)
 	w.reaches(ret, "Waiting NodeNotFound")
 	n = w.node("a", provider("metal://1"))
 	w.Expect(w.reaches(ret, "Ready").NodeUID).To(Equal(n.UID))
 
-	w.delete(n)
+	w.Delete(n)
 	n = w.node("a", provider("metal://2"))
 	w.reaches(ret, "Stalled NodeReplaced")
-	w.delete(ret)
+	w.Delete(ret)
 	w.goes(ret)
 	w.untouched(n)
 }
@@ -229,28 +230,28 @@ func TestVolumesOfSkippedPodsAreIgnoredAndOthersBounded(t *testing.T) {
 	})
 	w.attach(n, "logs")
 	w.attach(n, "agent-scratch")
-	w.setStatus(w.attach(n, "data"), `{"detachError":{"message":"the disk is busy"}}`)
+	w.SetStatus(w.attach(n, "data"), `{"detachError":{"message":"the disk is busy"}}`)
 	w.daemonPod(n, "agent", func(pod *corev1.Pod) {
-		scratch := read(w, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, Name: "agent-scratch"}}).Spec
+		scratch := testbed.Read(w, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, Name: "agent-scratch"}}).Spec
 		scratch.VolumeName = ""
 		pod.Spec.Volumes = []corev1.Volume{
 			{Name: "logs", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "logs"}}},
 			{Name: "scratch", VolumeSource: corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: scratch}}}},
 		}
 	})
-	inline := create(w, &storagev1.VolumeAttachment{ObjectMeta: metav1.ObjectMeta{Name: w.ns + "-inline"}, Spec: storagev1.VolumeAttachmentSpec{
+	inline := testbed.Create(w, &storagev1.VolumeAttachment{ObjectMeta: metav1.ObjectMeta{Name: w.ns + "-inline"}, Spec: storagev1.VolumeAttachmentSpec{
 		Attacher: "disk", NodeName: n.Name, Source: storagev1.VolumeAttachmentSource{InlineVolumeSpec: &corev1.PersistentVolumeSpec{
 			AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "disk", VolumeHandle: "inline"}},
 		}},
 	}})
-	w.setStatus(inline, `{"attached":true}`)
+	w.SetStatus(inline, `{"attached":true}`)
 
 	ret := w.retire(n, func(ret *retirement) { ret.Spec.VolumeDetachTimeout = &metav1.Duration{Duration: time.Hour} })
 	w.Expect(w.reaches(ret, "Waiting WaitingForVolumeDetach").BlockingVolumes).To(ConsistOf(
 		"kubernetes.io/csi/disk^unknown", HaveSuffix("/data (detaching failed: the disk is busy)"), HaveSuffix(inline.Name)))
-	w.setStatus(n, `{"volumesAttached":null}`)
-	w.Eventually(func() []string { return read(w, ret).Status.BlockingVolumes }).Should(HaveLen(2))
+	w.SetStatus(n, `{"volumesAttached":null}`)
+	w.Eventually(func() []string { return testbed.Read(w, ret).Status.BlockingVolumes }).Should(HaveLen(2))
 	w.clock.Advance(time.Hour + time.Minute)
 	w.reaches(ret, "Ready")
 	w.Eventually(w.events(ret, "Warning", "FailedWaitForVolumeDetach")).Should(ConsistOf(ContainSubstring("the disk is busy")))
@@ -263,11 +264,11 @@ func TestClusterAPIsAnnotationsPauseAndSkip(t *testing.T) {
 	pod := w.pod(n, "web", "web")
 	w.attach(n, "data")
 	ret := w.retire(n, annotated(v1alpha1.ClusterAPIPausedAnnotation), annotated(v1alpha1.ExcludeDrainAnnotation))
-	w.Eventually(func() string { return condition(read(w, ret).Status, belay.ConditionPaused).Message }).Should(ContainSubstring("cluster.x-k8s.io/paused"))
-	w.Expect(read(w, ret).Status.NodeUID).To(BeEmpty())
-	update(w, ret, without(v1alpha1.ClusterAPIPausedAnnotation))
+	w.Eventually(func() string { return condition(testbed.Read(w, ret).Status, belay.ConditionPaused).Message }).Should(ContainSubstring("cluster.x-k8s.io/paused"))
+	w.Expect(testbed.Read(w, ret).Status.NodeUID).To(BeEmpty())
+	testbed.Update(w, ret, without(v1alpha1.ClusterAPIPausedAnnotation))
 	w.reaches(ret, "Waiting WaitingForVolumeDetach")
-	update(w, ret, annotated(v1alpha1.ExcludeVolumeWaitAnnotation))
+	testbed.Update(w, ret, annotated(v1alpha1.ExcludeVolumeWaitAnnotation))
 	w.Expect(w.reaches(ret, "Ready").Drain).To(Equal(v1alpha1.DrainSkipped))
 	w.untouched(n, pod)
 }
@@ -282,7 +283,7 @@ func TestOnlyAMachineSeenToGoEndsTheDrain(t *testing.T) {
 	ret := w.retire(n, ofMachine)
 	w.blockedBy(mistyped, "web Terminating")
 	w.blockedBy(ret, "web Terminating")
-	w.delete(machine)
+	w.Delete(machine)
 	w.Expect(w.reaches(ret, "Ready")).To(And(HaveField("Drain", v1alpha1.DrainSkipped), HaveField("Node", v1alpha1.NodeDeleted)))
 }
 
@@ -292,10 +293,10 @@ func TestCancellingLeavesADyingMachineCordoned(t *testing.T) {
 	n := w.node("a")
 	_, ofMachine := w.machine("example.com/power-off")
 	ret := w.retire(n, ofMachine)
-	w.Eventually(func() string { return message(read(w, ret).Status) }).Should(ContainSubstring("example.com/power-off"))
-	w.delete(ret)
+	w.Eventually(func() string { return message(testbed.Read(w, ret).Status) }).Should(ContainSubstring("example.com/power-off"))
+	w.Delete(ret)
 	w.goes(ret)
-	w.Expect(read(w, n).Spec.Unschedulable).To(BeTrue())
+	w.Expect(testbed.Read(w, n).Spec.Unschedulable).To(BeTrue())
 }
 
 func TestRefusalsComeBeforeAnyChange(t *testing.T) {
@@ -316,13 +317,13 @@ func TestRefusalsComeBeforeAnyChange(t *testing.T) {
 	w.Expect(message(w.reaches(now, "Stalled ManagedByClusterAPI"))).To(ContainSubstring("md-0"))
 	w.reaches(standing, "Stalled ManagedByClusterAPI")
 
-	w.delete(standing)
-	w.Eventually(func() string { return condition(read(w, standing).Status, belay.ConditionProgress).Reason }).Should(Equal("CheckingNode"))
-	update(w, standing, func(ret *retirement) { ret.Spec.Trigger = v1alpha1.TriggerNow })
+	w.Delete(standing)
+	w.Eventually(func() string { return condition(testbed.Read(w, standing).Status, belay.ConditionProgress).Reason }).Should(Equal("CheckingNode"))
+	testbed.Update(w, standing, func(ret *retirement) { ret.Spec.Trigger = v1alpha1.TriggerNow })
 	w.goes(standing)
 	w.untouched(n, managed)
 
-	update(w, now, func(ret *retirement) { ret.Spec.Mode = v1alpha1.ModeDrain })
+	testbed.Update(w, now, func(ret *retirement) { ret.Spec.Mode = v1alpha1.ModeDrain })
 	w.Expect(w.reaches(now, "Ready").Drain).To(Equal(v1alpha1.DrainDone))
 }
 
@@ -341,7 +342,7 @@ func TestTheAPIServerRefusesBadSpecs(t *testing.T) {
 		"infrastructureRef needs mode": func(ret *retirement) { ret.Spec.InfrastructureRef = &v1alpha1.InfrastructureRef{Kind: "A", Name: "a"} },
 		"order needs behavior Drain":   func(ret *retirement) { ret.Spec.DrainRules = []v1alpha1.DrainRule{{Behavior: "Skip", Order: 1}} },
 	} {
-		w.Expect(tryUpdate(w, ret, edit)).To(MatchError(ContainSubstring(want)))
+		w.Expect(testbed.TryUpdate(w, ret, edit)).To(MatchError(ContainSubstring(want)))
 	}
 }
 
@@ -359,7 +360,7 @@ func TestOneDrainAtATimeInOrderOfAge(t *testing.T) {
 	var first int
 	w.Eventually(func() (states []v1alpha1.DrainState) {
 		for _, ret := range rets {
-			states = append(states, read(w, ret).Status.Drain)
+			states = append(states, testbed.Read(w, ret).Status.Drain)
 		}
 		first = slices.Index(states, v1alpha1.DrainRunning)
 		return states
@@ -378,9 +379,9 @@ func TestOneDrainAtATimeInOrderOfAge(t *testing.T) {
 	w.Expect(state(w.blockedBy(rets[0], pods[0].Name+" Terminating"))).To(Equal("Waiting DrainingNode"), "its time in the queue does not count")
 	w.untouched(nodes[1], nodes[2])
 
-	update(w, rets[1], annotated(v1alpha1.ClusterAPIPausedAnnotation))
-	w.Eventually(func() string { return condition(read(w, rets[1]).Status, belay.ConditionPaused).Message }).ShouldNot(BeEmpty())
-	w.delete(rets[0])
+	testbed.Update(w, rets[1], annotated(v1alpha1.ClusterAPIPausedAnnotation))
+	w.Eventually(func() string { return condition(testbed.Read(w, rets[1]).Status, belay.ConditionPaused).Message }).ShouldNot(BeEmpty())
+	w.Delete(rets[0])
 	w.blockedBy(rets[2], pods[2].Name+" Terminating")
 	w.untouched(nodes[1])
 }
@@ -393,13 +394,13 @@ func TestAHookAddedInTheQueueHoldsUpNoOther(t *testing.T) {
 	hooked, younger := w.retire(hookedNode), w.retire(w.node("c"))
 	w.reaches(hooked, "Waiting WaitingForDrainSlot")
 	w.reaches(younger, "Waiting WaitingForDrainSlot")
-	update(w, hooked, annotated(preDrain))
+	testbed.Update(w, hooked, annotated(preDrain))
 	w.reaches(hooked, "Waiting WaitingForPreDrainHook")
 
 	w.finishDeleting(pod)
 	w.reaches(younger, "Ready")
 	w.untouched(hookedNode)
-	update(w, hooked, without(preDrain))
+	testbed.Update(w, hooked, without(preDrain))
 	w.reaches(hooked, "Ready")
 }
 
@@ -410,7 +411,7 @@ func TestTheLastControlPlaneNodeIsRefused(t *testing.T) {
 	w.node("down", controlPlane, func(n *corev1.Node) { n.Status.Conditions[0].Status = corev1.ConditionUnknown })
 	a, b := w.retire(w.node("a", controlPlane), deleting), w.retire(w.node("b", controlPlane), deleting)
 	w.start() // each would be safe alone
-	states := func() []string { return []string{state(read(w, a).Status), state(read(w, b).Status)} }
+	states := func() []string { return []string{state(testbed.Read(w, a).Status), state(testbed.Read(w, b).Status)} }
 	w.Eventually(states).Should(ConsistOf("Ready", "Stalled LastControlPlaneNode"))
 	w.node("c", controlPlane)
 	w.clock.Advance(10 * time.Second) // refills the allowance of a stalled object

@@ -2,6 +2,7 @@ package node_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -19,8 +20,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/client-go/util/retry"
+	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,9 +33,14 @@ import (
 	"github.com/belay-k8s/belay/internal/apicall"
 	"github.com/belay-k8s/belay/internal/controller/node"
 	"github.com/belay-k8s/belay/internal/sim/fleet"
+	"github.com/belay-k8s/belay/internal/testbed"
 )
 
-var cp *belaytest.ControlPlane
+var (
+	cp *belaytest.ControlPlane
+	// everyKind is the tests' scheme. The controller's has only what it asks for.
+	everyKind = runtime.NewScheme()
+)
 
 const (
 	role       = "../../../config/rbac/node/role.yaml"
@@ -47,16 +54,17 @@ type (
 )
 
 func TestMain(m *testing.M) {
+	utilruntime.Must(errors.Join(clientgoscheme.AddToScheme(everyKind), node.AddToScheme(everyKind)))
 	belaytest.Main(m, &cp, belaytest.Options{CRDPaths: []string{"../../../config/crd"}, Controllers: []string{"disruption"}})
 }
 
 // A world is a namespace with played kubelets, and a controller that holds only its generated role and serves
 // only the world's retirements. Slots and control-plane Nodes are the whole cluster's, so tests of those are not parallel.
 type world struct {
-	*WithT
+	*testbed.Bed
 	t      testing.TB
 	ctx    context.Context
-	client client.WithWatch
+	config *rest.Config
 	ns     string
 	clock  *belaytest.Clock
 	tap    apicall.Tap
@@ -66,18 +74,8 @@ type world struct {
 
 // newCluster is a world with no controller.
 func newCluster(t testing.TB, cp *belaytest.ControlPlane) *world {
-	w := &world{WithT: NewWithT(t), t: t, ctx: t.Context(), ns: cp.Namespace(t), clock: belaytest.NewClock()}
-	w.SetDefaultEventuallyTimeout(time.Minute)
-	w.SetDefaultEventuallyPollingInterval(25 * time.Millisecond)
-	w.SetDefaultConsistentlyDuration(300 * time.Millisecond)
-	w.SetDefaultConsistentlyPollingInterval(50 * time.Millisecond)
-	scheme := runtime.NewScheme()
-	w.Expect(clientgoscheme.AddToScheme(scheme)).To(Succeed())
-	w.Expect(node.AddToScheme(scheme)).To(Succeed())
-	var err error
-	w.client, err = client.NewWithWatch(cp.Config, client.Options{Scheme: scheme})
-	w.Expect(err).NotTo(HaveOccurred())
-	w.Expect(cp.Grant(w.ctx, w.ns, role)).To(Succeed())
+	w := &world{Bed: testbed.New(t, cp.Config, client.Options{Scheme: everyKind}), t: t, ctx: t.Context(), ns: cp.Namespace(t), clock: belaytest.NewClock()}
+	w.config = cp.UserWith(t, w.ns, role)
 	cp.Manager(t, ctrl.Options{Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{w.ns: {}}}}, fleet.Setup)
 	return w
 }
@@ -93,11 +91,9 @@ func newWorldWith(t testing.TB, drains int) *world {
 }
 
 func (w *world) start() {
-	cfg, err := cp.User(w.ns)
-	w.Expect(err).NotTo(HaveOccurred())
 	scheme := runtime.NewScheme()
 	w.Expect(node.AddToScheme(scheme)).To(Succeed())
-	w.stop = cp.ManagerAs(w.t, w.tap.Wrap(cfg), ctrl.Options{
+	w.stop = cp.ManagerAs(w.t, w.tap.Wrap(w.config), ctrl.Options{
 		Scheme:      scheme,
 		BaseContext: w.clock.Context,
 		Cache: cache.Options{
@@ -114,63 +110,18 @@ func (w *world) labels() map[string]string { return map[string]string{worldLabel
 func (w *world) clear() {
 	ctx, mine := context.Background(), client.MatchingLabels(w.labels())
 	var all v1alpha1.NodeRetirementList
-	w.Expect(w.client.List(ctx, &all, mine)).To(Succeed())
+	w.Expect(w.API.List(ctx, &all, mine)).To(Succeed())
 	for i := range all.Items {
-		w.Expect(w.client.Patch(ctx, &all.Items[i], client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))).To(Succeed())
+		w.Expect(w.API.Patch(ctx, &all.Items[i], client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))).To(Succeed())
 	}
-	w.Expect(w.client.DeleteAllOf(ctx, &retirement{}, mine)).To(Succeed())
-	w.Expect(w.client.DeleteAllOf(ctx, &corev1.Node{}, mine)).To(Succeed())
-}
-
-func create[T client.Object](w *world, obj T, edits ...func(T)) T {
-	w.t.Helper()
-	for _, edit := range edits {
-		edit(obj)
-	}
-	w.Expect(w.client.Create(w.ctx, obj)).To(Succeed())
-	return obj
-}
-
-type object[T any] interface {
-	*T
-	client.Object
-}
-
-// read returns obj as it is now.
-func read[T any, P object[T]](w *world, obj P) P {
-	w.t.Helper()
-	fresh := P(new(T))
-	w.Expect(w.client.Get(w.ctx, client.ObjectKeyFromObject(obj), fresh)).To(Succeed())
-	return fresh
-}
-
-func tryUpdate[T any, P object[T]](w *world, obj P, edit func(P)) error {
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		fresh := read(w, obj)
-		edit(fresh)
-		return w.client.Update(w.ctx, fresh)
-	})
-}
-
-func update[T any, P object[T]](w *world, obj P, edit func(P)) {
-	w.t.Helper()
-	w.Eventually(func() error { return tryUpdate(w, obj, edit) }).Should(Succeed())
-}
-
-func (w *world) setStatus(obj client.Object, status string) {
-	w.t.Helper()
-	w.Expect(w.client.Status().Patch(w.ctx, obj, client.RawPatch(types.MergePatchType, []byte(`{"status":`+status+`}`)))).To(Succeed())
-}
-
-func (w *world) delete(obj client.Object) {
-	w.t.Helper()
-	w.Expect(w.client.Delete(w.ctx, obj)).To(Succeed())
+	w.Expect(w.API.DeleteAllOf(ctx, &retirement{}, mine)).To(Succeed())
+	w.Expect(w.API.DeleteAllOf(ctx, &corev1.Node{}, mine)).To(Succeed())
 }
 
 // present reports whether that very object exists, terminating or not.
 func (w *world) present(obj client.Object) bool {
 	fresh := obj.DeepCopyObject().(client.Object)
-	err := w.client.Get(w.ctx, client.ObjectKeyFromObject(obj), fresh)
+	err := w.API.Get(w.ctx, client.ObjectKeyFromObject(obj), fresh)
 	w.Expect(client.IgnoreNotFound(err)).To(Succeed())
 	return err == nil && fresh.GetUID() == obj.GetUID()
 }
@@ -186,7 +137,7 @@ func (w *world) untouched(objects ...client.Object) {
 	w.t.Helper()
 	for _, obj := range objects {
 		fresh := obj.DeepCopyObject().(client.Object)
-		w.Expect(w.client.Get(w.ctx, client.ObjectKeyFromObject(obj), fresh)).To(Succeed())
+		w.Expect(w.API.Get(w.ctx, client.ObjectKeyFromObject(obj), fresh)).To(Succeed())
 		w.Expect(fresh.GetResourceVersion()).To(Equal(obj.GetResourceVersion()), "%s has changed", obj.GetName())
 	}
 }
@@ -194,7 +145,7 @@ func (w *world) untouched(objects ...client.Object) {
 func (w *world) node(name string, edits ...func(*corev1.Node)) *corev1.Node {
 	n := fleet.Node(w.ns + "-" + name)
 	n.Labels = w.labels()
-	return create(w, n, edits...)
+	return testbed.Create(w, n, edits...)
 }
 
 func (w *world) pod(n *corev1.Node, name, app string, edits ...func(*corev1.Pod)) *corev1.Pod {
@@ -203,26 +154,26 @@ func (w *world) pod(n *corev1.Node, name, app string, edits ...func(*corev1.Pod)
 	for _, edit := range edits {
 		edit(pod)
 	}
-	w.Expect(fleet.Run(w.ctx, w.client, pod)).To(Succeed())
+	w.Expect(fleet.Run(w.ctx, w.API, pod)).To(Succeed())
 	return pod
 }
 
 func stuck(pod *corev1.Pod) { pod.Annotations[fleet.Stuck] = "" }
 
 func (w *world) finishDeleting(pod *corev1.Pod) {
-	w.Expect(w.client.Delete(w.ctx, pod, client.GracePeriodSeconds(0))).To(Succeed())
+	w.Expect(w.API.Delete(w.ctx, pod, client.GracePeriodSeconds(0))).To(Succeed())
 }
 
 // budget returns once the real disruption controller has counted the app's pods.
 func (w *world) budget(name, app string, minAvailable int32) *budget {
 	cp.NeedControllers(w.t)
-	pdb := create(w, &budget{
+	pdb := testbed.Create(w, &budget{
 		ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, Name: name},
 		Spec: policyv1.PodDisruptionBudgetSpec{
 			MinAvailable: new(intstr.FromInt32(minAvailable)), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": app}},
 		},
 	})
-	w.Eventually(func() int32 { return read(w, pdb).Status.CurrentHealthy }).Should(BeNumerically(">=", minAvailable))
+	w.Eventually(func() int32 { return testbed.Read(w, pdb).Status.CurrentHealthy }).Should(BeNumerically(">=", minAvailable))
 	return pdb
 }
 
@@ -232,7 +183,7 @@ func (w *world) retirement(n *corev1.Node) *retirement {
 
 func (w *world) retire(n *corev1.Node, edits ...func(*retirement)) *retirement {
 	w.t.Helper()
-	return create(w, w.retirement(n), edits...)
+	return testbed.Create(w, w.retirement(n), edits...)
 }
 
 func deleting(ret *retirement) { ret.Spec.Mode = v1alpha1.ModeDelete }
@@ -256,7 +207,7 @@ func drainFor(d time.Duration, then v1alpha1.DrainTimeoutPolicy) func(*retiremen
 func (w *world) reaches(ret *retirement, want string) (s status) {
 	w.t.Helper()
 	w.Eventually(func() string {
-		s = read(w, ret).Status
+		s = testbed.Read(w, ret).Status
 		return state(s)
 	}).Should(Equal(want), func() string { return fmt.Sprintf("%+v", s) })
 	return s
@@ -266,7 +217,7 @@ func (w *world) reaches(ret *retirement, want string) (s status) {
 func (w *world) blockedBy(ret *retirement, want ...string) (s status) {
 	w.t.Helper()
 	w.Eventually(func() (got []string) {
-		s = read(w, ret).Status
+		s = testbed.Read(w, ret).Status
 		for _, b := range s.BlockingPods {
 			got = append(got, b.Pod[len(w.ns)+1:]+" "+b.Reason)
 		}
@@ -276,16 +227,11 @@ func (w *world) blockedBy(ret *retirement, want ...string) (s status) {
 }
 
 func state(s status) string {
-	switch ready := condition(s, belay.ConditionReady); {
-	case ready.Status == metav1.ConditionTrue:
-		return "Ready"
-	case meta.IsStatusConditionTrue(s.Conditions, belay.ConditionStalled):
-		return "Stalled " + ready.Reason
-	case strings.HasPrefix(ready.Message, "running step"):
-		return "Running " + ready.Reason
-	default:
-		return "Waiting " + ready.Reason
+	state := testbed.State(s.Conditions)
+	if strings.HasPrefix(message(s), "running step") {
+		return strings.Replace(state, "Waiting", "Running", 1)
 	}
+	return state
 }
 
 func condition(s status, kind string) metav1.Condition {
@@ -301,7 +247,7 @@ func message(s status) string { return condition(s, belay.ConditionReady).Messag
 func (w *world) events(obj client.Object, kind, reason string) func() []string {
 	return func() (messages []string) {
 		var events corev1.EventList
-		w.Expect(w.client.List(w.ctx, &events, client.MatchingFields{"involvedObject.uid": string(obj.GetUID()), "type": kind, "reason": reason})).To(Succeed())
+		w.Expect(w.API.List(w.ctx, &events, client.MatchingFields{"involvedObject.uid": string(obj.GetUID()), "type": kind, "reason": reason})).To(Succeed())
 		for _, e := range events.Items {
 			messages = append(messages, e.Message)
 		}

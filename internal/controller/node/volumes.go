@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/api/v1alpha1"
+	"github.com/belay-k8s/belay/internal/few"
 )
 
 func (r *controller) awaitVolumes(ctx context.Context, c belay.Client, ret *retirement) error {
@@ -41,7 +42,7 @@ func (r *controller) awaitVolumes(ctx context.Context, c belay.Client, ret *reti
 			return err
 		}
 		if ret.Status.BlockingVolumes = volumes[:min(len(volumes), maxListed)]; len(volumes) > 0 {
-			return belay.Wait(stageVolumes, "%s still has attached: %s", nodeRef(ret), some(volumes))
+			return belay.Wait(stageVolumes, "%s still has attached: %s", nodeRef(ret), few.Join(volumes, maxNamed, "; "))
 		}
 		r.events.Eventf(ret, nil, corev1.EventTypeNormal, eventDetached, stageVolumes, "no volume of a drained pod is attached to %s", nodeRef(ret))
 		return nil
