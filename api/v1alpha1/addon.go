@@ -166,6 +166,7 @@ type AddonSpec struct {
 	Prune bool `json:"prune,omitempty"`
 
 	// DeletionPolicy says what becomes of the objects when the Addon is deleted. Delete spares what Prune spares.
+	// A change to Delete takes effect once the Addon has its finalizer.
 	//
 	// +kubebuilder:default=Orphan
 	// +optional

@@ -75,8 +75,9 @@ spec:
                 type: string
               deletionPolicy:
                 default: Orphan
-                description: DeletionPolicy says what becomes of the objects when
-                  the Addon is deleted. Delete spares what Prune spares.
+                description: |-
+                  DeletionPolicy says what becomes of the objects when the Addon is deleted. Delete spares what Prune spares.
+                  A change to Delete takes effect once the Addon has its finalizer.
                 enum:
                 - Orphan
                 - Delete

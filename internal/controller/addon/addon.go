@@ -23,6 +23,7 @@ import (
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/api/v1alpha1"
 	"github.com/belay-k8s/belay/budget"
+	"github.com/belay-k8s/belay/internal/few"
 )
 
 // The rights to apply a package are not here: see config/rbac/addon-wide.
@@ -77,8 +78,10 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	}
 	return belay.For[*addon](mgr, name).
 		WithOptions(crcontroller.Options{MaxConcurrentReconciles: workers}).
+		Watches(&addon{}, belay.Observe(nil, r.memories.forget)).
 		Reconcile(r.install).
-		Cleanup(belay.Step(v1alpha1.ReasonDeletingObjects, r.uninstall)).
+		Cleanup(belay.Step(v1alpha1.ReasonDeletingObjects, uninstall)).
+		CleanupIf(func(a *addon) bool { return a.Spec.DeletionPolicy == v1alpha1.AddonDelete }).
 		Complete()
 }
 
@@ -122,11 +125,7 @@ func (r *controller) install(ctx context.Context, c belay.Client, a *addon) erro
 }
 
 // uninstall needs only the inventory, so neither a check nor the source can block it.
-func (r *controller) uninstall(ctx context.Context, c belay.Client, a *addon) error {
-	r.memories.forget(a)
-	if a.Spec.DeletionPolicy != v1alpha1.AddonDelete {
-		return nil
-	}
+func uninstall(ctx context.Context, c belay.Client, a *addon) error {
 	return remove(ctx, c, a, a.Status.Inventory, true)
 }
 
@@ -160,14 +159,14 @@ func inParallel[T any](items []T, f func(T) error) []error {
 
 // some joins the first few errors of each state, so that the outcome is that of them all, and counts the rest.
 func some(errs []error) error {
-	const few = 3
+	const perState = 3
 	var named []error
 	seen, more := map[v1alpha1.CheckState]int{}, 0
 	for _, err := range errs {
 		if err == nil {
 			continue
 		}
-		if seen[stateOf(err)]++; seen[stateOf(err)] > few {
+		if seen[stateOf(err)]++; seen[stateOf(err)] > perState {
 			more++
 		} else {
 			named = append(named, err)
@@ -175,7 +174,7 @@ func some(errs []error) error {
 	}
 	if more > 0 {
 		last := len(named) - 1
-		named[last] = fmt.Errorf("%w (and %d more)", named[last], more)
+		named[last] = fmt.Errorf("%w%s", named[last], few.More(more))
 	}
 	return errors.Join(named...)
 }

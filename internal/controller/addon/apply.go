@@ -236,9 +236,9 @@ func (p *pass) applyError(ctx context.Context, m manifest, err error) error {
 		namespace := blank(kindNamespace.WithVersion("v1"), "", m.GetNamespace())
 		return cmp.Or(p.c.Need(ctx, client.ObjectKeyFromObject(namespace), namespace), fmt.Errorf("%s: %w", what, err))
 	}
-	// The server calls a field that does not fit the schema an internal error.
+	// The server calls a field that does not fit the schema, or a value that it cannot decode, an internal error.
 	rejected := apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) ||
-		strings.Contains(refusal.Error(), "failed to create typed patch object")
+		strings.Contains(refusal.Error(), "failed to create typed patch object") || strings.Contains(refusal.Error(), "unable to convert unstructured object")
 	if kindOf(m.Unstructured) == kindSecret && !strings.Contains(refusal.Error(), "cannot patch resource") {
 		// The server and its webhooks quote values.
 		quiet := *refusal

@@ -33,9 +33,9 @@ func median(times []time.Duration) float64 {
 // until does something, and returns how long it is before a watch shows an object that is done.
 func until[T client.Object](w *world, list client.ObjectList, name, namespace string, do func(), done func(T) bool) time.Duration {
 	only := &client.ListOptions{Namespace: namespace, FieldSelector: fields.OneTermEqualSelector("metadata.name", name)}
-	w.Expect(w.client.List(w.ctx, list, only)).To(Succeed())
+	w.Expect(w.API.List(w.ctx, list, only)).To(Succeed())
 	only.Raw = &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}
-	events, err := w.client.Watch(w.ctx, list, only)
+	events, err := w.API.Watch(w.ctx, list, only)
 	w.Expect(err).NotTo(HaveOccurred())
 	defer events.Stop()
 	defer time.AfterFunc(time.Minute, events.Stop).Stop()
@@ -87,7 +87,7 @@ func BenchmarkInstall(b *testing.B) {
 		ns := cp.Namespace(b)
 		a := w.newAddon(fmt.Sprint(len(installs)), "targetNamespace: "+ns)
 		installs = append(installs, until(w, &v1alpha1.AddonList{}, a.Name, "",
-			func() { w.Expect(w.client.Create(w.ctx, a)).To(Succeed()) },
+			func() { w.Expect(w.API.Create(w.ctx, a)).To(Succeed()) },
 			func(a *v1alpha1.Addon) bool {
 				return meta.IsStatusConditionTrue(a.Status.Conditions, belay.ConditionReady)
 			}))

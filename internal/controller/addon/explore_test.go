@@ -22,7 +22,7 @@ func TestExplore(t *testing.T) {
 	server := httptest.NewServer(repo)
 	defer server.Close()
 
-	cp.Explore(t, belaytest.Search{Scheme: scheme, Sample: 8}, func(tr *belaytest.Trial) {
+	cp.Explore(t, belaytest.Search{Scheme: scheme, Config: cp.UserWith(t, t.Name(), role, wideRole), Sample: 8}, func(tr *belaytest.Trial) {
 		tr.Start(func(mgr ctrl.Manager) error { return addon.Setup(mgr, addon.Options{Transport: tr.Transport}) })
 		a := &v1alpha1.Addon{ObjectMeta: metav1.ObjectMeta{Name: tr.Namespace}, Spec: v1alpha1.AddonSpec{
 			Source: v1alpha1.AddonSource{URL: v1alpha1.HTTPURL(server.URL)}, Package: "app", Version: "1", TargetNamespace: tr.Namespace,

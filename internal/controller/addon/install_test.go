@@ -60,13 +60,13 @@ func TestDriftIsRepairedOnItsEvent(t *testing.T) {
 		w.patch(cm, drift)
 		w.Eventually(w.value("a")).Should(Equal("1"), drift)
 	}
-	w.Expect(w.client.Delete(w.ctx, cm)).To(Succeed())
+	w.Delete(cm)
 	w.Eventually(w.value("a")).Should(Equal("1"))
 
 	w.patch(w.object(secret), "stringData: {key: wrong}")
 	w.Eventually(func() (string, error) {
 		var s corev1.Secret
-		err := w.client.Get(w.ctx, client.ObjectKey{Namespace: w.ns, Name: "s"}, &s)
+		err := w.API.Get(w.ctx, client.ObjectKey{Namespace: w.ns, Name: "s"}, &s)
 		return string(s.Data["key"]), err
 	}).Should(Equal("right"))
 }
@@ -84,7 +84,7 @@ func TestACRDAndItsResourcesInstallTogetherInOrder(t *testing.T) {
 	w.Expect(w.find(w.widget())()).To(Succeed())
 
 	w.patch(w.object(w.widget()), "metadata: {finalizers: [example.com/hold]}")
-	w.Expect(w.client.Delete(w.ctx, a)).To(Succeed())
+	w.Delete(a)
 	w.expect(a).ToWaitFor("example.com/hold")
 	w.Expect(w.value("a")()).To(Equal("1"), "what an operator needs must outlast its resources")
 	w.patch(w.object(w.widget()), "metadata: {finalizers: null}")
@@ -100,7 +100,7 @@ func TestTheInventoryIsStoredBeforeAnApply(t *testing.T) {
 	stored := make(chan []v1alpha1.InventoryEntry, 1)
 	w.tap.Intercept(func(call apicall.Call, send func() (*http.Response, error)) (*http.Response, error) {
 		var a v1alpha1.Addon
-		if strings.HasPrefix(call.String(), "patch configmaps") && w.client.Get(w.ctx, client.ObjectKey{Name: w.ns + "-a"}, &a) == nil {
+		if strings.HasPrefix(call.String(), "patch configmaps") && w.API.Get(w.ctx, client.ObjectKey{Name: w.ns + "-a"}, &a) == nil {
 			stored <- a.Status.Inventory
 		}
 		return send()
@@ -126,13 +126,13 @@ func TestPruneFollowsFullSuccessAndSpares(t *testing.T) {
 	w.Eventually(ticking(w, w.find(web))).Should(Succeed())
 	w.says(a, "deployments.apps/$NS/web")
 	w.patch(w.object(configMap("taken", "")), "metadata: {labels: null}")
-	w.Expect(w.client.Status().Patch(w.ctx, w.object(web), w.mergePatch(
+	w.Expect(w.API.Status().Patch(w.ctx, w.object(web), w.mergePatch(
 		`status: {observedGeneration: 1, conditions: [{type: Progressing, status: "False", reason: ProgressDeadlineExceeded}]}`))).To(Succeed())
 	w.expect(a).ToBeStalled(v1alpha1.ReasonObjectFailed)
 	w.Expect(w.value("old")()).To(Equal("1"))
 	w.Expect(a.Status.Version).To(BeEmpty())
 
-	w.Expect(w.client.Status().Patch(w.ctx, w.object(web), w.mergePatch(`status: {replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1,
+	w.Expect(w.API.Status().Patch(w.ctx, w.object(web), w.mergePatch(`status: {replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1,
   conditions: [{type: Progressing, status: "True", reason: NewReplicaSetAvailable}, {type: Available, status: "True"}]}`))).To(Succeed())
 	w.expect(a).ToBeReady()
 	w.Expect(a.Status.Version).To(Equal("2.0.0"))
@@ -150,7 +150,8 @@ func TestByDefaultNothingIsDeleted(t *testing.T) {
 	w.patch(a, "spec: {version: null}")
 	w.expect(a).ToBeReady()
 	w.Expect(a.Status.Inventory).To(HaveLen(2))
-	w.Expect(w.client.Delete(w.ctx, a)).To(Succeed())
+	w.Expect(a.Finalizers).To(BeEmpty())
+	w.Delete(a)
 	w.expect(a).ToBeGone()
 	w.Expect(w.tap.Calls("delete ")).To(BeEmpty())
 	w.expect(w.addon("a", "")).ToBeReady() // it takes its orphans back
@@ -164,9 +165,9 @@ func TestARemovedCRDBlocksNoDeletion(t *testing.T) {
 	crd := w.create(w.crd())
 	w.Eventually(ticking(w, w.find(w.widget()))).Should(Succeed())
 	w.stop()
-	w.Expect(w.client.Delete(w.ctx, crd)).To(Succeed())
+	w.Delete(crd)
 	w.Eventually(w.find(w.crd())).Should(Satisfy(apierrors.IsNotFound))
-	w.Expect(w.client.Delete(w.ctx, a)).To(Succeed())
+	w.Delete(a)
 	w.start()
 	w.expect(a).ToBeGone()
 }
@@ -206,6 +207,12 @@ func TestABadPackageIsRefusedWithItsCause(t *testing.T) {
 		{configMap("a", "1") + "\n---\nkind: x\n\ty: hush", "", "InvalidManifest", "manifest.yaml:7"},
 		{configMap("a", "1") + "\n---\n" + configMap("a", "2"), "", "InvalidManifest", "is also at"},
 		{configMap("a", "1"), "patches: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: x}}]", "InvalidPatch", "matches nothing"},
+		{configMap("a", "1"), "patches: [{}]", "InvalidPatch", "spec.patches[0] is empty"},
+		{configMap("a", "1"), "patches: [{kind: List, items: []}]", "InvalidPatch", "spec.patches[0] is empty"},
+		{"{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {key: hush!}}", "", "InvalidManifest", `"key" of Secret s is not base64`},
+		{configMap("a", "1") + "\nbinaryData: {b: '!'}", "", "ObjectRejected", "base64"},
+		{"{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {cpu: much}}}", "", "ObjectRejected", "quantities"},
+		{"{apiVersion: v1, kind: Service, metadata: {name: s}, spec: {ports: [{port: 1, targetPort: 1.5}]}}", "", "ObjectRejected", "1.5"},
 		{configMap("a", "1") + "\nnope: 1", "", "ObjectRejected", "nope"},
 		{"{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {key: [hush]}}", "", "ObjectRejected", "withheld"},
 		{"{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {addons.k8s.io/min-operator-version: 2.0.0}}}", "", "VersionMismatch", "2.0.0"},

@@ -179,6 +179,9 @@ func patch(objects []manifest, from place, raw json.RawMessage) ([]manifest, err
 	if err != nil {
 		return nil, err
 	}
+	if len(patches) == 0 {
+		return nil, fmt.Errorf("%s is empty: give it the apiVersion, kind and metadata.name of an object in the package, or remove it", from)
+	}
 	for _, p := range patches {
 		similar := func(m manifest) bool { return m.GetKind() == p.GetKind() && m.GetName() == p.GetName() }
 		i := slices.IndexFunc(objects, func(m manifest) bool {

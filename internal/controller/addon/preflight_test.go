@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/belay-k8s/belay/api/v1alpha1"
+	"github.com/belay-k8s/belay/internal/testbed"
 )
 
 func states(a *v1alpha1.Addon) (all []string) {
@@ -50,14 +51,14 @@ func TestAFailedCheckEndsReadyTouchesNothingAndBlocksNoDeletion(t *testing.T) {
 	gate := w.create(configMap("gate", ""))
 	w.expect(a).ToBeReady()
 
-	w.Expect(w.client.Delete(w.ctx, gate)).To(Succeed())
+	w.Delete(gate)
 	w.expect(a).ToWaitFor("check gate")
 	w.publish("2.0.0", configMap("b", "1"))
 	w.patch(a, "spec: {version: 2.0.0}")
-	w.Eventually(w.latest(a)).Should(HaveField("Status.ObservedGeneration", a.Generation))
+	w.Eventually(testbed.Latest(w, a)).Should(HaveField("Status.ObservedGeneration", a.Generation))
 	w.Expect([]string{w.value("a")(), w.value("b")()}).To(Equal([]string{"1", "absent"}))
 
-	w.Expect(w.client.Delete(w.ctx, a)).To(Succeed())
+	w.Delete(a)
 	w.expect(a).ToBeGone()
 	w.Expect(w.value("a")()).To(Equal("absent"))
 }
@@ -75,7 +76,7 @@ func TestPrerequisitesAreAwaitedByWatch(t *testing.T) {
 	w.create(w.crd())
 	w.expect(a).ToBeReady()
 
-	w.Eventually(func() error { return w.client.Create(w.ctx, w.object(w.widget())) }).Should(Succeed())
+	w.Eventually(func() error { return w.API.Create(w.ctx, w.object(w.widget())) }).Should(Succeed())
 	w.patch(a, "spec: {preflight: [{name: up, object: {apiVersion: $NS.example.com/v1, kind: Widget, name: w, condition: Up}}]}")
 	w.expect(a).ToWaitFor("Up=True")
 	w.patch(w.object(w.widget()), `status: {conditions: [{type: Up, status: "True"}]}`)
@@ -118,7 +119,7 @@ func TestEachFailureGetsItsResponse(t *testing.T) {
 	} {
 		a := w.addon(fmt.Sprint(i), "preflight: [{name: c, "+tc.check+"}]")
 		w.says(a, tc.says)
-		w.Expect(states(w.latest(a)())).To(Equal([]string{"c " + tc.state}), tc.check)
+		w.Expect(states(testbed.Read(w, a))).To(Equal([]string{"c " + tc.state}), tc.check)
 	}
 }
 
@@ -168,7 +169,7 @@ func TestAnHTTPCheckLogsInCapturesAndLeaksNothing(t *testing.T) {
 	}
 	a := w.addon("a", check("timestamp(body.key) > timestamp(0)"))
 	discreet := func() {
-		status, err := json.Marshal(w.latest(a)().Status)
+		status, err := json.Marshal(testbed.Read(w, a).Status)
 		w.Expect(err).NotTo(HaveOccurred())
 		w.Expect(string(status)).NotTo(ContainSubstring("hush"))
 	}
@@ -197,7 +198,7 @@ func TestTheAPIServerRefusesWhatCanNeverWork(t *testing.T) {
 		"preflight: [{name: a}]":                   "exactly one",
 		"preflight: [{name: a, addon: x}, {name: a, addon: z}]": "Duplicate",
 	} {
-		w.Expect(w.client.Create(w.ctx, w.newAddon("a", spec))).To(MatchError(ContainSubstring(why)))
+		w.Expect(w.API.Create(w.ctx, w.newAddon("a", spec))).To(MatchError(ContainSubstring(why)))
 	}
 }
 
@@ -207,10 +208,10 @@ func TestAnObjectThatSomeoneElseMadeAnewDuringAFailedCheckIsRefused(t *testing.T
 	gate := w.create(configMap("gate", ""))
 	a := w.addon("a", "preflight: [{name: gate, object: {apiVersion: v1, kind: ConfigMap, name: gate}}]")
 	w.expect(a).ToBeReady()
-	w.Expect(w.client.Delete(w.ctx, gate)).To(Succeed())
+	w.Delete(gate)
 	w.expect(a).ToWaitFor("check gate")
 
-	w.Expect(w.client.Delete(w.ctx, w.object(configMap("a", "")))).To(Succeed())
+	w.Expect(w.API.Delete(w.ctx, w.object(configMap("a", "")))).To(Succeed())
 	w.create(configMap("a", "theirs"))
 	w.create(configMap("gate", ""))
 	w.says(a, "OwnedByOther")

@@ -118,6 +118,15 @@ func tidy(m manifest) error {
 		if m.Object["data"] == nil {
 			delete(m.Object, "data")
 		}
+		// The server's refusal would be withheld, so it could not name the key.
+		data, _ := m.Object["data"].(map[string]any)
+		for _, key := range slices.Sorted(maps.Keys(data)) {
+			text, _ := data[key].(string)
+			_, replaced := texts[key]
+			if _, err := base64.StdEncoding.DecodeString(text); err != nil && !replaced {
+				return fmt.Errorf("the value %q of Secret %s is not base64: encode it, or put it in stringData", key, m.GetName())
+			}
+		}
 		for key, text := range texts {
 			if unstructured.SetNestedField(m.Object, base64.StdEncoding.EncodeToString([]byte(text)), "data", key) != nil {
 				return fmt.Errorf("data of Secret %s must be a map", m.GetName())

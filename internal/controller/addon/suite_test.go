@@ -23,6 +23,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -34,6 +35,7 @@ import (
 	"github.com/belay-k8s/belay/belaytest"
 	"github.com/belay-k8s/belay/internal/apicall"
 	"github.com/belay-k8s/belay/internal/controller/addon"
+	"github.com/belay-k8s/belay/internal/testbed"
 )
 
 var (
@@ -105,11 +107,11 @@ func (s *site) seen() []string {
 
 // A world is a namespace, a site, and a controller that serves only the world's Addons.
 type world struct {
-	*WithT
+	*testbed.Bed
 	*site
 	t      testing.TB
 	ctx    context.Context
-	client client.WithWatch
+	config *rest.Config
 	ns     string
 	url    string
 	clock  *belaytest.Clock
@@ -127,17 +129,8 @@ func newWorld(t *testing.T) *world {
 }
 
 func newWorldWith(t testing.TB, roles ...string) *world {
-	w := &world{WithT: NewWithT(t), site: &site{}, t: t, ctx: t.Context(), ns: cp.Namespace(t), clock: belaytest.NewClock()}
-	w.SetDefaultEventuallyTimeout(time.Minute)
-	w.SetDefaultEventuallyPollingInterval(25 * time.Millisecond)
-	w.SetDefaultConsistentlyDuration(300 * time.Millisecond)
-	w.SetDefaultConsistentlyPollingInterval(50 * time.Millisecond)
-	var err error
-	w.client, err = client.NewWithWatch(cp.Config, client.Options{Scheme: scheme})
-	w.Expect(err).NotTo(HaveOccurred())
-	for _, file := range roles {
-		w.Expect(cp.Grant(w.ctx, w.ns, file)).To(Succeed())
-	}
+	w := &world{Bed: testbed.New(t, cp.Config, client.Options{Scheme: scheme}), site: &site{}, t: t, ctx: t.Context(), ns: cp.Namespace(t), clock: belaytest.NewClock()}
+	w.config = cp.UserWith(t, w.ns, roles...)
 	server := httptest.NewServer(w.site)
 	t.Cleanup(server.Close)
 	w.url, w.opts = server.URL, addon.Options{Root: t.TempDir(), Timeout: 5 * time.Minute}
@@ -146,10 +139,7 @@ func newWorldWith(t testing.TB, roles ...string) *world {
 }
 
 func (w *world) start() {
-	cfg, err := cp.User(w.ns)
-	w.Expect(err).NotTo(HaveOccurred())
-	cfg.QPS = -1
-	w.stop = cp.ManagerAs(w.t, w.tap.Wrap(cfg), ctrl.Options{
+	w.stop = cp.ManagerAs(w.t, w.tap.Wrap(w.config), ctrl.Options{
 		Scheme:      scheme,
 		BaseContext: w.clock.Context,
 		Logger: funcr.New(func(_, line string) {
@@ -192,9 +182,7 @@ func (w *world) newAddon(name, spec string) *v1alpha1.Addon {
 
 func (w *world) addon(name, spec string) *v1alpha1.Addon {
 	w.t.Helper()
-	a := w.newAddon(name, spec)
-	w.Expect(w.client.Create(w.ctx, a)).To(Succeed())
-	return a
+	return testbed.Create(w, w.newAddon(name, spec))
 }
 
 func (w *world) object(text string) *unstructured.Unstructured {
@@ -206,16 +194,14 @@ func (w *world) object(text string) *unstructured.Unstructured {
 
 func (w *world) create(text string) *unstructured.Unstructured {
 	w.t.Helper()
-	obj := w.object(text)
-	w.Expect(w.client.Create(w.ctx, obj)).To(Succeed())
-	return obj
+	return testbed.Create(w, w.object(text))
 }
 
 // find returns a function that looks for the object that text describes.
 func (w *world) find(text string) func() error {
 	return func() error {
 		obj := w.object(text)
-		return w.client.Get(w.ctx, client.ObjectKeyFromObject(obj), obj)
+		return w.API.Get(w.ctx, client.ObjectKeyFromObject(obj), obj)
 	}
 }
 
@@ -227,20 +213,11 @@ func (w *world) mergePatch(text string) client.Patch {
 
 func (w *world) patch(obj client.Object, text string) {
 	w.t.Helper()
-	w.Expect(retry.RetryOnConflict(retry.DefaultBackoff, func() error { return w.client.Patch(w.ctx, obj, w.mergePatch(text)) })).To(Succeed())
+	w.Expect(retry.RetryOnConflict(retry.DefaultBackoff, func() error { return w.API.Patch(w.ctx, obj, w.mergePatch(text)) })).To(Succeed())
 }
 
 func (w *world) expect(a *v1alpha1.Addon) belaytest.Expectation[*v1alpha1.Addon] {
-	return belaytest.Expect(w.t, w.client, a)
-}
-
-// latest returns a function that reads a anew.
-func (w *world) latest(a *v1alpha1.Addon) func() *v1alpha1.Addon {
-	return func() *v1alpha1.Addon {
-		fresh := &v1alpha1.Addon{}
-		w.Expect(w.client.Get(w.ctx, client.ObjectKeyFromObject(a), fresh)).To(Succeed())
-		return fresh
-	}
+	return belaytest.Expect(w.t, w.API, a)
 }
 
 // says waits for the Addon's message to have all the words.
@@ -248,7 +225,7 @@ func (w *world) says(a *v1alpha1.Addon, words ...string) {
 	w.t.Helper()
 	for _, word := range words {
 		w.Eventually(func() string {
-			if ready := meta.FindStatusCondition(w.latest(a)().Status.Conditions, belay.ConditionReady); ready != nil {
+			if ready := meta.FindStatusCondition(testbed.Read(w, a).Status.Conditions, belay.ConditionReady); ready != nil {
 				return ready.Reason + ": " + ready.Message
 			}
 			return ""
@@ -287,7 +264,7 @@ func configMaps(n int) (docs []string) {
 func (w *world) value(name string) func() string {
 	return func() string {
 		var cm corev1.ConfigMap
-		if err := w.client.Get(w.ctx, client.ObjectKey{Namespace: w.ns, Name: name}, &cm); err != nil {
+		if err := w.API.Get(w.ctx, client.ObjectKey{Namespace: w.ns, Name: name}, &cm); err != nil {
 			w.Expect(client.IgnoreNotFound(err)).To(Succeed())
 			return "absent"
 		}
