@@ -30,6 +30,7 @@ import (
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/testbed"
 	"github.com/belay-k8s/belay/internal/testrig"
 	"github.com/belay-k8s/belay/internal/why"
 	"github.com/belay-k8s/belay/inuse"
@@ -44,21 +45,17 @@ func TestMain(m *testing.M) {
 }
 
 type rig struct {
-	*WithT
+	*testbed.Bed
 	t              testing.TB
 	ns, kubeconfig string
-	api            client.Client
 }
 
 func newRig(t testing.TB) *rig {
 	t.Helper()
-	r := &rig{WithT: NewWithT(t), t: t, ns: cp.Namespace(t), kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
-	r.SetDefaultEventuallyTimeout(time.Minute)
+	bed := testbed.New(t, cp.Config, client.Options{Scheme: testrig.Scheme(), FieldOwner: "their-operator"})
+	r := &rig{Bed: bed, t: t, ns: cp.Namespace(t), kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
 	r.SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	r.Expect(os.WriteFile(r.kubeconfig, cp.Kubeconfig(), 0o600)).To(Succeed())
-	var err error
-	r.api, err = client.New(cp.Config, client.Options{Scheme: testrig.Scheme(), FieldOwner: "their-operator"})
-	r.Expect(err).NotTo(HaveOccurred())
 	return r
 }
 
@@ -81,17 +78,6 @@ func (r *rig) meta(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: r.ns, Name: name}
 }
 
-func create[T client.Object](r *rig, obj T) T {
-	r.t.Helper()
-	r.Expect(r.api.Create(r.t.Context(), obj)).To(Succeed())
-	return obj
-}
-
-func (r *rig) setStatus(obj client.Object, status string) {
-	r.t.Helper()
-	r.Expect(r.api.Status().Patch(r.t.Context(), obj, client.RawPatch(types.MergePatchType, []byte(`{"status":`+status+`}`)))).To(Succeed())
-}
-
 func stalledStatus(message string) string {
 	text, _ := json.Marshal(message)
 	condition := `{"type":%q,"status":%q,"reason":"Broken","message":%s,"lastTransitionTime":"` + time.Now().UTC().Format(time.RFC3339) + `"}`
@@ -100,15 +86,15 @@ func stalledStatus(message string) string {
 
 // stalled makes an object of some other operator's.
 func (r *rig) stalled(name, message string) *Widget {
-	w := create(r, &Widget{ObjectMeta: r.meta(name)})
-	r.setStatus(w, stalledStatus(message))
+	w := testbed.Create(r, &Widget{ObjectMeta: r.meta(name)})
+	r.SetStatus(w, stalledStatus(message))
 	return w
 }
 
 func TestFromANamespaceDownToTheRootCause(t *testing.T) {
 	r := newRig(t)
 	const name = "test.belay.dev/claim"
-	cp.Manager(t, ctrl.Options{Scheme: r.api.Scheme(), Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{r.ns: {}}}}, func(mgr ctrl.Manager) error {
+	cp.Manager(t, ctrl.Options{Scheme: r.API.Scheme(), Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{r.ns: {}}}}, func(mgr ctrl.Manager) error {
 		_, err := inuse.Protect[*Widget](mgr, "test.belay.dev/in-use", inuse.Options{}, inuse.By(name, func(w *Widget) []client.ObjectKey {
 			return []client.ObjectKey{{Namespace: w.Namespace, Name: w.Spec["pool"]}}
 		}))
@@ -117,17 +103,17 @@ func TestFromANamespaceDownToTheRootCause(t *testing.T) {
 				return c.Need(ctx, client.ObjectKey{Namespace: w.Namespace, Name: "grid-login"}, &corev1.Secret{})
 			})).Complete())
 	})
-	pool, claim := create(r, &Widget{ObjectMeta: r.meta("pool"), Spec: map[string]string{"size": "1"}}), create(r, &Widget{ObjectMeta: r.meta("claim"), Spec: map[string]string{"pool": "pool"}})
+	pool, claim := testbed.Create(r, &Widget{ObjectMeta: r.meta("pool"), Spec: map[string]string{"size": "1"}}), testbed.Create(r, &Widget{ObjectMeta: r.meta("claim"), Spec: map[string]string{"pool": "pool"}})
 	for n, w := range []*Widget{pool, claim} {
 		r.Eventually(func() ([]string, error) {
-			err := r.api.Get(t.Context(), client.ObjectKeyFromObject(w), w)
+			err := r.API.Get(t.Context(), client.ObjectKeyFromObject(w), w)
 			return w.Finalizers, err
 		}).Should(HaveLen(1 + n))
 	}
 	r.Eventually(func() string { return r.belay("why", "widget", "claim") }).Should(Equal("widgets.test.belay.dev/prod/claim  ready\n"))
 	r.Expect(r.belay("why", "widget", "pool")).To(ContainSubstring("no controller has seen it"))
 	for _, obj := range []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.ns}}, pool, claim} {
-		r.Expect(r.api.Delete(t.Context(), obj)).To(Succeed())
+		r.Expect(r.API.Delete(t.Context(), obj)).To(Succeed())
 	}
 
 	manager := filepath.Base(os.Args[0])
@@ -148,22 +134,38 @@ func TestFromANamespaceDownToTheRootCause(t *testing.T) {
 	r.Eventually(func() string { return r.belay("why", "widgets/claim") }).Should(ContainSubstring("next: kubectl belay resume -n prod widgets.test.belay.dev/claim"))
 	r.belay("resume", "widgets.test.belay.dev/"+r.ns+"/claim")
 	r.belay("retry", "Widget.v1.test.belay.dev", "claim")
-	r.Expect(r.api.Get(t.Context(), client.ObjectKeyFromObject(claim), claim)).To(Succeed())
+	r.Expect(r.API.Get(t.Context(), client.ObjectKeyFromObject(claim), claim)).To(Succeed())
 	r.Expect(claim.Annotations).To(And(HaveLen(1), HaveKey(belay.AnnotationRetry)))
+}
+
+func TestAdviceKnowsBelayWithoutAStepOrADeadline(t *testing.T) {
+	r := newRig(t)
+	outcomes := map[string]error{"stalled": belay.Stall("TooLarge", "too large"), "waiting": belay.Wait("Approval", "not approved").NoDeadline()}
+	cp.Manager(t, ctrl.Options{Scheme: r.API.Scheme(), Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{r.ns: {}}}}, func(mgr ctrl.Manager) error {
+		return belay.For[*Widget](mgr, "test.belay.dev/advice").
+			Reconcile(func(_ context.Context, _ belay.Client, w *Widget) error { return outcomes[w.Name] }).Complete()
+	})
+	for name, advice := range map[string]string{"stalled": "kubectl belay retry -n prod widgets.test.belay.dev/stalled", "waiting": "will not come"} {
+		w := testbed.Create(r, &Widget{ObjectMeta: r.meta(name)})
+		bystander := &corev1.Pod{ObjectMeta: r.meta(name), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "none"}}}}
+		r.Expect(ctrl.SetControllerReference(w, bystander, r.API.Scheme())).To(Succeed())
+		testbed.Create(r, bystander)
+		r.Eventually(func() string { return r.belay("why", "widget", name) }).Should(And(HaveSuffix(advice+"\n"), Not(ContainSubstring("pods/"))))
+	}
 }
 
 func TestAnyOperatorsObjects(t *testing.T) {
 	r := newRig(t)
 	labels, spec := map[string]string{"app": "web"}, corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "none"}}}
-	web := create(r, &appsv1.Deployment{ObjectMeta: r.meta("web"), Spec: appsv1.DeploymentSpec{
+	web := testbed.Create(r, &appsv1.Deployment{ObjectMeta: r.meta("web"), Spec: appsv1.DeploymentSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: labels},
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: spec},
 	}})
-	r.setStatus(web, `{"observedGeneration":1}`)
+	r.SetStatus(web, `{"observedGeneration":1}`)
 	pod := &corev1.Pod{ObjectMeta: r.meta("web-0"), Spec: spec}
-	r.Expect(ctrl.SetControllerReference(web, pod, r.api.Scheme())).To(Succeed())
-	r.setStatus(create(r, pod), `{"conditions":[{"type":"PodScheduled","status":"False","reason":"Pending","message":"persistentvolumeclaim \"data\" not found"}]}`)
-	create(r, &corev1.Event{
+	r.Expect(ctrl.SetControllerReference(web, pod, r.API.Scheme())).To(Succeed())
+	r.SetStatus(testbed.Create(r, pod), `{"conditions":[{"type":"PodScheduled","status":"False","reason":"Pending","message":"persistentvolumeclaim \"data\" not found"}]}`)
+	testbed.Create(r, &corev1.Event{
 		ObjectMeta: r.meta("e"), InvolvedObject: corev1.ObjectReference{Namespace: r.ns, UID: pod.UID}, LastTimestamp: metav1.Now(),
 		Type: corev1.EventTypeWarning, Reason: "FailedScheduling", Message: "0/3 nodes",
 	})
@@ -178,20 +180,20 @@ func TestAnyOperatorsObjects(t *testing.T) {
 `))
 
 	edited := r.stalled("edited", "old news")
-	r.Expect(r.api.Patch(t.Context(), edited, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"a":"b"}}`)))).To(Succeed())
+	r.Expect(r.API.Patch(t.Context(), edited, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"a":"b"}}`)))).To(Succeed())
 	r.Expect(r.belay("why", "widget/edited")).To(ContainSubstring("has not seen generation 2; the status is of generation 1"))
 
 	held := &corev1.Secret{ObjectMeta: r.meta("held"), StringData: map[string]string{"k": "hunter2"}}
 	held.Finalizers, held.Annotations = []string{"example.com/theirs"}, map[string]string{corev1.LastAppliedConfigAnnotation: "hunter2"}
-	r.Expect(r.api.Delete(t.Context(), create(r, held))).To(Succeed())
+	r.Expect(r.API.Delete(t.Context(), testbed.Create(r, held))).To(Succeed())
 	r.Expect(r.belay("why", "secret/held", "-o", "json")).To(And(ContainSubstring("finalizer example.com/theirs, set by their-operator"), Not(ContainSubstring("hunter2"))))
 }
 
 func TestPodsSayWhatIsWrong(t *testing.T) {
 	r := newRig(t)
 	pod := func(name, status string) *corev1.Pod {
-		p := create(r, &corev1.Pod{ObjectMeta: r.meta(name), Spec: corev1.PodSpec{NodeName: "n", Containers: []corev1.Container{{Name: "c", Image: "none"}}}})
-		r.setStatus(p, status)
+		p := testbed.Create(r, &corev1.Pod{ObjectMeta: r.meta(name), Spec: corev1.PodSpec{NodeName: "n", Containers: []corev1.Container{{Name: "c", Image: "none"}}}})
+		r.SetStatus(p, status)
 		return p
 	}
 	pod("evicted", `{"phase":"Failed","reason":"Evicted","message":"low on memory"}`)
@@ -201,7 +203,7 @@ func TestPodsSayWhatIsWrong(t *testing.T) {
 	r.Expect(r.belay("why", "pod/waiting")).To(And(
 		ContainSubstring("container c: CreateContainerConfigError"), ContainSubstring("└─ secrets/prod/db  not found (a guess)")))
 
-	r.Expect(r.api.Delete(t.Context(), waiting)).To(Succeed())
+	r.Expect(r.API.Delete(t.Context(), waiting)).To(Succeed())
 	r.Expect(r.belay("why", "pod/waiting")).To(ContainSubstring("next: no finalizer holds it: check that its node is up"))
 }
 
@@ -209,7 +211,7 @@ func TestStuckClaimsNoMoreThanItKnows(t *testing.T) {
 	r := newRig(t)
 	held := &corev1.ConfigMap{ObjectMeta: r.meta("held")}
 	held.Finalizers = []string{"example.com/theirs"}
-	r.Expect(r.api.Delete(t.Context(), create(r, held))).To(Succeed())
+	r.Expect(r.API.Delete(t.Context(), testbed.Create(r, held))).To(Succeed())
 	r.Expect(r.belay("stuck", "--terminating-for=0s")).To(ContainSubstring("finalizer example.com/theirs, set by their-operator"))
 	r.Expect(r.belay("stuck", "--as=nobody")).To(HavePrefix("Nothing is stuck among what could be read.\n"))
 	r.Expect(r.belay("stuck", "-n", "mistyped")).To(Equal("error: namespaces \"mistyped\" not found\nexit 1"))
@@ -217,13 +219,13 @@ func TestStuckClaimsNoMoreThanItKnows(t *testing.T) {
 
 func TestAnUnavailableAPIServiceHoldsANamespace(t *testing.T) {
 	r := newRig(t)
-	service := create(r, &unstructured.Unstructured{Object: map[string]any{
+	service := testbed.Create(r, &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": map[string]any{"name": "v1.dead.belay.dev"},
 		"spec": map[string]any{"group": "dead.belay.dev", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1, "service": map[string]any{"namespace": r.ns, "name": "absent"}},
 	}})
-	r.Expect(r.api.Delete(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.ns}})).To(Succeed())
+	r.Expect(r.API.Delete(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.ns}})).To(Succeed())
 	r.Eventually(func() string { return r.belay("why", "ns", r.ns) }).Should(MatchRegexp(`└─ apiservices.apiregistration.k8s.io/v1.dead.belay.dev  not ready for T\n +service/absent in "prod" is not present`))
-	r.Expect(r.api.Delete(t.Context(), service)).To(Succeed())
+	r.Expect(r.API.Delete(t.Context(), service)).To(Succeed())
 	r.Eventually(func() string { return r.belay("stuck") }).ShouldNot(ContainSubstring("note:"))
 }
 
@@ -250,8 +252,8 @@ func TestCyclesEndAndTextStaysText(t *testing.T) {
 func TestWhatMayNotBeReadIsSaid(t *testing.T) {
 	r := newRig(t)
 	r.stalled("w", "check secrets/"+r.ns+"/login")
-	create(r, &rbacv1.Role{ObjectMeta: r.meta("r"), Rules: []rbacv1.PolicyRule{{APIGroups: []string{"test.belay.dev"}, Resources: []string{"widgets"}, Verbs: []string{"get", "list"}}}})
-	create(r, &rbacv1.RoleBinding{ObjectMeta: r.meta("r"), RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "r"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "guest"}}})
+	testbed.Create(r, &rbacv1.Role{ObjectMeta: r.meta("r"), Rules: []rbacv1.PolicyRule{{APIGroups: []string{"test.belay.dev"}, Resources: []string{"widgets"}, Verbs: []string{"get", "list"}}}})
+	testbed.Create(r, &rbacv1.RoleBinding{ObjectMeta: r.meta("r"), RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "r"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "guest"}}})
 	r.Eventually(func() string { return r.belay("why", "--as=guest", "widget/w") }).Should(And(
 		ContainSubstring("└─ secrets/prod/login  unreadable"), HaveSuffix("note: could not read events: you may not list them\n")))
 	r.Expect(r.belay("stuck", "--as=guest")).To(MatchRegexp(`^widgets.test.belay.dev/prod/w  stalled(?s:.*)note: could not read .* and \d+ more: you may not list them\n$`))
@@ -287,7 +289,7 @@ func BenchmarkPlugin(b *testing.B) {
 			if name := fmt.Sprint("w", n); n%2 == 0 {
 				r.stalled(name, fmt.Sprintf("waiting for secrets/%s/login-%d: not found", r.ns, n%50))
 			} else {
-				create(r, &Widget{ObjectMeta: r.meta(name)})
+				testbed.Create(r, &Widget{ObjectMeta: r.meta(name)})
 			}
 			return nil
 		})

@@ -20,6 +20,8 @@ const (
 	quietConflicts = 5
 	// quietQueue is how long an object waits for a budget's turn without a word.
 	quietQueue = 30 * time.Second
+
+	resting = "resting until the object, or something that it read, changes"
 )
 
 // Input is all that a decision depends on.
@@ -136,6 +138,9 @@ func conditions(in Input, d Decision, clocks clocks) []metav1.Condition {
 	}
 	if progress := clocks.record.Condition(clocks.since); progress != nil {
 		others = append(others, *progress)
+	} else if d.State == status.StateStalled {
+		// Other controllers write Stalled too. This tells people and tools that the object will recover by itself.
+		others = append(others, metav1.Condition{Type: status.Progress, Status: metav1.ConditionFalse, Reason: status.Stalled, Message: resting})
 	}
 	all := slices.Insert(others, 0, ready)
 	for i := range all {

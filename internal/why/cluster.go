@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/belay-k8s/belay/internal/few"
 	"github.com/belay-k8s/belay/internal/ref"
 )
 
@@ -244,17 +245,9 @@ func (c *cluster) gaps() []string {
 	}
 	var lines []string
 	for _, cause := range slices.Sorted(maps.Keys(byCause)) {
-		lines = append(lines, Printable(fmt.Sprintf("could not read %s: %s", some(byCause[cause], 5), cause)))
+		lines = append(lines, Printable(fmt.Sprintf("could not read %s: %s", few.Join(byCause[cause], 5, ", "), cause)))
 	}
 	return lines
-}
-
-// some joins the first n names, and counts the rest.
-func some(names []string, n int) string {
-	if len(names) <= n {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:n], ", "), len(names)-n)
 }
 
 func sortRefs(names []ref.Ref) []ref.Ref {

@@ -185,8 +185,10 @@ func firstFalse(conditions []metav1.Condition) *metav1.Condition {
 
 func (f *Finding) readClocks(conditions []metav1.Condition, now time.Time) {
 	record := status.ReadRecord(conditions)
-	f.Step, f.Deadline, f.byBelay = Printable(record.Step), record.Deadline, record.Step != "" || !record.Deadline.IsZero()
-	if progress := meta.FindStatusCondition(conditions, status.Progress); f.byBelay && f.State != Stalled {
+	progress := meta.FindStatusCondition(conditions, status.Progress)
+	f.Step, f.Deadline = Printable(record.Step), record.Deadline
+	f.byBelay = progress != nil && (record.Step != "" || record.Finished != "" || progress.Reason == status.Reconciling || progress.Reason == status.Stalled)
+	if f.byBelay && f.State != Stalled {
 		f.Since = progress.LastTransitionTime.Time
 	}
 	f.Message, f.NextAttempt = status.CutNextTry(f.Message)
@@ -223,6 +225,8 @@ func (f *Finding) advise() {
 		f.Advice = "if this lasts, check that kube-controller-manager is running, and read its log"
 	case f.State == Terminating:
 		f.Advice = "check that the controller of each finalizer is running, and read its log; removing a finalizer by hand skips its cleanup"
+	case f.byBelay && f.State == Stalled:
+		f.Advice = "mend that; editing it, or what it reads, runs it again, and after a fix anywhere else: kubectl belay retry " + target
 	case f.byBelay && f.State != Waiting:
 		f.Advice = "mend that; it recovers by itself, or at once with: kubectl belay retry " + target
 	case f.State == Waiting:
