@@ -27,7 +27,7 @@ func heap() float64 {
 // BenchmarkTrackingMemory reports what Belay keeps for an object with three
 // dependencies of its own, beyond the manager's cache, and how that grows over a million passes.
 func BenchmarkTrackingMemory(b *testing.B) {
-	const objects, passes = 2000, 1_000_000
+	const objects = 2000
 	r := newRig(b)
 	r.options.BaseContext = nil
 	r.widgets(objects)
@@ -56,6 +56,13 @@ func BenchmarkTrackingMemory(b *testing.B) {
 		}
 	}
 	measure := func() float64 {
+		// What a running pass allocates during a collection would count as kept.
+		last := int64(-1)
+		r.Eventually(func() bool {
+			before := last
+			last = r.passes.Load()
+			return last == before
+		}).WithPolling(time.Second).Should(BeTrue())
 		r.tap.Reset()
 		return heap()
 	}
@@ -66,11 +73,17 @@ func BenchmarkTrackingMemory(b *testing.B) {
 	r.awaitMetric(objects+1, "belay_objects", "Ready")
 	tracked := measure()
 
-	for b.Loop() {
+	run := func(passes int64) float64 {
 		limit.Store(r.passes.Load() + passes)
 		touchAll()
 		r.Eventually(r.passes.Load).WithTimeout(10 * time.Minute).Should(BeNumerically(">=", limit.Load()))
+		return measure()
+	}
+	warm := run(500_000) // by when the work queue has held every object at once
+	var last float64
+	for b.Loop() {
+		last = run(1_000_000)
 	}
 	b.ReportMetric((tracked-before)/objects, "B/object")
-	b.ReportMetric((measure()-before)/objects, "B/object-after")
+	b.ReportMetric((last-warm)/objects, "B/object-growth")
 }

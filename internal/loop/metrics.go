@@ -47,14 +47,20 @@ type metrics struct {
 
 	mu      sync.Mutex
 	reasons map[string]bool
+	places  map[place]*place
 }
 
 // standing is where an object is counted.
 type standing struct {
+	place *place // nil if nowhere
+	since int64  // Unix nanoseconds
+	held  bool
+}
+
+// place is shared by all the objects that are counted in it.
+type place struct {
 	state  status.State
 	reason string
-	since  int64 // Unix nanoseconds
-	held   bool
 }
 
 func (m *metrics) bounded(reason string) string {
@@ -78,21 +84,35 @@ func (m *metrics) move(s *standing, state status.State, reason string, held bool
 		heldGauge.WithLabelValues(m.controller).Dec()
 	}
 	s.held = held
-	if state != "" {
-		reason = m.bounded(reason)
-	}
-	if s.state == state && s.reason == reason {
+	from, to := s.place, m.placeOf(state, reason)
+	if from == to {
 		return
 	}
-	if s.state == status.StateWaiting {
-		waitSeconds.WithLabelValues(m.controller, s.reason).Observe(now.Sub(time.Unix(0, s.since)).Seconds())
+	if from != nil {
+		objectsGauge.WithLabelValues(m.controller, string(from.state), from.reason).Dec()
+		if from.state == status.StateWaiting {
+			waitSeconds.WithLabelValues(m.controller, from.reason).Observe(now.Sub(time.Unix(0, s.since)).Seconds())
+		}
 	}
-	if s.state != "" {
-		objectsGauge.WithLabelValues(m.controller, string(s.state), s.reason).Dec()
+	if s.place, s.since = to, now.UnixNano(); to != nil {
+		objectsGauge.WithLabelValues(m.controller, string(to.state), to.reason).Inc()
 	}
-	if *s = (standing{state, reason, now.UnixNano(), held}); state != "" {
-		objectsGauge.WithLabelValues(m.controller, string(state), reason).Inc()
+}
+
+func (m *metrics) placeOf(state status.State, reason string) *place {
+	if state == "" {
+		return nil
 	}
+	p := place{state, m.bounded(reason)}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.places[p] == nil {
+		if m.places == nil {
+			m.places = map[place]*place{}
+		}
+		m.places[p] = new(p)
+	}
+	return m.places[p]
 }
 
 func (m *metrics) passRan(causes track.Cause) {

@@ -41,6 +41,7 @@ func NewCluster(c cluster.Cluster) *Cluster {
 		feeds:   map[feedKey]*feed{},
 		running: map[schema.GroupKind]int{},
 		indexes: map[schema.GroupVersionKind]map[string]client.IndexerFunc{},
+		polls:   index{stops: map[*bucket]func(){}},
 		polling: make(chan struct{}, maxPollsInFlight),
 	}
 }

@@ -188,8 +188,8 @@ func (c *Client) getBody(ctx context.Context, f *feed, k kind, i *interest, know
 func (f *feed) body(known, like client.Object) client.Object {
 	f.interests.mu.Lock()
 	defer f.interests.mu.Unlock()
-	b := f.interests.buckets[slot{known.GetNamespace(), known.GetName()}]
-	if b == nil || b.body == nil || reflect.TypeOf(b.body) != reflect.TypeOf(like) ||
+	b := f.interests.buckets[slot{known.GetNamespace(), known.GetName()}.id()]
+	if b == nil || b.body == nil || reflect.TypeOf(b.body) != reflect.TypeOf(like) || b.body.GetUID() != known.GetUID() ||
 		Newer(known.GetResourceVersion(), b.body.GetResourceVersion()) {
 		return nil
 	}

@@ -1,8 +1,10 @@
 package track
 
 import (
+	"hash/maphash"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/selection"
@@ -12,6 +14,13 @@ import (
 // slot is where an event finds interests without looking at any other. Its term
 // is an object's name or, starting with a slash, something that a listed object has.
 type slot struct{ namespace, term string }
+
+// slotID stands for a slot in a quarter of its memory. If two ever shared one, their objects would get spare passes.
+type slotID uint64
+
+var slotSeed = maphash.MakeSeed()
+
+func (s slot) id() slotID { return slotID(maphash.Comparable(slotSeed, s)) }
 
 const everything = "/"
 
@@ -35,34 +44,38 @@ type interest struct {
 // thousand leaves in constant time.
 type bucket struct {
 	index *index
-	slot  slot
+	id    slotID
 	head  *interest
-	size  int
+	size  int32
+	// ofList says that the slot is not an object's name.
+	ofList bool
 	// body is the object, if the feed has only its metadata. It goes with the last interest.
 	body client.Object
-	// stop ends the slot's poll.
-	stop func()
 }
 
 type index struct {
 	mu      sync.Mutex
-	buckets map[slot]*bucket
-	lists   int                           // how many slots are not an object's name
+	buckets map[slotID]*bucket
+	lists   int                           // how many buckets are ofList
 	fields  map[string]client.IndexerFunc // for the field terms in use; replaced, never changed
+	// stops end the buckets' polls.
+	stops map[*bucket]func()
 }
 
 // add files i under s, and reports whether it is the first there.
 func (x *index) add(s slot, i *interest) (first bool) {
+	id := s.id()
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	b := x.buckets[s]
+	b := x.buckets[id]
 	if first = b == nil; first {
 		if x.buckets == nil {
-			x.buckets = map[slot]*bucket{}
+			x.buckets = map[slotID]*bucket{}
 		}
-		b = &bucket{index: x, slot: s}
-		x.buckets[s] = b
-		x.lists += s.weight()
+		b = &bucket{index: x, id: id, ofList: strings.HasPrefix(s.term, everything)}
+		if x.buckets[id] = b; b.ofList {
+			x.lists++
+		}
 	}
 	i.bucket, i.next = b, b.head
 	if b.head != nil {
@@ -73,17 +86,10 @@ func (x *index) add(s slot, i *interest) (first bool) {
 	return first
 }
 
-func (s slot) weight() int {
-	if len(s.term) > 0 && s.term[0] == everything[0] {
-		return 1
-	}
-	return 0
-}
-
 func (i *interest) remove() {
-	b := i.bucket
-	b.index.mu.Lock()
-	defer b.index.mu.Unlock()
+	b, x := i.bucket, i.bucket.index
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	if i.next != nil {
 		i.next.prev = i.prev
 	}
@@ -93,12 +99,15 @@ func (i *interest) remove() {
 		b.head = i.next
 	}
 	i.prev, i.next = nil, nil
-	if b.size--; b.size == 0 {
-		delete(b.index.buckets, b.slot)
-		b.index.lists -= b.slot.weight()
-		if b.stop != nil {
-			b.stop()
-		}
+	if b.size--; b.size > 0 {
+		return
+	}
+	if delete(x.buckets, b.id); b.ofList {
+		x.lists--
+	}
+	if stop := x.stops[b]; stop != nil {
+		stop()
+		delete(x.stops, b)
 	}
 }
 
@@ -115,7 +124,7 @@ func (b *bucket) appendTo(all []*interest) []*interest {
 func (x *index) candidates(e *Event) []*interest {
 	namespace := e.After.GetNamespace()
 	x.mu.Lock()
-	found := x.buckets[slot{namespace, e.After.GetName()}].appendTo(nil)
+	found := x.buckets[slot{namespace, e.After.GetName()}.id()].appendTo(nil)
 	lists, indexers := x.lists, x.fields
 	x.mu.Unlock()
 	if lists == 0 {
@@ -130,9 +139,9 @@ func (x *index) candidates(e *Event) []*interest {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, term := range slices.Compact(terms) {
-		found = x.buckets[slot{"", term}].appendTo(found)
+		found = x.buckets[slot{"", term}.id()].appendTo(found)
 		if namespace != "" {
-			found = x.buckets[slot{namespace, term}].appendTo(found)
+			found = x.buckets[slot{namespace, term}.id()].appendTo(found)
 		}
 	}
 	return found
@@ -191,8 +200,8 @@ func (x *index) termsFor(namespace string, f *filter) []string {
 	}
 	crowd := func(terms []string) (n int) {
 		for _, term := range terms {
-			if b := x.buckets[slot{namespace, term}]; b != nil {
-				n += b.size
+			if b := x.buckets[slot{namespace, term}.id()]; b != nil {
+				n += int(b.size)
 			}
 		}
 		return n

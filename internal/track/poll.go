@@ -41,7 +41,7 @@ func (c *Cluster) schedulePoll(b *bucket, pace clock.Backoff, fetch func(context
 	if b.size == 0 || c.ctx.Err() != nil {
 		return
 	}
-	b.stop = c.clock.At(c.clock.Now().Add(pace.Delay(quiet, clock.Jitter())), func() {
+	c.polls.stops[b] = c.clock.At(c.clock.Now().Add(pace.Delay(quiet, clock.Jitter())), func() {
 		if c.pollOnce(b, fetch) {
 			quiet = -1
 		}
