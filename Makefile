@@ -3,6 +3,7 @@
 CONTROLLER_GEN := bin/controller-gen
 GOLANGCI_LINT := bin/golangci-lint
 PROTOGEN := bin/protogen
+PROMTOOL := $(or $(shell command -v promtool),bin/promtool)
 AUTOSCALER := internal/controller/oke/externalgrpc
 CONTROLLERS := $(notdir $(wildcard internal/controller/*))
 EXAMPLE := examples/database
@@ -11,6 +12,7 @@ EXAMPLE := examples/database
 PACKAGES ?= ./...
 TESTFLAGS ?=
 BENCHFLAGS ?=
+DURATION ?= 10m
 
 VERSION ?= dev
 IMAGE ?= belay-operator
@@ -18,7 +20,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 RAPID_SEED ?= 1
 EXPLORED ?= $(addprefix ./internal/controller/,$(CONTROLLERS)) ./$(EXAMPLE)
 
-.PHONY: help demo test lint generate check-generated explore bench dist
+.PHONY: help demo test lint generate check-generated check-alerts explore soak bench dist check-dist
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,20 +32,30 @@ demo: ## Play the story on a real control plane; KEEP=1 leaves it up
 test: ## Run every test, with the race detector
 	RAPID_SEED=$(RAPID_SEED) go test -race -p 3 -parallel 6 $(TESTFLAGS) $(PACKAGES)
 
-lint: check-generated $(GOLANGCI_LINT) ## Run go vet, belay-vet and golangci-lint, and check generated files
+lint: check-generated check-alerts $(GOLANGCI_LINT) ## Run go vet, belay-vet and golangci-lint, and check generated files and alerts
 	go vet $(PACKAGES)
 	go run ./cmd/belay-vet $(PACKAGES)
 	$(GOLANGCI_LINT) run $(PACKAGES)
 	for module in bench tools; do (cd $$module && go vet ./... && ../$(GOLANGCI_LINT) run) || exit; done
 
+check-alerts: $(PROMTOOL)
+	$(PROMTOOL) check rules --lint-fatal config/alerts/rules.yaml
+	$(PROMTOOL) test rules config/alerts/rules_test.yaml
+
 explore: ## Try every fault at every call of every controller
 	go test -p 1 -timeout 1h $(EXPLORED) -run Explore $(TESTFLAGS) -explore.full
+
+soak: ## Churn all five controllers while leaders, the API server and simulators fail; DURATION=1m is a short one
+	go build -o bin/ ./cmd/belay-operator ./internal/soak
+	@rm -rf bin/soak-logs && bin/soak --duration=$(DURATION)
 
 bench: ## Measure Belay beside its peers; BENCHFLAGS=-objects=1000 leaves out the long runs
 	go -C bench run . $(BENCHFLAGS)
 
 dist: ## Build archives, an image and install.yaml in dist/; needs kubectl, for kustomize
 	rm -rf dist && mkdir dist
+	kubectl kustomize config/default -o dist/unnamed.yaml
+	sed 's|image: belay-operator:dev|image: $(IMAGE):$(VERSION)|' dist/unnamed.yaml > dist/install.yaml && rm dist/unnamed.yaml
 	for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/} && dir=belay-$(VERSION)-$$os-$$arch && \
 		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -o dist/$$dir/ \
@@ -52,9 +64,10 @@ dist: ## Build archives, an image and install.yaml in dist/; needs kubectl, for 
 		{ [ $$os != linux ] || go -C tools run ./image ../dist/$$dir/belay-operator $$arch $(IMAGE):$(VERSION) ../dist/$$dir-image.tar; } && \
 		rm -r dist/$$dir || exit; \
 	done
-	kubectl kustomize config/default -o dist/unnamed.yaml
-	sed 's|image: belay-operator:dev|image: $(IMAGE):$(VERSION)|' dist/unnamed.yaml > dist/install.yaml && rm dist/unnamed.yaml
 	cd dist && shasum -a 256 * > SHA256SUMS
+
+check-dist: ## Try dist/, go install and go get, outside the checkout; give it the VERSION and IMAGE of make dist
+	go test ./cmd/belay-operator -count=1 -timeout 30m -run '^TestDist' $(TESTFLAGS) -dist.version=$(VERSION) -dist.image=$(IMAGE)
 
 # Writes every generated file under the directory $(1).
 define generate
@@ -90,3 +103,6 @@ $(PROTOGEN): tools/go.mod tools/protogen/main.go
 $(GOLANGCI_LINT): tools/go.mod
 	go -C tools build -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 	@touch $@
+
+bin/promtool:
+	tools/unpack-promtool $@
