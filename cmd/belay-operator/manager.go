@@ -65,7 +65,7 @@ func newManager(opts *options) (ctrl.Manager, error) {
 		LeaderElection:                opts.leaderElect,
 		LeaderElectionID:              "belay-" + strings.Join(opts.controllers, "-"),
 		LeaderElectionNamespace:       cmp.Or(opts.leaderElectionNamespace, namespace),
-		RetryPeriod:                   new(750 * time.Millisecond), // with its jitter, a standby looks within 2 s
+		RetryPeriod:                   new(500 * time.Millisecond), // with its jitter, a standby looks within 1.1 s
 		LeaderElectionReleaseOnCancel: true,                        // safe, since the process ends when the manager does
 	})
 	if err != nil {
