@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -84,6 +85,7 @@ func Add[T client.Object](mgr manager.Manager, config Config[T]) error {
 	// The limit is on the author's code alone: status must still be saved after it.
 	l.timeout, options.ReconciliationTimeout = cmp.Or(options.ReconciliationTimeout, defaults.ReconciliationTimeout, defaultTimeout), -1
 	options.NewQueue = l.newQueue
+	l.standby.Store(ptr.Deref(cmp.Or(options.EnableWarmup, defaults.EnableWarmup), false))
 	if options.LogConstructor == nil {
 		options.LogConstructor = l.logger
 	}
@@ -110,7 +112,7 @@ func (l *loop[T]) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 	// A panic here is in one of the author's small functions, such as Only.
 	failure := recovering(ctx, func() error {
 		obj := NewObject[T]()
-		if err := l.cluster.Client(o.watcher, false).Load(ctx, l.watches[0].Subscription, o.key, obj); apierrors.IsNotFound(err) {
+		if err := l.cluster.Client(o.watcher, false).Load(ctx, l.own, o.key, obj); apierrors.IsNotFound(err) {
 			l.forget(o)
 			return nil
 		} else if err != nil {

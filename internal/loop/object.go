@@ -28,6 +28,9 @@ type objects struct {
 	metrics *metrics
 	// clusterScoped is set by the first object that is seen to have no namespace.
 	clusterScoped atomic.Bool
+	// standby holds while the watches run and no worker does. Nothing is queued, since a key cannot be taken back when its object goes.
+	standby atomic.Bool
+	own     *track.Subscription
 
 	byKeyMu sync.Mutex
 	byKey   map[client.ObjectKey]*object
@@ -142,7 +145,7 @@ func (o *object) wakeWith(cause track.Cause, priority int) {
 	closed := o.closed
 	o.mu.Unlock()
 	// The key may be that of a new object, whose event came while the old one was being forgotten.
-	if !closed || cause&(causeCreated|causeStartup) != 0 {
+	if (!closed || cause&(causeCreated|causeStartup) != 0) && !o.all.standby.Load() {
 		o.all.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, reconcile.Request{NamespacedName: o.key})
 	}
 }

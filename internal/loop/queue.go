@@ -25,6 +25,21 @@ func (all *objects) newQueue(name string, _ workqueue.TypedRateLimiter[reconcile
 	return outerQueue{all.queue, all}
 }
 
+func (q outerQueue) Get() (reconcile.Request, bool) {
+	req, _, shutdown := q.GetWithPriority()
+	return req, shutdown
+}
+
+// GetWithPriority is called by workers alone, so the first call ends a standby.
+func (q outerQueue) GetWithPriority() (reconcile.Request, int, bool) {
+	if q.all.standby.Load() && q.all.standby.Swap(false) {
+		for _, o := range q.all.list() {
+			o.wake(o.takeCauses())
+		}
+	}
+	return q.PriorityQueue.GetWithPriority()
+}
+
 func (q outerQueue) Add(req reconcile.Request)            { q.AddWithOpts(priorityqueue.AddOpts{}, req) }
 func (q outerQueue) AddRateLimited(req reconcile.Request) { q.Add(req) }
 
@@ -40,6 +55,9 @@ func (q outerQueue) AddWithOpts(opts priorityqueue.AddOpts, reqs ...reconcile.Re
 		for _, req := range reqs {
 			if q.all.clusterScoped.Load() { // a cache ignores a stray namespace, so handlers get away with one
 				req.Namespace = ""
+			}
+			if q.all.standby.Load() && q.all.own.Lacks(req.NamespacedName) {
+				continue
 			}
 			q.all.obtain(req.NamespacedName).wakeWith(causeWatch, ptr.Deref(opts.Priority, 0))
 		}

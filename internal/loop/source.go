@@ -32,7 +32,7 @@ func (l *loop[T]) subscribe() error {
 	if err != nil {
 		return err
 	}
-	l.watches = []watch{{own, l.onOwnKind}}
+	l.own, l.watches = own, []watch{{own, l.onOwnKind}}
 	for _, w := range l.Watches {
 		subscription, err := l.cluster.Subscribe(w.Object, w.Handler == nil && len(w.Predicates) == 0)
 		if err != nil {
@@ -134,7 +134,7 @@ func (l *loop[T]) onOwnKind(ctx context.Context, e *track.Event) {
 		track.CopyInto(obj, e.After)
 	}
 	switch {
-	case e.Gone && o != nil && o.is(obj.GetUID()):
+	case e.Gone && o != nil && (o.is(obj.GetUID()) || l.standby.Load()):
 		l.forget(o)
 	case e.Gone, !l.matters(e):
 	case o != nil && e.Resync():

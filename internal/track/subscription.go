@@ -97,5 +97,10 @@ func (f *feed) subscribe(ctx context.Context, handle func(*Event)) {
 	utilruntime.HandleError(informer.RemoveEventHandler(replay))
 }
 
+// Lacks reports whether the watch is up to date, and has no such object.
+func (s *Subscription) Lacks(key client.ObjectKey) bool {
+	return !slices.ContainsFunc(s.feeds, func(f *feed) bool { return !f.ready.Load() || f.peek(s.cluster.ctx, f.key(key)) != nil })
+}
+
 // Kind returns the kind that is watched.
 func (s *Subscription) Kind() schema.GroupKind { return s.kind.gvk.GroupKind() }
