@@ -94,6 +94,9 @@ func (h *history) sample(ctx context.Context, token string) error {
 		return err
 	}
 	for i, g := range gauges {
+		if families[g.metric] == nil && strings.HasPrefix(g.metric, "go_") { // the others appear on first use
+			return fmt.Errorf("there is no %s", g.metric)
+		}
 		var sum float64
 		for _, m := range families[g.metric].GetMetric() {
 			sum += m.GetGauge().GetValue()
