@@ -1,4 +1,4 @@
-# Needs Go and make. Tools are built into bin/, and belaytest installs the control plane's programs.
+# Needs Go and make. Tools are put in bin/, and belaytest installs the control plane's programs.
 
 CONTROLLER_GEN := bin/controller-gen
 GOLANGCI_LINT := bin/golangci-lint
