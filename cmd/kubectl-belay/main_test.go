@@ -277,14 +277,16 @@ func TestMistakesAndCompletion(t *testing.T) {
 	}
 }
 
-// BenchmarkPlugin times the built program, from its start to its exit, with 10,000 objects of which half are stalled.
-func BenchmarkPlugin(b *testing.B) {
+// BenchmarkPlugin times the built program, from its start to its exit, among objects of which half are stalled.
+func BenchmarkPlugin(b *testing.B) { testbed.Sizes(b, 10_000, timePlugin) }
+
+func timePlugin(b *testing.B, objects int) {
 	r := newRig(b)
 	program := filepath.Join(b.TempDir(), "kubectl-belay")
 	r.Expect(exec.CommandContext(b.Context(), "go", "build", "-o", program, ".").Run()).To(Succeed())
 	var group errgroup.Group
 	group.SetLimit(16)
-	for n := range 10_000 {
+	for n := range objects {
 		group.Go(func() error {
 			if name := fmt.Sprint("w", n); n%2 == 0 {
 				r.stalled(name, fmt.Sprintf("waiting for secrets/%s/login-%d: not found", r.ns, n%50))

@@ -23,6 +23,7 @@ import (
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/api/v1alpha1"
 	"github.com/belay-k8s/belay/internal/apicall"
+	"github.com/belay-k8s/belay/internal/testbed"
 )
 
 func median(times []time.Duration) float64 {
@@ -50,11 +51,13 @@ func until[T client.Object](w *world, list client.ObjectList, name, namespace st
 	return 0
 }
 
-// BenchmarkInstall installs 200 ConfigMaps in a new namespace with kubectl and with an Addon in turn, and
+// BenchmarkInstall installs ConfigMaps in a new namespace with kubectl and with an Addon in turn, and
 // then edits one of the Addon's. It reports medians.
-func BenchmarkInstall(b *testing.B) {
+func BenchmarkInstall(b *testing.B) { testbed.Sizes(b, 200, timeInstall) }
+
+func timeInstall(b *testing.B, n int) {
 	w := newWorldWith(b, role, wideRole)
-	docs, dir := configMaps(200), b.TempDir()
+	docs, dir := configMaps(n), b.TempDir()
 	w.publish("1.0.0", docs...)
 	manifest, kubeconfig := filepath.Join(dir, "manifest.yaml"), filepath.Join(dir, "kubeconfig")
 	w.Expect(os.WriteFile(manifest, []byte(strings.Join(docs, "\n---\n")), 0o600)).To(Succeed())

@@ -4,11 +4,11 @@ package ipam_test
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"net/http"
 	"net/netip"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
@@ -27,50 +28,59 @@ import (
 
 	"github.com/belay-k8s/belay/api/v1alpha1"
 	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/apicall"
 	"github.com/belay-k8s/belay/internal/controller/ipam"
 	"github.com/belay-k8s/belay/internal/sim/capi"
+	"github.com/belay-k8s/belay/internal/testbed"
 )
 
-var (
-	backlog  = flag.Int("backlog", 5000, "how many claims BenchmarkBacklog serves")
-	skipBare = flag.Bool("backlog.alone", false, "leave out the bare client")
-)
-
-// BenchmarkBacklog serves a backlog of claims with a bare client and then with the controller, each on a new
-// control plane. The API server's CPU is given too, since a busy machine distorts it less than time.
+// BenchmarkBacklog serves a backlog of claims with a bare client and with the controller, in turn, each on a new
+// control plane. It reports the means.
 func BenchmarkBacklog(b *testing.B) {
-	n := *backlog
-	var bare, ours cost
-	for b.Loop() {
-		if !*skipBare {
-			bare = measure(b, n, serveBare)
-		}
-		ours = measure(b, n, func(w *world, config *rest.Config, _ *v1alpha1.IPPool) func() {
-			return w.cp.ManagerAs(b, config, ctrl.Options{Scheme: scheme}, func(mgr ctrl.Manager) error { return ipam.Setup(mgr, ipam.Options{}) })
-		})
+	for _, n := range []int{1000, 5000, 20_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) { timeBacklog(b, n) })
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(1000*ours.wall/float64(n), "ms/claim")
-	b.ReportMetric(ours.claimWrites/float64(n), "writes/claim")
-	b.ReportMetric(ours.poolWrites, "pool-writes")
-	report := func(name string, ours, bare float64) {
-		if b.ReportMetric(ours, name+"-s"); !*skipBare {
-			b.ReportMetric(bare, name+"-bare-s")
-			b.ReportMetric(ours/bare, name+"-ratio")
+}
+
+func timeBacklog(b *testing.B, n int) {
+	var bare, ours cost
+	turns := []func(){
+		func() { bare.add(b, n, serveBare) },
+		func() {
+			ours.add(b, n, func(w *world, config *rest.Config, _ *v1alpha1.IPPool) func() {
+				return w.cp.ManagerAs(b, config, ctrl.Options{Scheme: scheme}, func(mgr ctrl.Manager) error { return ipam.Setup(mgr, ipam.Options{}) })
+			})
+		},
+	}
+	for b.Loop() {
+		for _, turn := range turns {
+			turn()
 		}
+		slices.Reverse(turns)
+	}
+	b.Log("seconds: controller", ours.walls, "bare client", bare.walls)
+	rounds := float64(b.N)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(1000*ours.wall/rounds/float64(n), "ms/claim")
+	b.ReportMetric(ours.claimWrites/rounds/float64(n), "writes/claim")
+	b.ReportMetric(ours.poolWrites/rounds, "pool-writes")
+	report := func(name string, ours, bare float64) {
+		b.ReportMetric(ours/rounds, name+"-s")
+		b.ReportMetric(bare/rounds, name+"-bare-s")
+		b.ReportMetric(ours/bare, name+"-ratio")
 	}
 	report("time", ours.wall, bare.wall)
 	report("cpu", ours.cpu, bare.cpu)
 	report("server-cpu", ours.serverCPU, bare.serverCPU)
 }
 
-type cost struct{ wall, cpu, claimWrites, poolWrites, serverCPU float64 }
+// cost is the sum of some rounds.
+type cost struct {
+	wall, cpu, claimWrites, poolWrites, serverCPU float64
+	walls                                         []string
+}
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
-
-func measure(b *testing.B, n int, serve func(*world, *rest.Config, *v1alpha1.IPPool) (stop func())) cost {
+func (c *cost) add(b *testing.B, n int, serve func(*world, *rest.Config, *v1alpha1.IPPool) (stop func())) {
 	g := NewWithT(b)
 	crds, err := capi.CRDs(b.Context())
 	g.Expect(err).NotTo(HaveOccurred())
@@ -81,35 +91,37 @@ func measure(b *testing.B, n int, serve func(*world, *rest.Config, *v1alpha1.IPP
 	pool := ipPool(w.ns, "pool", "10.0.0.0/16")
 	pool.Finalizers = []string{"belay.dev/ippool-in-use"} // as after any earlier run of the controller
 	w.create(pool)
-	g.Expect(inParallel(w.ctx, n, func(ctx context.Context, i int) error {
-		return w.client.Create(ctx, capi.Claim(w.ns, fmt.Sprint("claim-", i), "IPPool", pool.Name))
-	})).To(Succeed())
+	w.manyClaims(n, pool)
 
 	config, err := fresh.User(w.ns)
 	g.Expect(err).NotTo(HaveOccurred())
 	var claimWrites, poolWrites, served atomic.Int64
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(req *http.Request) (*http.Response, error) {
-			resp, err := next.RoundTrip(req)
-			switch path := req.URL.Path; {
-			case req.Method == http.MethodGet:
-			case strings.Contains(path, "/ippools/"):
-				poolWrites.Add(1)
-			default:
-				if claimWrites.Add(1); err == nil && resp.StatusCode == http.StatusOK && strings.HasSuffix(path, "/status") {
-					served.Add(1)
-				}
+	var tap apicall.Tap
+	tap.Intercept(func(call apicall.Call, send func() (*http.Response, error)) (*http.Response, error) {
+		resp, err := send()
+		switch {
+		case !call.Writes():
+		case call.Resource == "ippools":
+			poolWrites.Add(1)
+		default:
+			if claimWrites.Add(1); err == nil && resp.StatusCode == http.StatusOK && call.Subresource == "status" {
+				served.Add(1)
 			}
-			return resp, err
-		})
+		}
+		return resp, err
 	})
 
 	serverBefore := serverCPUSeconds(w)
 	runtime.GC()
 	began, cpuBefore := time.Now(), cpuSeconds(g)
-	stop := serve(w, config, pool)
+	stop := serve(w, tap.Wrap(config), pool)
 	w.Eventually(served.Load, time.Hour).Should(BeNumerically(">=", n))
-	spent := cost{time.Since(began).Seconds(), cpuSeconds(g) - cpuBefore, float64(claimWrites.Load()), float64(poolWrites.Load()), serverCPUSeconds(w) - serverBefore}
+	wall := time.Since(began).Seconds()
+	c.cpu += cpuSeconds(g) - cpuBefore
+	c.serverCPU += serverCPUSeconds(w) - serverBefore
+	c.wall, c.walls = c.wall+wall, append(c.walls, fmt.Sprintf("%.1f", wall))
+	c.claimWrites += float64(claimWrites.Load())
+	c.poolWrites += float64(poolWrites.Load())
 	stop()
 
 	var addresses ipamv1.IPAddressList
@@ -119,7 +131,37 @@ func measure(b *testing.B, n int, serve func(*world, *rest.Config, *v1alpha1.IPP
 		distinct[address.Spec.Address] = true
 	}
 	g.Expect(len(distinct)).To(Equal(n))
-	return spent
+}
+
+func (w *world) manyClaims(n int, pool *v1alpha1.IPPool) {
+	w.Expect(inParallel(w.ctx, n, func(ctx context.Context, i int) error {
+		return w.client.Create(ctx, capi.Claim(w.ns, fmt.Sprint("claim-", i), "IPPool", pool.Name))
+	})).To(Succeed())
+}
+
+// BenchmarkWebhooks times, at the client, the refusal to delete a pool with claims, and an edit that adds to it.
+func BenchmarkWebhooks(b *testing.B) {
+	testbed.Sizes(b, 1000, func(b *testing.B, n int) {
+		w := newCluster(b, cp)
+		w.startWithWebhooks()
+		pool := ipPool(w.ns, "pool", "10.0.0.0/17")
+		pool.Labels = w.labels()
+		w.create(pool)
+		w.manyClaims(n, pool)
+		w.Eventually(func() (*v1alpha1.IPAddressCounts, error) { err := w.get(pool); return pool.Status.IPAddresses, err }, time.Hour, time.Second).
+			Should(And(Not(BeNil()), HaveField("Used", BeEquivalentTo(n))))
+		b.Run("delete", func(b *testing.B) {
+			for b.Loop() {
+				NewWithT(b).Expect(w.client.Delete(w.ctx, pool, client.DryRunAll)).To(MatchError(ContainSubstring("in use by %d objects", n)))
+			}
+		})
+		b.Run("edit", func(b *testing.B) {
+			grow := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"addresses":["10.0.0.0/16"]}}`))
+			for b.Loop() {
+				NewWithT(b).Expect(w.client.Patch(w.ctx, pool, grow, client.DryRunAll)).To(Succeed())
+			}
+		})
+	})
 }
 
 // serveBare lists the claims, and makes only the three writes that the contract needs. It watches nothing.

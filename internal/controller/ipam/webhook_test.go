@@ -28,16 +28,15 @@ func shipped[T any](w *world, file string) *T {
 	return obj
 }
 
-// The test plays cert-manager, and the Service, which has no pods here. Rules and paths are as shipped.
-func TestTheShippedWebhooks(t *testing.T) {
-	t.Parallel()
-	w := newCluster(t, cp).withGrid(infoblox.Options{})
+// startWithWebhooks plays cert-manager, whose issue renews the certificate, and the Service, which has no pods here.
+// Rules and paths are as shipped.
+func (w *world) startWithWebhooks() (config *admissionv1.ValidatingWebhookConfiguration, issue func() (bundle []byte)) {
 	listener, err := new(net.ListenConfig).Listen(w.ctx, "tcp", "127.0.0.1:0")
 	w.Expect(err).NotTo(HaveOccurred())
 	port := listener.Addr().(*net.TCPAddr).Port
 	w.Expect(listener.Close()).To(Succeed())
-	dir := t.TempDir()
-	issue := func() (bundle []byte) {
+	dir := w.t.TempDir()
+	issue = func() (bundle []byte) {
 		bundle, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 		w.Expect(err).NotTo(HaveOccurred())
 		w.Expect(os.WriteFile(filepath.Join(dir, "tls.key"), key, 0o600)).To(Succeed())
@@ -45,7 +44,7 @@ func TestTheShippedWebhooks(t *testing.T) {
 		return bundle
 	}
 
-	config, service := shipped[admissionv1.ValidatingWebhookConfiguration](w.world, "webhooks.yaml"), shipped[corev1.Service](w.world, "service.yaml")
+	config, service := shipped[admissionv1.ValidatingWebhookConfiguration](w, "webhooks.yaml"), shipped[corev1.Service](w, "service.yaml")
 	bundle := issue()
 	for i := range config.Webhooks {
 		hook := &config.Webhooks[i]
@@ -58,6 +57,13 @@ func TestTheShippedWebhooks(t *testing.T) {
 	w.create(config)
 	w.opts.Webhooks, w.manager.WebhookServer = true, webhook.NewServer(webhook.Options{Host: "127.0.0.1", Port: port, CertDir: dir})
 	w.start()
+	return config, issue
+}
+
+func TestTheShippedWebhooks(t *testing.T) {
+	t.Parallel()
+	w := newCluster(t, cp).withGrid(infoblox.Options{})
+	config, issue := w.startWithWebhooks()
 
 	local, remote := ipPool(w.ns, "local", "10.0.0.0/24"), gridPool(w.ns, "remote", w.instance.Name, "", large)
 	global := &v1alpha1.GlobalIPPool{ObjectMeta: metav1.ObjectMeta{Name: w.ns}, Spec: local.Spec}

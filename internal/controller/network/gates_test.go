@@ -152,8 +152,9 @@ func TestANetworkThatMayNotBeReadHoldsNewPodsAndSparesAttachedOnes(t *testing.T)
 
 // BenchmarkNetworkArrives times a NAD's arrival until a NetworkCheck sees all its gated pods attached. Most of
 // that is the played node's work, so the figure to watch is the controller's requests for each pod.
-func BenchmarkNetworkArrives(b *testing.B) {
-	const pods = 200
+func BenchmarkNetworkArrives(b *testing.B) { testbed.Sizes(b, 200, networkArrives) }
+
+func networkArrives(b *testing.B, pods int) {
 	var calls int
 	for b.Loop() {
 		b.StopTimer()

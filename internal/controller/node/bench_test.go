@@ -139,8 +139,10 @@ func BenchmarkDrainUnderABudget(b *testing.B) {
 	b.ReportMetric(ms(median(reactions)), "reaction-ms")
 }
 
-func BenchmarkDrainOf100Pods(b *testing.B) {
-	compare(b, func(w *world, app string) *corev1.Node { return w.loaded(app, 100) }, (*world).timeRetirement)
+func BenchmarkDrainOfPods(b *testing.B) {
+	testbed.Sizes(b, 100, func(b *testing.B, pods int) {
+		compare(b, func(w *world, app string) *corev1.Node { return w.loaded(app, pods) }, (*world).timeRetirement)
+	})
 }
 
 // BenchmarkDeadCluster has 200 retirements at once on a cluster that accepts connections and never answers.

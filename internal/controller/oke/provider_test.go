@@ -22,6 +22,7 @@ import (
 	"github.com/belay-k8s/belay/internal/controller/oke"
 	pb "github.com/belay-k8s/belay/internal/controller/oke/externalgrpc"
 	"github.com/belay-k8s/belay/internal/sim/okeapi"
+	"github.com/belay-k8s/belay/internal/testbed"
 )
 
 func TestReadsComeFromMemory(t *testing.T) {
@@ -152,7 +153,7 @@ func TestOnlyAClientWithOurCertificateIsServed(t *testing.T) {
 }
 
 func TestAStandbyDoesNotListenUntilItLeads(t *testing.T) {
-	// The manager's own lock has an event recorder, whose goroutines it never stops.
+	// The right to the Lease is not in the controller's own role.
 	elect := func(w *world) {
 		w.mgr.LeaderElection, w.mgr.LeaderElectionReleaseOnCancel, w.mgr.RetryPeriod = true, true, new(100*time.Millisecond)
 		w.mgr.LeaderElectionResourceLockInterface = &resourcelock.LeaseLock{
@@ -193,15 +194,17 @@ func TestBadOptionsAreNamed(t *testing.T) {
 	}
 }
 
-// BenchmarkReads times each call at the client, over mutual TLS, among 200 pools of which one is dead and one hangs.
-func BenchmarkReads(b *testing.B) {
+// BenchmarkReads times each call at the client, over mutual TLS, among pools of which one is dead and one hangs.
+func BenchmarkReads(b *testing.B) { testbed.Sizes(b, 200, timeReads) }
+
+func timeReads(b *testing.B, pools int) {
 	w := startWorld(b, mutualTLS)
-	ids := w.crowd()
+	ids := w.crowd(pools)
 	w.Eventually(func() ([]string, error) {
 		w.clock.Advance(w.nextAlarm())
 		return w.groups()
-	}).WithPolling(time.Second).Should(HaveLen(199))
-	group, node := &pb.GroupRequest{Id: ids[1]}, &pb.NodeRequest{Node: w.nodes(ids[100])[0]}
+	}).WithPolling(time.Second).Should(HaveLen(pools - 1))
+	group, node := &pb.GroupRequest{Id: ids[1]}, &pb.NodeRequest{Node: w.nodes(ids[pools/2])[0]}
 	for _, read := range []struct {
 		name string
 		call func() error

@@ -25,7 +25,7 @@ func TestAThousandThrottledPoolsProbeAndReturnGradually(t *testing.T) {
 	w.SetDefaultEventuallyTimeout(4 * time.Minute)
 	lift := w.oke.Inject(okeapi.Fault{Status: http.StatusTooManyRequests, Code: "TooManyRequests"})
 	w.addMany(pools, 0)
-	w.Eventually(w.writes).Should(BeNumerically(">=", pools))
+	w.Eventually(w.writes).WithPolling(200 * time.Millisecond).Should(BeNumerically(">=", pools))
 	for end := w.clock.Now().Add(10*time.Minute - time.Second); w.clock.Now().Before(end); {
 		var next time.Duration // while a probe is under way, the only alarms are far off
 		w.Eventually(func() time.Duration { next = w.nextAlarm(); return next }).Should(BeNumerically("<=", 80*time.Second))
@@ -57,11 +57,11 @@ func since(calls []okeapi.Call, t time.Time) []okeapi.Call {
 	return slices.DeleteFunc(calls, func(c okeapi.Call) bool { return !c.At.After(t) })
 }
 
-// crowd makes 200 pools, of which the first is then deleted and the second hangs.
-func (w *world) crowd() (ids []string) {
-	ids = w.addMany(200, 10)
-	w.Eventually(w.groups).Should(HaveLen(200))
-	w.Eventually(w.writes).Should(BeNumerically(">=", 200))
+// crowd makes pools, of which the first is then deleted and the second hangs.
+func (w *world) crowd(pools int) (ids []string) {
+	ids = w.addMany(pools, 10)
+	w.Eventually(w.groups).Should(HaveLen(pools))
+	w.Eventually(w.writes).WithPolling(200 * time.Millisecond).Should(BeNumerically(">=", pools))
 	w.oke.Edit(ids[0], gone)
 	w.oke.Inject(okeapi.Fault{Pool: ids[1], Before: okeapi.Hang})
 	return ids
@@ -69,7 +69,7 @@ func (w *world) crowd() (ids []string) {
 
 func TestADeadAndAHangingPoolHoldUpNoOther(t *testing.T) {
 	w := newWorld(t)
-	ids := w.crowd()
+	ids := w.crowd(200)
 	for minute := 1; minute <= 2; minute++ {
 		for _, id := range ids[2:] {
 			w.oke.Edit(id, func(p *okeapi.Pool) { p.Resize(10 + minute) })

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/api/v1alpha1"
 )
