@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -406,6 +407,29 @@ func TestG8AStepWhoseStatusWasLostRunsAgain(t *testing.T) {
 	r.clock.Advance(2 * time.Minute)
 	r.awaitReady(w)
 	r.Expect(r.get(w).Status.ID).To(Equal("made"))
+}
+
+func TestG8AStepWhoseStatusIsRefusedRunsAgain(t *testing.T) {
+	for name, after := range map[string][]belay.Stage[*Widget]{"last": nil, "not last": {belay.Step("Next", succeed)}} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			var id atomic.Value
+			id.Store(strings.Repeat("x", 100)) // the schema allows 64
+			r.start(func(b *builder) {
+				b.Steps(append([]belay.Stage[*Widget]{belay.Step("Making", func(_ context.Context, _ belay.Client, w *Widget) error {
+					w.Status.ID, _ = id.Load().(string)
+					return nil
+				})}, after...)...)
+			})
+			w := r.widget("w")
+			r.await(w, belaytest.Retrying, "Making")
+			r.nextAlarm()
+			id.Store("made")
+			r.clock.Advance(time.Minute)
+			r.awaitReady(w)
+			r.Expect(r.get(w).Status.ID).To(Equal("made"))
+		})
+	}
 }
 
 func TestG8GiveUpIfHoldsForAnyOtherFailure(t *testing.T) {

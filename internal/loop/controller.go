@@ -110,7 +110,7 @@ func (l *loop[T]) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 	causes := o.takeCauses()
 	var err error
 	// A panic here is in one of the author's small functions, such as Only.
-	failure := recovering(ctx, func() error {
+	failure := Recovering(ctx, func() error {
 		obj := NewObject[T]()
 		if err := l.cluster.Client(o.watcher, false).Load(ctx, l.own, o.key, obj); apierrors.IsNotFound(err) {
 			l.forget(o)

@@ -40,6 +40,8 @@ type pass[T client.Object] struct {
 	record status.Record
 	// step is the step that the pass is in, if any.
 	step *Step[T]
+	// unfinish takes back the steps that have finished since the status was last stored.
+	unfinish func()
 	// abandoned are the steps given up, to be reported once that is stored.
 	abandoned []abandonment
 	// cause is the last failure that was no mere timeout.
@@ -90,7 +92,7 @@ func (p *pass[T]) run(ctx context.Context) error {
 		}
 	}()
 
-	err := recovering(ctx, func() error { return p.work(ctx) })
+	err := Recovering(ctx, func() error { return p.work(ctx) })
 	if p.lostRace {
 		p.access.Copy(p.obj, p.base)
 	}
@@ -162,7 +164,7 @@ func (p *pass[T]) attempt(ctx context.Context, f Func[T], limit time.Duration) e
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	c := p.frame.Client(p.cluster.Client(p.o.watcher, p.step != nil))
-	err := recovering(ctx, func() error { return f(limited, c, p.obj) })
+	err := Recovering(ctx, func() error { return f(limited, c, p.obj) })
 	switch {
 	case err == nil:
 		p.cause = ""
@@ -187,8 +189,8 @@ func causeIn(message string) string {
 	return status.Cut(message, status.MaxEventNote)
 }
 
-// recovering makes a panic that object's error.
-func recovering(ctx context.Context, f func() error) (err error) {
+// Recovering makes a panic that object's error.
+func Recovering(ctx context.Context, f func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			err = outcome.New(outcome.Retry, "Panic", "panic: %v", r)

@@ -30,6 +30,9 @@ func (p *pass[T]) settle(ctx context.Context, result outcome.Outcome, repeat boo
 		if p.refused = apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err); p.refused {
 			p.access.Copy(p.obj, p.base)
 			p.frame.dropReports()
+			if p.unfinish != nil {
+				p.unfinish()
+			}
 			return p.settle(ctx, result, repeat)
 		}
 	}
@@ -150,7 +153,7 @@ func (p *pass[T]) store(ctx context.Context, conditions []metav1.Condition) erro
 	if err := p.save(ctx); err != nil {
 		return err
 	}
-	p.o.unstored = inMemory
+	p.o.unstored, p.unfinish = inMemory, nil
 	p.readStored()
 	p.reportAbandoned(ctx)
 	return nil

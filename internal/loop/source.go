@@ -154,7 +154,7 @@ func (l *loop[T]) onOwnKind(ctx context.Context, e *track.Event) {
 // mayBeOurs keeps a panic in the author's filter out of the informer.
 func (l *loop[T]) mayBeOurs(ctx context.Context, obj T) bool {
 	ours := true
-	_ = recovering(ctx, func() error { ours = l.ours(obj); return nil }) // it is logged, and a worker will meet it too
+	_ = Recovering(ctx, func() error { ours = l.ours(obj); return nil }) // it is logged, and a worker will meet it too
 	return ours
 }
 

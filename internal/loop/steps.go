@@ -60,6 +60,10 @@ func (p *pass[T]) runSteps(ctx context.Context, steps []Step[T], cleanup bool) e
 		if err := p.runStep(ctx, &step); err != nil {
 			return err
 		}
+		// A step that may be given up need not wait for its status to be accepted either.
+		if record := p.record; p.unfinish == nil && !p.asksToAbandon(step.Name) && !clock.Due(p.giveUpAt(), p.clock.Now()) {
+			p.unfinish = func() { p.record, p.step = record, &step }
+		}
 		p.record.Finished, p.cause, advanced = step.Name, "", true
 	}
 	p.step, p.record.Step = nil, ""
