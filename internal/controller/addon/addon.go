@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/Masterminds/semver/v3"
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
@@ -134,27 +133,6 @@ func (p *pass) interval() time.Duration {
 		return 10 * time.Minute
 	}
 	return p.addon.Spec.Interval.Duration
-}
-
-// inParallel calls f for every item, whatever becomes of the others, and returns their errors in order.
-func inParallel[T any](items []T, f func(T) error) []error {
-	errs := make([]error, len(items))
-	var group errgroup.Group
-	group.SetLimit(parallelism)
-	for i, item := range items {
-		group.Go(func() error {
-			// Belay recovers only the pass's own goroutine.
-			defer func() {
-				if r := recover(); r != nil {
-					errs[i] = belay.Retry("Panic", "panic: %v", r)
-				}
-			}()
-			errs[i] = f(item)
-			return nil
-		})
-	}
-	_ = group.Wait() // the errors are in errs
-	return errs
 }
 
 // some joins the first few errors of each state, so that the outcome is that of them all, and counts the rest.

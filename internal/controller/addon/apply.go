@@ -70,7 +70,7 @@ func (p *pass) survey(ctx context.Context, objects []manifest) (members []*membe
 		members = append(members, &member{want: want, entry: entry})
 	}
 	waits := slices.SortedFunc(maps.Values(pending), func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
-	return members, some(waits), some(inParallel(members, func(m *member) (err error) {
+	return members, some(waits), some(belay.InParallel(ctx, parallelism, members, func(m *member) (err error) {
 		if m.live, err = lookUp(ctx, p.c, m.entry); m.live == nil {
 			return err
 		}
@@ -184,7 +184,7 @@ func inStages(members []*member) (stages [][]*member) {
 func (p *pass) apply(ctx context.Context, members []*member) error {
 	defer p.enter(members)
 	for _, stage := range inStages(members) {
-		if err := some(inParallel(stage, func(m *member) error { return p.applyOne(ctx, m) })); err != nil {
+		if err := some(belay.InParallel(ctx, parallelism, stage, func(m *member) error { return p.applyOne(ctx, m) })); err != nil {
 			return err
 		}
 	}

@@ -118,7 +118,7 @@ func remove(ctx context.Context, c belay.Client, a *addon, entries []v1alpha1.In
 		members[i] = &member{entry: e}
 	}
 	for _, stage := range slices.Backward(inStages(members)) {
-		errs := inParallel(stage, func(m *member) (err error) {
+		errs := belay.InParallel(ctx, parallelism, stage, func(m *member) (err error) {
 			if m.live, err = lookUpOld(ctx, c, m.entry); m.live == nil || spared(m.live, a.Name) {
 				m.live = nil
 			} else if deleting {

@@ -59,7 +59,7 @@ func (p *pass) preflight(ctx context.Context) error {
 		invalid = invalid || check.CEL != nil && belay.IsStall(errs[i])
 	}
 	if !invalid { // or their retries would keep an invalid spec from resting
-		errs = append(errs, inParallel(outside, run)...)
+		errs = append(errs, belay.InParallel(ctx, parallelism, outside, run)...)
 	}
 	p.addon.Status.Preflight = results
 	if !slices.ContainsFunc(errs, belay.IsStall) { // a stall rests

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -58,25 +57,21 @@ func (s site) evictAll(ctx context.Context, pods []*corev1.Pod, unreachable bool
 	}
 
 	answers := make([]blocker, len(pods))
-	var group errgroup.Group
-	group.SetLimit(maxParallelEvictions)
-	for _, line := range lines {
-		group.Go(func() error {
-			var refusal error // a budget's answer to one ready pod is its answer to all
-			for _, i := range line {
-				err := refusal
-				if err == nil || !isReady(pods[i]) {
-					err = s.evict(ctx, pods[i], unreachable)
-				}
-				answers[i] = interpret(pods[i], budgets[i], err)
-				if reason := answers[i].reason; isReady(pods[i]) && (reason == podBudget || reason == podOverlappingBudgets) {
-					refusal = err
-				}
+	errs := belay.InParallel(ctx, maxParallelEvictions, lines, func(line []int) error {
+		var refusal error // a budget's answer to one ready pod is its answer to all
+		for _, i := range line {
+			err := refusal
+			if err == nil || !isReady(pods[i]) {
+				err = s.evict(ctx, pods[i], unreachable)
 			}
-			return nil
-		})
-	}
-	return answers, group.Wait()
+			answers[i] = interpret(pods[i], budgets[i], err)
+			if reason := answers[i].reason; isReady(pods[i]) && (reason == podBudget || reason == podOverlappingBudgets) {
+				refusal = err
+			}
+		}
+		return nil
+	})
+	return answers, errors.Join(errs...)
 }
 
 // budgetsOf returns the names of each pod's PodDisruptionBudgets. From here on, a change to them wakes the drain.
