@@ -272,7 +272,7 @@ func TestG10OneReadServesManyUsers(t *testing.T) {
 // Each round races a new user against the target's deletion or release, while both caches lag by turns.
 func TestG10NoUseOutlivesItsTarget(t *testing.T) {
 	t.Parallel()
-	const lanes, rounds = 20, 16
+	const lanes, rounds = 20, 50
 	for _, options := range []inuse.Options{{}, {OnlyWhileInUse: true}} {
 		t.Run(fmt.Sprintf("%+v", options.OnlyWhileInUse), func(t *testing.T) {
 			r := newRig(t)
