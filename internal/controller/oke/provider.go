@@ -2,7 +2,6 @@ package oke
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	"google.golang.org/protobuf/types/known/anypb"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/belay-k8s/belay/api/v1alpha1"
 	pb "github.com/belay-k8s/belay/internal/controller/oke/externalgrpc"
 )
 
@@ -55,10 +53,9 @@ func (s *provider) NodeGroups(context.Context, *pb.Empty) (*pb.Groups, error) {
 	groups := make([]*pb.Group, 0, len(pools))
 	for _, p := range pools {
 		if obj := s.pools.offered(p); obj != nil {
-			groups = append(groups, group(obj))
+			groups = append(groups, obj.group)
 		}
 	}
-	slices.SortFunc(groups, func(a, b *pb.Group) int { return strings.Compare(a.Id, b.Id) })
 	return &pb.Groups{Groups: groups}, nil
 }
 
@@ -72,11 +69,7 @@ func (s *provider) NodeGroupForNode(_ context.Context, req *pb.NodeRequest) (*pb
 	if foreign(n) || obj == nil {
 		return &pb.GroupResponse{Group: &pb.Group{}}, nil
 	}
-	return &pb.GroupResponse{Group: group(obj)}, nil
-}
-
-func group(obj *v1alpha1.OKENodePool) *pb.Group {
-	return &pb.Group{Id: obj.Spec.NodePoolID, MinSize: obj.Spec.MinSize, MaxSize: obj.Spec.MaxSize, Debug: obj.Name}
+	return &pb.GroupResponse{Group: obj.group}, nil
 }
 
 func bareID(providerID string) string { return strings.TrimPrefix(providerID, "oci://") }

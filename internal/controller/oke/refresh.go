@@ -114,7 +114,7 @@ func (r *controller) follow(ctx context.Context, p *pool) (next time.Duration, u
 			return followInterval, belay.IsWait(err)
 		}
 		if obj := r.pools.object(p); p.advance(id, news) && news.failure != "" && obj != nil {
-			r.events.Eventf(obj, nil, corev1.EventTypeWarning, v1alpha1.ReasonWorkRequestFailed, "Scale", "%.250s", news.failure)
+			r.events.Eventf(obj.OKENodePool, nil, corev1.EventTypeWarning, v1alpha1.ReasonWorkRequestFailed, "Scale", "%.250s", news.failure)
 		}
 		if !news.ended {
 			return max(followInterval, news.retryAfter), true

@@ -1,7 +1,6 @@
 package oke
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/api/v1alpha1"
+	pb "github.com/belay-k8s/belay/internal/controller/oke/externalgrpc"
 )
 
 // registry holds the pools that have an OKENodePool. Their specs come straight from the watch, so an edit, a
@@ -16,8 +16,10 @@ import (
 type registry struct {
 	mu    sync.RWMutex
 	pools map[string]*pool
-	// objects are the cache's own copies, by name. Asking the cache would take most of a call's time.
-	objects map[string]*v1alpha1.OKENodePool
+	// sorted has the pools in the order of their IDs. It is replaced, never changed.
+	sorted []*pool
+	// objects are by name. Asking the cache would take most of a call's time.
+	objects map[string]*object
 	// instances finds a node's pool. indexed holds the readings that it was made from.
 	instances map[string]*pool
 	indexed   map[*pool]*reading
@@ -26,9 +28,15 @@ type registry struct {
 	nextSweep time.Time
 }
 
+// An object is the cache's own copy of an OKENodePool, and what the autoscaler is told of it. Neither may be changed.
+type object struct {
+	*v1alpha1.OKENodePool
+	group *pb.Group
+}
+
 func newRegistry() *registry {
 	return &registry{
-		pools: map[string]*pool{}, objects: map[string]*v1alpha1.OKENodePool{},
+		pools: map[string]*pool{}, objects: map[string]*object{},
 		instances: map[string]*pool{}, indexed: map[*pool]*reading{},
 	}
 }
@@ -36,7 +44,7 @@ func newRegistry() *registry {
 func (r *registry) seen(obj *v1alpha1.OKENodePool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.objects[obj.Name] = obj
+	r.objects[obj.Name] = &object{obj, &pb.Group{Id: obj.Spec.NodePoolID, MinSize: obj.Spec.MinSize, MaxSize: obj.Spec.MaxSize, Debug: obj.Name}}
 }
 
 func (r *registry) gone(obj *v1alpha1.OKENodePool) {
@@ -53,6 +61,8 @@ func (r *registry) claim(obj *v1alpha1.OKENodePool, wake func()) (*pool, *owner)
 	if p == nil {
 		p = newPool(obj.Spec.NodePoolID, obj.Status)
 		r.pools[p.id] = p
+		i, _ := slices.BinarySearchFunc(r.sorted, p.id, func(other *pool, id string) int { return strings.Compare(other.id, id) })
+		r.sorted = slices.Insert(slices.Clip(r.sorted), i, p)
 	}
 	return p, p.owner.Swap(&owner{name: obj.Name, retry: obj.Annotations[belay.AnnotationRetry], wake: wake})
 }
@@ -66,7 +76,7 @@ func (r *registry) get(id string) *pool {
 func (r *registry) all() []*pool {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return slices.AppendSeq(make([]*pool, 0, len(r.pools)), maps.Values(r.pools))
+	return r.sorted
 }
 
 func (r *registry) ofInstance(id string) *pool {
@@ -101,14 +111,14 @@ func (r *registry) unindex(p *pool) {
 	}
 }
 
-// object returns a pool's OKENodePool, which must not be changed, or nil.
-func (r *registry) object(p *pool) *v1alpha1.OKENodePool {
+// object returns a pool's OKENodePool, or nil.
+func (r *registry) object(p *pool) *object {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	return r.objectLocked(p)
 }
 
-func (r *registry) objectLocked(p *pool) *v1alpha1.OKENodePool {
+func (r *registry) objectLocked(p *pool) *object {
 	if obj := r.objects[p.owner.Load().name]; obj != nil && obj.Spec.NodePoolID == p.id && obj.DeletionTimestamp == nil {
 		return obj
 	}
@@ -116,7 +126,7 @@ func (r *registry) objectLocked(p *pool) *v1alpha1.OKENodePool {
 }
 
 // offered is object for a pool that the autoscaler may scale.
-func (r *registry) offered(p *pool) *v1alpha1.OKENodePool {
+func (r *registry) offered(p *pool) *object {
 	if p == nil {
 		return nil
 	}
@@ -145,4 +155,5 @@ func (r *registry) sweep(now time.Time) {
 			r.orphans[p] = true
 		}
 	}
+	r.sorted = slices.DeleteFunc(slices.Clone(r.sorted), func(p *pool) bool { return r.pools[p.id] == nil })
 }
