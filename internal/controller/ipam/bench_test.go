@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
@@ -34,8 +36,8 @@ import (
 	"github.com/belay-k8s/belay/internal/testbed"
 )
 
-// BenchmarkBacklog serves a backlog of claims with a bare client and with the controller, in turn, each on a new
-// control plane. It reports the means.
+// BenchmarkBacklog serves a backlog of claims with a bare client and with the controller, each on a new control
+// plane. They take turns of a second, since the speed of a shared machine drifts by half within a minute.
 func BenchmarkBacklog(b *testing.B) {
 	for _, n := range []int{1000, 5000, 20_000} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) { timeBacklog(b, n) })
@@ -44,26 +46,25 @@ func BenchmarkBacklog(b *testing.B) {
 
 func timeBacklog(b *testing.B, n int) {
 	var bare, ours cost
-	turns := []func(){
-		func() { bare.add(b, n, serveBare) },
-		func() {
-			ours.add(b, n, func(w *world, config *rest.Config, _ *v1alpha1.IPPool) func() {
-				return w.cp.ManagerAs(b, config, ctrl.Options{Scheme: scheme}, func(mgr ctrl.Manager) error { return ipam.Setup(mgr, ipam.Options{}) })
-			})
-		},
-	}
 	for b.Loop() {
-		for _, turn := range turns {
-			turn()
+		before := []float64{bare.wall, ours.wall}
+		sides := []*side{newSide(b, n, &bare, serveBare), newSide(b, n, &ours, serveController)}
+		runtime.GC()
+		for slices.ContainsFunc(sides, (*side).busy) {
+			for _, s := range sides {
+				s.takeTurn()
+			}
 		}
-		slices.Reverse(turns)
+		for _, s := range sides {
+			s.finish()
+		}
+		b.Logf("the controller took %.2f s, and the bare client %.2f s", ours.wall-before[1], bare.wall-before[0])
 	}
-	b.Log("seconds: controller", ours.walls, "bare client", bare.walls)
 	rounds := float64(b.N)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(1000*ours.wall/rounds/float64(n), "ms/claim")
-	b.ReportMetric(ours.claimWrites/rounds/float64(n), "writes/claim")
-	b.ReportMetric(ours.poolWrites/rounds, "pool-writes")
+	b.ReportMetric(float64(ours.claimWrites.Load())/rounds/float64(n), "writes/claim")
+	b.ReportMetric(float64(ours.poolWrites.Load())/rounds, "pool-writes")
 	report := func(name string, ours, bare float64) {
 		b.ReportMetric(ours/rounds, name+"-s")
 		b.ReportMetric(bare/rounds, name+"-bare-s")
@@ -74,63 +75,103 @@ func timeBacklog(b *testing.B, n int) {
 	report("server-cpu", ours.serverCPU, bare.serverCPU)
 }
 
-// cost is the sum of some rounds.
+// cost is the sum of all rounds.
 type cost struct {
-	wall, cpu, claimWrites, poolWrites, serverCPU float64
-	walls                                         []string
+	wall, cpu, serverCPU    float64
+	claimWrites, poolWrites atomic.Int64
 }
 
-func (c *cost) add(b *testing.B, n int, serve func(*world, *rest.Config, *v1alpha1.IPPool) (stop func())) {
+// A side is a backlog and what serves it.
+type side struct {
+	*world
+	*cost
+	claims int
+	begin  func()
+	// between is locked between turns, and holds back every write.
+	between sync.RWMutex
+	served  atomic.Int64
+	// These are closed once the first claim, and the last, is served.
+	started, done chan struct{}
+}
+
+func newSide(b *testing.B, n int, spent *cost, serve func(*world, *rest.Config, *v1alpha1.IPPool)) *side {
 	g := NewWithT(b)
 	crds, err := capi.CRDs(b.Context())
 	g.Expect(err).NotTo(HaveOccurred())
 	fresh, err := belaytest.Start(b.Context(), belaytest.Options{CRDPaths: []string{ourCRDs}, CRDs: crds})
 	g.Expect(err).NotTo(HaveOccurred())
-	defer func() { g.Expect(fresh.Stop()).To(Succeed()) }()
-	w := newCluster(b, fresh)
-	pool := ipPool(w.ns, "pool", "10.0.0.0/16")
+	s := &side{world: newCluster(b, fresh), cost: spent, claims: n, started: make(chan struct{}), done: make(chan struct{})}
+	pool := ipPool(s.ns, "pool", "10.0.0.0/16")
 	pool.Finalizers = []string{"belay.dev/ippool-in-use"} // as after any earlier run of the controller
-	w.create(pool)
-	w.manyClaims(n, pool)
+	s.create(pool)
+	s.manyClaims(n, pool)
+	s.tap.Intercept(s.count)
+	s.begin = sync.OnceFunc(func() { serve(s.world, s.tap.Wrap(s.config), pool) })
+	s.between.Lock()
+	return s
+}
 
-	config, err := fresh.User(w.ns)
-	g.Expect(err).NotTo(HaveOccurred())
-	var claimWrites, poolWrites, served atomic.Int64
-	var tap apicall.Tap
-	tap.Intercept(func(call apicall.Call, send func() (*http.Response, error)) (*http.Response, error) {
-		resp, err := send()
-		switch {
-		case !call.Writes():
-		case call.Resource == "ippools":
-			poolWrites.Add(1)
-		default:
-			if claimWrites.Add(1); err == nil && resp.StatusCode == http.StatusOK && call.Subresource == "status" {
-				served.Add(1)
-			}
-		}
+func (s *side) count(call apicall.Call, send func() (*http.Response, error)) (*http.Response, error) {
+	if !call.Writes() {
+		return send()
+	}
+	s.between.RLock()
+	defer s.between.RUnlock()
+	resp, err := send()
+	if call.Resource == "ippools" {
+		s.poolWrites.Add(1)
 		return resp, err
-	})
+	}
+	s.claimWrites.Add(1)
+	if err == nil && resp.StatusCode == http.StatusOK && call.Subresource == "status" {
+		switch s.served.Add(1) {
+		case 1:
+			close(s.started)
+		case int64(s.claims):
+			close(s.done)
+		}
+	}
+	return resp, err
+}
 
-	serverBefore := serverCPUSeconds(w)
-	runtime.GC()
-	began, cpuBefore := time.Now(), cpuSeconds(g)
-	stop := serve(w, tap.Wrap(config), pool)
-	w.Eventually(served.Load, time.Hour).Should(BeNumerically(">=", n))
-	wall := time.Since(began).Seconds()
-	c.cpu += cpuSeconds(g) - cpuBefore
-	c.serverCPU += serverCPUSeconds(w) - serverBefore
-	c.wall, c.walls = c.wall+wall, append(c.walls, fmt.Sprintf("%.1f", wall))
-	c.claimWrites += float64(claimWrites.Load())
-	c.poolWrites += float64(poolWrites.Load())
-	stop()
+func (s *side) busy() bool { return s.served.Load() < int64(s.claims) }
 
+func (s *side) takeTurn() {
+	if !s.busy() {
+		return
+	}
+	s.serverCPU -= serverCPUSeconds(s.world)
+	s.cpu -= cpuSeconds(s.WithT)
+	began := time.Now()
+	s.between.Unlock()
+	s.begin()
+	<-s.started // so the first turn has all the listing, which nothing holds back
+	select {
+	case <-time.After(time.Second):
+	case <-s.done:
+	}
+	s.between.Lock()
+	s.wall += time.Since(began).Seconds()
+	time.Sleep(200 * time.Millisecond) // the last events and collections of this turn are not the other side's to pay for
+	s.cpu += cpuSeconds(s.WithT)
+	s.serverCPU += serverCPUSeconds(s.world)
+}
+
+func (s *side) finish() {
+	s.between.Unlock()
+	s.stop()
 	var addresses ipamv1.IPAddressList
-	g.Expect(w.client.List(w.ctx, &addresses)).To(Succeed())
+	s.Expect(s.client.List(s.ctx, &addresses)).To(Succeed())
 	distinct := map[string]bool{}
 	for _, address := range addresses.Items {
 		distinct[address.Spec.Address] = true
 	}
-	g.Expect(len(distinct)).To(Equal(n))
+	s.Expect(len(distinct)).To(Equal(s.claims))
+	s.Expect(s.cp.Stop()).To(Succeed())
+}
+
+func serveController(w *world, config *rest.Config, _ *v1alpha1.IPPool) {
+	w.stop = w.cp.ManagerAs(w.t, config, ctrl.Options{Scheme: scheme}, func(mgr ctrl.Manager) error { return ipam.Setup(mgr, ipam.Options{}) })
 }
 
 func (w *world) manyClaims(n int, pool *v1alpha1.IPPool) {
@@ -165,12 +206,12 @@ func BenchmarkWebhooks(b *testing.B) {
 }
 
 // serveBare lists the claims, and makes only the three writes that the contract needs. It watches nothing.
-func serveBare(w *world, config *rest.Config, pool *v1alpha1.IPPool) func() {
+func serveBare(w *world, config *rest.Config, pool *v1alpha1.IPPool) {
 	c, err := client.New(config, client.Options{Scheme: scheme})
 	w.Expect(err).NotTo(HaveOccurred())
 	var claims ipamv1.IPAddressClaimList
 	w.Expect(c.List(w.ctx, &claims)).To(Succeed())
-	w.Expect(inParallel(w.ctx, len(claims.Items), func(ctx context.Context, i int) error {
+	serve := func(ctx context.Context, i int) error {
 		cl := &claims.Items[i]
 		patch := client.MergeFrom(cl.DeepCopy())
 		cl.Finalizers = []string{"belay.dev/release-address"}
@@ -190,8 +231,10 @@ func serveBare(w *world, config *rest.Config, pool *v1alpha1.IPPool) func() {
 		cl.Status.AddressRef.Name = address.Name
 		meta.SetStatusCondition(&cl.Status.Conditions, metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "Reconciled", ObservedGeneration: 1})
 		return c.Status().Patch(ctx, cl, patch)
-	})).To(Succeed())
-	return func() {}
+	}
+	var running sync.WaitGroup
+	running.Go(func() { utilruntime.Must(inParallel(w.ctx, len(claims.Items), serve)) })
+	w.stop = running.Wait
 }
 
 func inParallel(ctx context.Context, n int, f func(context.Context, int) error) error {
