@@ -93,6 +93,12 @@ func (b *bench) awaitAll(status metav1.ConditionStatus, n int) {
 	b.await(func() bool { return len(b.seen[status]) >= n })
 }
 
+func (b *bench) count(status metav1.ConditionStatus) int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.seen[status])
+}
+
 // readyAt waits for a widget, and returns when the watch showed it Ready.
 func (b *bench) readyAt(name string) (at time.Time) {
 	b.await(func() bool {

@@ -14,8 +14,10 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/procfs"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -27,9 +29,16 @@ const workers = 16
 type style struct {
 	name  string
 	setup func(ctrl.Manager) error
+	// uncached kinds are read from the API server each time.
+	uncached []client.Object
 }
 
-var styles = []style{{"kubebuilder", setupKubebuilder}, {"Flux", setupFlux}, {"hand-tuned", setupTuned}, {"Belay", setupBelay}}
+var styles = []style{
+	{name: "kubebuilder", setup: setupKubebuilder},
+	{name: "Flux", setup: setupFlux, uncached: []client.Object{&corev1.Secret{}}}, // as its own controllers have it
+	{name: "hand-tuned", setup: setupTuned},
+	{name: "Belay", setup: setupBelay},
+}
 
 // usage is what a controller's process has used since it started.
 type usage struct {
@@ -44,6 +53,7 @@ func serve(s style) error {
 	klog.SetLogger(logr.Discard())
 	mgr, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{
 		Scheme: newScheme(), Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{MaxConcurrentReconciles: workers},
+		Client: client.Options{Cache: &client.CacheOptions{DisableFor: s.uncached}},
 	})
 	if err != nil {
 		return err

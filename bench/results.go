@@ -65,7 +65,7 @@ func (r *results) chart(n int) string {
 	var b strings.Builder
 	height := 70 + row*len(styles)
 	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13">`+"\n", 3*panel, height)
-	fmt.Fprintf(&b, `<rect width="100%%" height="100%%" fill="#fff"/><text x="10" y="%d" fill="#666">%d objects, %d workers, one API server; less is better</text>`+"\n", height-10, n, workers)
+	fmt.Fprintf(&b, `<rect width="100%%" height="100%%" fill="#fff"/><text x="10" y="%d" fill="#666">%d objects, %d workers, kube-apiserver on the same machine; less is better</text>`+"\n", height-10, n, workers)
 	for i, measure := range []string{measureReady, measureWrites, measureCPU} {
 		x, most := 10+i*panel, 0.0
 		for _, s := range styles {

@@ -28,7 +28,11 @@ type flux struct {
 	events events.EventRecorder
 }
 
-const fluxInterval = time.Hour
+const (
+	fluxInterval = time.Hour
+	// pollInterval is how often it looks for a missing dependency. Flux's own default is 30 s.
+	pollInterval = 10 * time.Second
+)
 
 func setupFlux(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).

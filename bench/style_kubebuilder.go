@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,18 +13,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
-// pollInterval is how often the styles without a watch look for a missing Secret.
-const pollInterval = 10 * time.Second
-
 // scaffolded takes the steps of kubebuilder's deploy-image scaffold: an Unknown
 // condition first, Update for every write, and a Degraded condition and an event on deletion.
+// It watches what it depends on, as the book advises.
 type scaffolded struct {
 	client.Client
 	events events.EventRecorder
 }
 
 func setupKubebuilder(mgr ctrl.Manager) error {
-	return ctrl.NewControllerManagedBy(mgr).For(&Widget{}).Complete(scaffolded{mgr.GetClient(), mgr.GetEventRecorder("bench")})
+	return watchingSecrets(mgr).For(&Widget{}).Complete(scaffolded{mgr.GetClient(), mgr.GetEventRecorder("bench")})
 }
 
 func (r scaffolded) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
@@ -51,7 +48,7 @@ func (r scaffolded) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resul
 		return ctrl.Result{}, err
 	}
 	if apierrors.IsNotFound(failure) {
-		return ctrl.Result{RequeueAfter: pollInterval}, nil
+		return ctrl.Result{}, nil
 	}
 	return ctrl.Result{}, failure
 }

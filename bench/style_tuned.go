@@ -20,28 +20,23 @@ import (
 type tuned struct{ client.Client }
 
 func setupTuned(mgr ctrl.Manager) error {
-	r := tuned{mgr.GetClient()}
-	err := mgr.GetFieldIndexer().IndexField(context.Background(), &Widget{}, "needs", func(obj client.Object) []string {
-		return []string{obj.(*Widget).Spec["needs"]}
-	})
-	if err != nil {
-		return err
-	}
-	return ctrl.NewControllerManagedBy(mgr).
-		For(&Widget{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.waiters)).
-		Complete(r)
+	return watchingSecrets(mgr).For(&Widget{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).Complete(tuned{mgr.GetClient()})
 }
 
-func (r tuned) waiters(ctx context.Context, secret client.Object) (requests []ctrl.Request) {
-	var list WidgetList
-	if err := r.List(ctx, &list, client.InNamespace(secret.GetNamespace()), client.MatchingFields{"needs": secret.GetName()}, client.UnsafeDisableDeepCopy); err != nil {
-		ctrl.LoggerFrom(ctx).Error(err, "Listing the waiters")
+// watchingSecrets returns a builder on which a Secret wakes the widgets that need it.
+func watchingSecrets(mgr ctrl.Manager) *builder.Builder {
+	must(mgr.GetFieldIndexer().IndexField(context.Background(), &Widget{}, "needs", func(obj client.Object) []string {
+		return []string{obj.(*Widget).Spec["needs"]}
+	}))
+	waiters := func(ctx context.Context, secret client.Object) (requests []ctrl.Request) {
+		var list WidgetList
+		must(mgr.GetClient().List(ctx, &list, client.InNamespace(secret.GetNamespace()), client.MatchingFields{"needs": secret.GetName()}, client.UnsafeDisableDeepCopy))
+		for i := range list.Items {
+			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&list.Items[i])})
+		}
+		return requests
 	}
-	for i := range list.Items {
-		requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&list.Items[i])})
-	}
-	return requests
+	return ctrl.NewControllerManagedBy(mgr).Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(waiters))
 }
 
 func (r tuned) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {

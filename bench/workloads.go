@@ -37,8 +37,11 @@ func (p *process) quiet() usage {
 }
 
 func (b *bench) widgets(n int, spec map[string]string) {
+	b.mu.Lock()
+	before := b.left
+	b.mu.Unlock()
 	b.create(n, func(i int) client.Object { return widget(fmt.Sprint("w", i), spec) })
-	b.await(func() bool { return b.left >= n })
+	b.await(func() bool { return b.left >= before+n })
 }
 
 // life takes a backlog to Ready, restarts another process on it, leaves that idle, and deletes it all.
@@ -53,13 +56,19 @@ func life(b *bench, s style, n int, record func(string, float64)) {
 	record("the API server's CPU seconds until then", b.served().cpuSeconds-before.cpuSeconds)
 	p.quiet()
 
-	settled := b.served()
+	settled, began := b.served(), time.Now()
 	restarted := b.start(s) // beside the first, whose usage is to be that of whole lives
-	restarted.quiet()
-	time.Sleep(2 * time.Second)
+	for restarted.usage().Passes < float64(n) {
+		time.Sleep(20 * time.Millisecond)
+	}
+	record("seconds for a restart to pass over all", time.Since(began).Seconds())
+	record("CPU seconds for that", restarted.quiet().CPU.Seconds())
+	idle := b.served()
+	time.Sleep(3 * time.Second)
 	restarted.stop()
 	restart := b.served().writes - settled.writes
-	record("writes an object at a restart, then idle", restart/float64(n))
+	record("writes an object for that", (idle.writes-settled.writes)/float64(n))
+	record("writes in 3 s of idling", restart-(idle.writes-settled.writes))
 
 	b.deleteWidgets()
 	u, after := p.quiet(), b.served()
@@ -102,34 +111,46 @@ func fanOut(b *bench, s style, n int, record func(string, float64)) {
 	p := b.start(s)
 	defer p.stop()
 	b.awaitAll(metav1.ConditionFalse, n)
-	before, began := b.served(), time.Now()
+	used, before, began := p.usage(), b.served(), time.Now()
 	must(b.client.Create(b.ctx, &corev1.Secret{ObjectMeta: named("shared")}))
 	b.awaitAll(metav1.ConditionTrue, n)
 	record("seconds for one dependency to wake all", time.Since(began).Seconds())
-	record("writes an object for that", (b.served().writes-before.writes)/float64(n))
+	record("writes an object for waking", (b.served().writes-before.writes)/float64(n))
+	record("CPU seconds for waking", (p.usage().CPU - used.CPU).Seconds())
+	record("peak MB with all waiting", p.usage().PeakMB)
 }
 
-// massFailure times new healthy objects in a quiet cluster, and again from the moment when n others have all failed.
+// massFailure times new healthy objects in a quiet cluster; then while a new process meets n that fail; and then,
+// from the moment when all those have failed once, while they are retried.
 func massFailure(b *bench, s style, n int, record func(string, float64)) {
-	const samples, patience = 300, 30 * time.Second
-	p := b.start(s)
-	defer p.stop()
-	p99 := func(prefix string) float64 {
+	p99 := func(prefix string, enough func(samples int) bool) float64 {
 		var delays []time.Duration
-		for first := time.Now(); len(delays) < samples && time.Since(first) < patience; time.Sleep(10 * time.Millisecond) {
+		for ; len(delays) == 0 || !enough(len(delays)); time.Sleep(10 * time.Millisecond) {
 			name, began := fmt.Sprint(prefix, len(delays)), time.Now()
 			must(b.client.Create(b.ctx, widget(name, map[string]string{"size": "1"})))
 			delays = append(delays, b.readyAt(name).Sub(began))
 		}
 		return percentile(delays, 99)
 	}
+	fixed := func() func(int) bool {
+		began := time.Now()
+		return func(samples int) bool { return samples >= 300 || time.Since(began) > 30*time.Second }
+	}
+	p := b.start(s)
 	p.quiet()
-	quiet := p99("quiet")
+	record("ms for a new object in a quiet cluster, p99", p99("quiet", fixed()))
+	p.stop()
+
 	b.widgets(n, map[string]string{"fail": "steadily"})
-	b.awaitAll(metav1.ConditionFalse, n)
-	storm := p99("storm")
-	record("ms for a new object in a quiet cluster, p99", quiet)
-	record("the same while all others fail", storm)
+	before := b.served()
+	p = b.start(s)
+	defer p.stop()
+	b.awaitAll(metav1.ConditionFalse, 1)
+	record("the same while all others fail for the first time", p99("first", func(int) bool { return b.count(metav1.ConditionFalse) >= n }))
+	record("writes an object until all have failed", (b.served().writes-before.writes)/float64(n))
+	record("CPU seconds until all have failed", p.usage().CPU.Seconds())
+	record("ms for a new object while all others are retried, p99", p99("later", fixed()))
+	record("peak MB with all failing", p.usage().PeakMB)
 }
 
 func hotLoop(b *bench, s style, _ int, record func(string, float64)) {
