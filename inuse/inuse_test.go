@@ -78,6 +78,7 @@ func keyIn(w *Widget, name string) []client.ObjectKey {
 
 // A widget uses what its spec names, and holds what its status does.
 var widgets = inuse.By(cleanup, func(w *Widget) []client.ObjectKey { return keyIn(w, w.Spec["uses"]) }).
+	FormerFinalizers("example.com/former").
 	Holding(func(w *Widget) []client.ObjectKey { return keyIn(w, w.Status.ID) })
 
 func protect[T client.Object](r *rig, options inuse.Options, more func(ctrl.Manager, *inuse.Guard[T]) error, by ...inuse.Users) {
@@ -149,7 +150,7 @@ func TestG10ATargetOutlivesEveryKindOfUser(t *testing.T) {
 	pool := r.user("pool", "")
 	r.Eventually(r.standing(pool)).Should(Equal("protected"))
 	account := testbed.Create(r, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: far, Name: "far", Labels: map[string]string{"pool": "pool"}}})
-	plain, cleaning, edited := r.user("a", "pool"), r.user("b", "pool", cleanup, "example.com/theirs"), r.user("c", "pool")
+	plain, cleaning, edited := r.user("a", "pool"), r.user("b", "pool", "example.com/former", "example.com/theirs"), r.user("c", "pool")
 	r.patch(edited, `{"status":{"id":"pool"}}`)
 	r.patch(edited, `{"spec":{"uses":"another"}}`)
 	r.Delete(cleaning, pool)

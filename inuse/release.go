@@ -11,7 +11,6 @@ import (
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/internal/loop"
-	"github.com/belay-k8s/belay/internal/status"
 )
 
 const (
@@ -81,16 +80,17 @@ func (g *Guard[T]) mark(ctx context.Context, c client.Client, target T, marked, 
 	if g.marked(target) == marked {
 		return nil
 	}
-	before, labels := status.Clone(target), target.GetLabels()
-	if marked {
-		labels = k8slabels.Merge(labels, k8slabels.Set{g.name: markValue})
-	} else {
-		delete(labels, g.name)
-	}
-	if target.SetLabels(labels); release {
-		controllerutil.RemoveFinalizer(target, g.name)
-	}
-	return c.Patch(ctx, target, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}), belay.Untracked())
+	return belay.Edit(ctx, c, target, func() {
+		labels := target.GetLabels()
+		if marked {
+			labels = k8slabels.Merge(labels, k8slabels.Set{g.name: markValue})
+		} else {
+			delete(labels, g.name)
+		}
+		if target.SetLabels(labels); release {
+			controllerutil.RemoveFinalizer(target, g.name)
+		}
+	}, belay.Untracked())
 }
 
 // liveUsers asks the API server. With an error it returns those that it had found by then.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
@@ -103,16 +102,8 @@ func remove(ctx context.Context, c belay.Client, back backEnd, address *ipamv1.I
 	return err
 }
 
-// edit stores a change to an object, if it is one, locked to the version that was read.
-func edit[T interface {
-	client.Object
-	DeepCopy() T
-}](ctx context.Context, c belay.Client, obj T, change func()) error {
-	before := obj.DeepCopy()
-	if change(); equality.Semantic.DeepEqual(before, obj) {
-		return nil
-	}
-	return fromKubernetes("updating", c, obj, c.Patch(ctx, obj, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
+func edit(ctx context.Context, c belay.Client, obj client.Object, change func()) error {
+	return fromKubernetes("updating", c, obj, belay.Edit(ctx, c, obj, change))
 }
 
 // awaitClaim keeps an address that was deleted on its own until its claim goes. An orphan goes at once, or it

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/api/v1alpha1"
@@ -67,9 +66,9 @@ func (r *controller) release(ctx context.Context, c belay.Client, pod *corev1.Po
 		return in.unread
 	}
 
-	held := pod.DeepCopy()
-	pod.Spec.SchedulingGates = slices.DeleteFunc(pod.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g == schedulingGate })
-	return c.Patch(ctx, pod, client.MergeFromWithOptions(held, client.MergeFromWithOptimisticLock{}))
+	return belay.Edit(ctx, c, pod, func() {
+		pod.Spec.SchedulingGates = slices.DeleteFunc(pod.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g == schedulingGate })
+	})
 }
 
 // sayWhyHeld records an event, since a held pod has no condition of ours to say it.

@@ -62,11 +62,11 @@ func uncordon(ctx context.Context, s site, ret *retirement) error {
 
 // setCordon is locked to the version that was read, and so to the pinned Node.
 func setCordon(ctx context.Context, s site, node *corev1.Node, holders []string) error {
-	patch := client.MergeFromWithOptions(node.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	if node.Spec.Unschedulable = len(holders) > 0; node.Spec.Unschedulable {
-		metav1.SetMetaDataAnnotation(&node.ObjectMeta, v1alpha1.CordonedByAnnotation, strings.Join(holders, " "))
-	} else {
-		delete(node.Annotations, v1alpha1.CordonedByAnnotation)
-	}
-	return s.Patch(ctx, node, patch, belay.Untracked())
+	return belay.Edit(ctx, s, node, func() {
+		if node.Spec.Unschedulable = len(holders) > 0; node.Spec.Unschedulable {
+			metav1.SetMetaDataAnnotation(&node.ObjectMeta, v1alpha1.CordonedByAnnotation, strings.Join(holders, " "))
+		} else {
+			delete(node.Annotations, v1alpha1.CordonedByAnnotation)
+		}
+	}, belay.Untracked())
 }

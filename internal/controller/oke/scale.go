@@ -217,11 +217,10 @@ func (s scaler) taint(ctx context.Context, n *pb.Node) error {
 		if err := s.nodeReader.Get(ctx, client.ObjectKey{Name: n.GetName()}, &live); err != nil {
 			return err
 		}
-		patch := client.MergeFromWithOptions(live.DeepCopy(), client.MergeFromWithOptimisticLock{})
-		// OKE names nodes by address, so the name may have passed to another machine.
-		if bareID(live.Spec.ProviderID) != instanceID(n) || !addTaint(&live, corev1.Taint{Key: terminationTaint, Effect: corev1.TaintEffectNoSchedule}) {
-			return nil
-		}
-		return s.nodeWriter.Patch(ctx, &live, patch)
+		return belay.Edit(ctx, s.nodeWriter, &live, func() {
+			if bareID(live.Spec.ProviderID) == instanceID(n) { // OKE names nodes by address, so the name may have passed to another machine
+				addTaint(&live, corev1.Taint{Key: terminationTaint, Effect: corev1.TaintEffectNoSchedule})
+			}
+		})
 	}))
 }

@@ -112,11 +112,8 @@ func parseTaints(args string) (taints []corev1.Taint) {
 	return taints
 }
 
-// addTaint reports whether the node lacked the taint.
-func addTaint(n *corev1.Node, taint corev1.Taint) bool {
-	if slices.ContainsFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }) {
-		return false
+func addTaint(n *corev1.Node, taint corev1.Taint) {
+	if !slices.ContainsFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }) {
+		n.Spec.Taints = append(n.Spec.Taints, taint)
 	}
-	n.Spec.Taints = append(n.Spec.Taints, taint)
-	return true
 }
