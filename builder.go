@@ -63,6 +63,15 @@ func (b *Builder[T]) CleanupIf(needed func(T) bool) *Builder[T] {
 	return b
 }
 
+// Coalesce is for an object that sums up many others, and would otherwise run and
+// write as fast as they change. What it read runs it at once up to five times in a
+// row, and then once in each interval; no change is dropped. A change to the object
+// itself, and a deadline, are never held back.
+func (b *Builder[T]) Coalesce(interval time.Duration) *Builder[T] {
+	b.config.Coalesce = interval
+	return b
+}
+
 // Finalizer names the finalizer, and former names to take over. Defaults to the
 // controller's name.
 func (b *Builder[T]) Finalizer(name string, former ...string) *Builder[T] {

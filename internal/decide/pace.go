@@ -146,6 +146,8 @@ type Trigger struct {
 	// Echo may be nothing but the object's own write.
 	Echo   bool
 	Resync bool
+	// Coalesce, if set, is the refill of an allowance for the dependencies of an object that is not failing.
+	Coalesce time.Duration
 }
 
 // Verdict is what to do with an object that has been dequeued.
@@ -177,6 +179,16 @@ func Admit(now time.Time, m Memory, t Trigger) Admission {
 	rest := func(until time.Time) Admission {
 		return Admission{Until: clock.Earliest(until, m.Next, m.Deadline), Memory: m}
 	}
+	spend := func(refill time.Duration) Admission {
+		// What was spent at a slower refill counts as the whole allowance, and no more.
+		full := clock.Earliest(clock.Latest(time.Unix(0, m.allowanceFull), now), now.Add(allowanceBurst*refill))
+		m.allowanceFull = full.UnixNano()
+		if free := full.Add(-(allowanceBurst - 1) * refill); free.After(now) {
+			return rest(free)
+		}
+		m.allowanceFull = full.Add(refill).UnixNano()
+		return run(false)
+	}
 	failing := m.Failures > 0
 	calm := !failing && !m.stalled
 	switch {
@@ -192,15 +204,12 @@ func Admit(now time.Time, m Memory, t Trigger) Admission {
 	case t.Spec:
 		m.Restart()
 		return run(false)
-	case t.Room, clock.Due(m.Next, now), clock.Due(m.Deadline, now), calm && (t.Dependency || t.Self || t.Resync):
+	case t.Room, clock.Due(m.Next, now), clock.Due(m.Deadline, now), calm && (t.Dependency && t.Coalesce == 0 || t.Self || t.Resync):
 		return run(false)
+	case calm && t.Dependency:
+		return spend(t.Coalesce)
 	case t.Dependency, t.Self && !failing:
-		full := clock.Latest(time.Unix(0, m.allowanceFull), now)
-		if free := full.Add(-(allowanceBurst - 1) * allowanceRefill); free.After(now) {
-			return rest(free)
-		}
-		m.allowanceFull = full.Add(allowanceRefill).UnixNano()
-		return run(false)
+		return spend(max(allowanceRefill, t.Coalesce))
 	case t.Echo && !failing:
 		// A pass that writes something new each time would otherwise chase its own tail.
 		if free := time.Unix(0, m.lastRun).Add(retryBackoff.Delay(int(m.echoes)-freeEchoes, 0)); m.echoes >= freeEchoes && free.After(now) {

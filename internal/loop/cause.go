@@ -1,6 +1,8 @@
 package loop
 
 import (
+	"time"
+
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
@@ -63,7 +65,7 @@ func priority(cause track.Cause) int {
 	return 0
 }
 
-func trigger(causes track.Cause, seen fingerprint) decide.Trigger {
+func trigger(causes track.Cause, seen fingerprint, coalesce time.Duration) decide.Trigger {
 	has := func(some track.Cause) bool { return causes&some != 0 }
 	return decide.Trigger{
 		Override: has(causeCreated | causeDeletion | causeAnnotation),
@@ -74,6 +76,7 @@ func trigger(causes track.Cause, seen fingerprint) decide.Trigger {
 		Self:       has(causeChanged),
 		Echo:       has(track.Echo),
 		Resync:     has(causeResync),
+		Coalesce:   coalesce,
 	}
 }
 

@@ -47,6 +47,7 @@ type Config[T client.Object] struct {
 	Only, CleanupIf  func(T) bool
 	PauseIf          func(context.Context, *Client, T) (string, error)
 	Deadline         time.Duration
+	Coalesce         time.Duration
 
 	GetConditions  func(T) []metav1.Condition
 	SetConditions  func(T, []metav1.Condition)
@@ -134,6 +135,7 @@ func (c *Config[T]) check(access *status.Access[T]) error {
 	refuse(c.Finalizer != c.Name && !qualified(c.Finalizer), "%q is not a valid finalizer: use a domain and a word, such as example.com/cleanup", c.Finalizer)
 	refuse(c.Reconcile == nil && len(c.Steps)+len(c.Cleanup) == 0, "there is nothing to run: call Reconcile, Steps or Cleanup")
 	refuse(c.Deadline < 0, "the deadline is negative: to wait for ever, return Wait(...).NoDeadline()")
+	refuse(c.Coalesce < 0, "Coalesce: the interval is negative")
 	refuse((c.GetConditions == nil) != (c.SetConditions == nil), "Conditions needs both its functions")
 	refuse(!access.HasConditions() && (!c.Foreign || len(c.OnlyConditions) > 0),
 		"%v has no status.conditions of type []metav1.Condition: add that field, or adapt a type of its own with AdaptConditions() or Conditions(get, set), or write none with OnlyConditions()",

@@ -156,7 +156,7 @@ func (l *loop[T]) visit(ctx context.Context, o *object, obj T, causes track.Caus
 	if clock.Due(o.memory.Deadline, now) {
 		causes |= causeDeadline
 	}
-	admission := decide.Admit(now, o.memory, trigger(causes, seen))
+	admission := decide.Admit(now, o.memory, trigger(causes, seen, l.Coalesce))
 	o.memory = admission.Memory
 	switch admission.Verdict {
 	case decide.Rest:

@@ -4,9 +4,9 @@ import (
 	"context"
 	"net/netip"
 	"strings"
-	"sync"
 	"time"
 
+	"go4.org/netipx"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,9 +38,6 @@ type inCluster[P rangePool[S], S any] struct {
 	kind  string
 	book  *book
 	guard *inuse.Guard[P]
-
-	mu      sync.Mutex
-	counted map[client.ObjectKey]time.Time
 }
 
 func setUpInCluster[P rangePool[S], S any](mgr ctrl.Manager, opts Options, book *book, kind string) (backEnd, error) {
@@ -49,16 +46,17 @@ func setUpInCluster[P rangePool[S], S any](mgr ctrl.Manager, opts Options, book 
 	if err != nil {
 		return nil, err
 	}
-	b := &inCluster[P, S]{kind: kind, book: book, guard: guard, counted: map[client.ObjectKey]time.Time{}}
+	b := &inCluster[P, S]{kind: kind, book: book, guard: guard}
 	if opts.Webhooks {
-		serveValidation(mgr, kind, book.namespaces, func(pool P) (func(netip.Addr) bool, error) {
+		serveValidation(mgr, kind, book.namespaces, func(pool P) (*netipx.IPSet, error) {
 			spec, _ := pool.Parts()
 			p, err := newPlan(spec)
-			return p.set.Contains, err
+			return p.set, err
 		})
 	}
 	return b, belay.For[P](mgr, "belay.dev/"+name).
 		Watches(b.newPool(), belay.Observe(b.locate, b.drop)).
+		Coalesce(countInterval).
 		Reconcile(b.count).
 		Complete()
 }
@@ -143,15 +141,6 @@ func (b *inCluster[P, S]) count(ctx context.Context, c belay.Client, pool P) err
 	if err := b.book.open(ctx, c); err != nil {
 		return err
 	}
-	key := client.ObjectKeyFromObject(pool)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	current := status.IPAddresses != nil && status.ObservedGeneration == pool.GetGeneration()
-	if early := b.counted[key].Add(countInterval).Sub(c.Now()); early > 0 && current {
-		c.RecheckAfter(early)
-		return nil
-	}
-	b.counted[key] = c.Now()
 	status.IPAddresses = b.book.count(b.id(pool), p, c.Waker())
 	return nil
 }
@@ -164,9 +153,4 @@ func (b *inCluster[P, S]) locate(pool P) {
 	b.book.locate(b.id(pool), spec.AddressSpace)
 }
 
-func (b *inCluster[P, S]) drop(pool P) {
-	b.book.dropPool(b.id(pool))
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	delete(b.counted, client.ObjectKeyFromObject(pool))
-}
+func (b *inCluster[P, S]) drop(pool P) { b.book.dropPool(b.id(pool)) }

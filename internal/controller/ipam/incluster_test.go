@@ -132,9 +132,9 @@ func TestCountsOfAHugePoolAreWrittenAtABoundedRate(t *testing.T) {
 	belaytest.Expect(t, w.client, pool).ToBeReady()
 	w.Expect(w.ips(w.claim("first", pool))).To(ConsistOf("2001:db8::1"))
 	w.tap.Reset()
-	for i := range 5 {
+	for i := range 12 {
 		w.bound(w.claim(fmt.Sprint("c", i), pool))
 	}
-	w.Expect(w.tap.Calls("ippools/status")).To(BeEmpty())
-	w.expectCounts(pool, &pool.Status, v1alpha1.IPAddressCounts{Total: math.MaxInt64, Used: 6, Free: math.MaxInt64})
+	w.Expect(len(w.tap.Calls("ippools/status"))).To(BeNumerically("<=", 5))
+	w.expectCounts(pool, &pool.Status, v1alpha1.IPAddressCounts{Total: math.MaxInt64, Used: 13, Free: math.MaxInt64})
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"go4.org/netipx"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
@@ -51,11 +52,18 @@ func setUpInfoblox(mgr ctrl.Manager, opts Options) (backEnd, error) {
 			return []client.ObjectKey{{Name: pool.Spec.Instance.Name}}
 		}))
 	if opts.Webhooks {
-		serveValidation(mgr, kindInfobloxIPPool, nil, func(pool *v1alpha1.InfobloxIPPool) (func(netip.Addr) bool, error) {
+		serveValidation(mgr, kindInfobloxIPPool, nil, func(pool *v1alpha1.InfobloxIPPool) (*netipx.IPSet, error) {
 			subnets, err := subnetsOf(pool)
-			return func(addr netip.Addr) bool {
-				return slices.ContainsFunc(subnets, func(s subnet) bool { return s.prefix.Contains(addr) && s.gateway != addr })
-			}, err
+			if err != nil {
+				return nil, err
+			}
+			var all netipx.IPSetBuilder
+			for _, s := range subnets {
+				if all.AddPrefix(s.prefix); s.gateway.IsValid() {
+					all.Remove(s.gateway)
+				}
+			}
+			return all.IPSet()
 		})
 	}
 	drop := belay.Observe(nil, func(instance *v1alpha1.InfobloxInstance) { b.grids.drop(instance.Name) })

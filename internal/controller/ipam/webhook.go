@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"strings"
 
+	"go4.org/netipx"
 	admissionv1 "k8s.io/api/admission/v1"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -20,7 +20,7 @@ import (
 func serveValidation[P interface {
 	*S
 	client.Object
-}, S any](mgr ctrl.Manager, kind string, namespaces []string, check func(P) (covers func(netip.Addr) bool, err error)) {
+}, S any](mgr ctrl.Manager, kind string, namespaces []string, check func(P) (*netipx.IPSet, error)) {
 	admit := func(ctx context.Context, req admission.Request) admission.Response {
 		pool, old := P(new(S)), P(new(S))
 		if err := json.Unmarshal(req.Object.Raw, pool); err != nil {
@@ -42,6 +42,14 @@ func serveValidation[P interface {
 			return admission.Allowed("")
 		}
 
+		var dropped netipx.IPSetBuilder
+		dropped.AddSet(covered)
+		dropped.RemoveSet(covers)
+		leftOut, _ := dropped.IPSet() // it fails only for an invalid range
+		if len(leftOut.Ranges()) == 0 {
+			return admission.Allowed("")
+		}
+
 		within := namespaces
 		if pool.GetNamespace() != "" {
 			within = []string{pool.GetNamespace()}
@@ -53,7 +61,7 @@ func serveValidation[P interface {
 				return admission.Allowed("").WithWarnings("could not tell whether this edit leaves out an address in use: " + err.Error())
 			}
 			for _, address := range addresses.Items {
-				if e := entryOf(&address); e.pool == id && covered(e.addr) && !covers(e.addr) {
+				if e := entryOf(&address); e.pool == id && leftOut.Contains(e.addr) {
 					return admission.Denied(fmt.Sprintf("this edit leaves out %s, which the claim %s/%s holds; delete that first", e.addr, address.Namespace, address.Spec.ClaimRef.Name))
 				}
 			}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,9 @@ import (
 	"github.com/belay-k8s/belay/api/v1alpha1"
 	"github.com/belay-k8s/belay/internal/multus"
 )
+
+// checkInterval bounds the rate at which a check is written during a rollout.
+const checkInterval = 500 * time.Millisecond
 
 // Limits that keep a status far below the size of object that the API server stores.
 const (

@@ -3,6 +3,7 @@ package network_test
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -159,6 +160,7 @@ func networkArrives(b *testing.B, pods int) {
 	for b.Loop() {
 		b.StopTimer()
 		w := newWorld(b)
+		w.SetDefaultEventuallyTimeout(10 * time.Minute)
 		check := w.check(spec{})
 		var last *corev1.Pod
 		for i := range pods {
@@ -169,7 +171,7 @@ func networkArrives(b *testing.B, pods int) {
 		calls -= w.calls()
 		b.StartTimer()
 
-		w.network("storage", roomy)
+		w.network("storage", strings.Replace(roomy, "/24", "/16", 1))
 		w.reaches(check, "Ready")
 		calls += w.calls()
 	}

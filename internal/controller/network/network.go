@@ -53,6 +53,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	return errors.Join(
 		belay.For[*v1alpha1.NetworkCheck](mgr, "belay.dev/network-check").
 			Index(&corev1.Event{}, eventPodField, eventPod).
+			Coalesce(checkInterval).
 			Reconcile(r.check).
 			Complete(),
 		belay.For[*corev1.Pod](mgr, v1alpha1.NetworksReadinessGate).
