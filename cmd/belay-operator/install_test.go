@@ -61,6 +61,10 @@ func TestEachInstalledControllerWorksAsItsOwnServiceAccount(t *testing.T) {
 		own := `{"app.kubernetes.io/component":"` + name + `","app.kubernetes.io/name":"belay-operator"}`
 		in.Expect(strings.Fields(in.kubectl("-n", deploy.Namespace, "get", "deployment,pdb", "belay-"+name, "-o=jsonpath={..matchLabels}"))).To(HaveExactElements(own, own, own))
 	}
+	for lease, own := range map[string]bool{"belay-network": true, "belay-node": false} {
+		_, err := in.cluster.Kubectl(ctx, "", "auth", "can-i", "update", "leases/"+lease, "-n", deploy.Namespace, "--as=system:serviceaccount:belay-system:belay-network")
+		in.Expect(err == nil).To(Equal(own), "%s: %v", lease, err)
+	}
 	everything, err := in.cluster.Uncomment(manifests, "")
 	in.Expect(err).NotTo(HaveOccurred())
 	in.Expect(in.kubectl("kustomize", everything)).To(And(ContainSubstring("--webhook-port=9443"), ContainSubstring("--autoscaler-cert-dir")))

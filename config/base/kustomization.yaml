@@ -4,5 +4,4 @@ kind: Kustomization
 resources:
   - namespace.yaml
   - ../crd
-  - ../rbac/leader-election
   - metrics-reader.yaml

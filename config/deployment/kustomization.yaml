@@ -5,6 +5,7 @@ namespace: belay-system
 resources:
   - deployment.yaml
   - identity.yaml
+  - ../rbac/leader-election
 labels:
   - pairs: {app.kubernetes.io/name: belay-operator}
     includeSelectors: true

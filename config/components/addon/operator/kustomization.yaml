@@ -9,3 +9,5 @@ labels:
 patches:
   - target: {kind: ClusterRoleBinding, name: belay}
     patch: '[{"op": "replace", "path": "/roleRef/name", "value": "belay-addon"}]'
+  - target: {kind: ClusterRole, name: belay-leader-election}
+    patch: '[{"op": "add", "path": "/rules/0/resourceNames", "value": ["belay-addon"]}]'
