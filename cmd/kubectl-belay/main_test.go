@@ -278,7 +278,7 @@ func TestMistakesAndCompletion(t *testing.T) {
 }
 
 // BenchmarkPlugin times the built program, from its start to its exit, among objects of which half are stalled.
-func BenchmarkPlugin(b *testing.B) { testbed.Sizes(b, 10_000, timePlugin) }
+func BenchmarkPlugin(b *testing.B) { testbed.Sizes(b, 1000, timePlugin) }
 
 func timePlugin(b *testing.B, objects int) {
 	r := newRig(b)
