@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -10,13 +11,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -116,19 +115,21 @@ func widget(name string, spec map[string]string) *Widget {
 	return &Widget{testrig.Widget{ObjectMeta: named(name), Spec: spec}}
 }
 
-func (b *bench) create(n int, obj func(int) client.Object) {
+func inParallel(n int, f func(int) error) {
 	var group errgroup.Group
 	group.SetLimit(workers)
 	for i := range n {
-		group.Go(func() error { return b.client.Create(b.ctx, obj(i)) })
+		group.Go(func() error { return f(i) })
 	}
 	must(group.Wait())
 }
 
-func (b *bench) deleteWidgets() {
-	// The server gives up after a minute, and a repeat carries on.
-	must(retry.OnError(wait.Backoff{Steps: 20}, apierrors.IsTimeout, func() error {
-		return b.client.DeleteAllOf(b.ctx, &Widget{}, client.InNamespace(metav1.NamespaceDefault))
-	}))
+func (b *bench) create(n int, obj func(int) client.Object) {
+	inParallel(n, func(i int) error { return b.client.Create(b.ctx, obj(i)) })
+}
+
+// deleteWidgets goes one by one, since the server gives a whole collection only a minute.
+func (b *bench) deleteWidgets(n int) {
+	inParallel(n, func(i int) error { return b.client.Delete(b.ctx, widget(fmt.Sprint("w", i), nil)) })
 	b.await(func() bool { return b.left == 0 })
 }

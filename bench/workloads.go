@@ -70,7 +70,7 @@ func life(b *bench, s style, n int, record func(string, float64)) {
 	record("writes an object for that", (idle.writes-settled.writes)/float64(n))
 	record("writes in 3 s of idling", restart-(idle.writes-settled.writes))
 
-	b.deleteWidgets()
+	b.deleteWidgets(n)
 	u, after := p.quiet(), b.served()
 	record(measureWrites, (after.writes-before.writes-restart)/float64(n))
 	record("reads in an object's life", (after.reads-before.reads)/float64(n))
