@@ -3,6 +3,7 @@ package loop
 import (
 	"sync"
 	"time"
+	"unique"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -47,17 +48,18 @@ type metrics struct {
 
 	mu      sync.Mutex
 	reasons map[string]bool
-	places  map[place]*place
 }
 
 // standing is where an object is counted.
 type standing struct {
-	place *place // nil if nowhere
-	since int64  // Unix nanoseconds
+	place unique.Handle[place] // shared, to keep each object small
+	since int64                // Unix nanoseconds
 	held  bool
 }
 
-// place is shared by all the objects that are counted in it.
+// nowhere is the place of an object that is not counted.
+var nowhere unique.Handle[place]
+
 type place struct {
 	state  status.State
 	reason string
@@ -84,35 +86,24 @@ func (m *metrics) move(s *standing, state status.State, reason string, held bool
 		heldGauge.WithLabelValues(m.controller).Dec()
 	}
 	s.held = held
-	from, to := s.place, m.placeOf(state, reason)
-	if from == to {
+	to := nowhere
+	if state != "" {
+		reason = m.bounded(reason)
+		to = unique.Make(place{state, reason})
+	}
+	if s.place == to {
 		return
 	}
-	if from != nil {
+	if s.place != nowhere {
+		from := s.place.Value()
 		objectsGauge.WithLabelValues(m.controller, string(from.state), from.reason).Dec()
 		if from.state == status.StateWaiting {
 			waitSeconds.WithLabelValues(m.controller, from.reason).Observe(now.Sub(time.Unix(0, s.since)).Seconds())
 		}
 	}
-	if s.place, s.since = to, now.UnixNano(); to != nil {
-		objectsGauge.WithLabelValues(m.controller, string(to.state), to.reason).Inc()
+	if s.place, s.since = to, now.UnixNano(); to != nowhere {
+		objectsGauge.WithLabelValues(m.controller, string(state), reason).Inc()
 	}
-}
-
-func (m *metrics) placeOf(state status.State, reason string) *place {
-	if state == "" {
-		return nil
-	}
-	p := place{state, m.bounded(reason)}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.places[p] == nil {
-		if m.places == nil {
-			m.places = map[place]*place{}
-		}
-		m.places[p] = new(p)
-	}
-	return m.places[p]
 }
 
 func (m *metrics) passRan(causes track.Cause) {
