@@ -20,10 +20,10 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 RAPID_SEED ?= 1
 EXPLORED ?= $(addprefix ./internal/controller/,$(CONTROLLERS)) ./$(EXAMPLE)
 
-.PHONY: help demo test lint generate check-generated check-alerts explore soak bench dist check-dist
+.PHONY: help demo test lint generate check-generated check-alerts explore soak bench dist check-dist check-clusterctl
 
 help: ## List these commands
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: ## Play the story on a real control plane; KEEP=1 leaves it up
 	go build -o bin/ ./cmd/belay-operator ./cmd/kubectl-belay ./internal/demo
@@ -52,10 +52,15 @@ soak: ## Churn all five controllers while leaders, the API server and simulators
 bench: ## Measure Belay beside its peers; BENCHFLAGS=-objects=1000 leaves out the long runs
 	go -C bench run . $(BENCHFLAGS)
 
-dist: ## Build archives, an image and install.yaml in dist/; needs kubectl, for kustomize
+# Renders config/$(1) as dist/$(2), with the release's image.
+render = kubectl kustomize config/$(1) -o dist/unnamed.yaml && \
+	sed 's|image: belay-operator:dev|image: $(IMAGE):$(VERSION)|' dist/unnamed.yaml > dist/$(2) && rm dist/unnamed.yaml
+
+dist: ## Build archives, an image and manifests in dist/; needs kubectl, for kustomize
 	rm -rf dist && mkdir dist
-	kubectl kustomize config/default -o dist/unnamed.yaml
-	sed 's|image: belay-operator:dev|image: $(IMAGE):$(VERSION)|' dist/unnamed.yaml > dist/install.yaml && rm dist/unnamed.yaml
+	$(call render,default,install.yaml)
+	$(call render,clusterctl,ipam-components.yaml)
+	cp config/clusterctl/metadata.yaml dist
 	for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/} && dir=belay-$(VERSION)-$$os-$$arch && \
 		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -o dist/$$dir/ \
@@ -68,6 +73,9 @@ dist: ## Build archives, an image and install.yaml in dist/; needs kubectl, for 
 
 check-dist: ## Try dist/, go install and go get, outside the checkout; give it the VERSION and IMAGE of make dist
 	go test ./cmd/belay-operator -count=1 -timeout 30m -run '^TestDist' $(TESTFLAGS) -dist.version=$(VERSION) -dist.image=$(IMAGE)
+
+check-clusterctl: bin/clusterctl ## Install, move and upgrade the ipam provider with the real clusterctl
+	go test -race ./cmd/belay-operator -count=1 -run '^TestClusterctl' $(TESTFLAGS) -clusterctl=$(abspath $<)
 
 # Writes every generated file under the directory $(1).
 define generate
@@ -102,6 +110,10 @@ $(PROTOGEN): tools/go.mod tools/protogen/main.go
 
 $(GOLANGCI_LINT): tools/go.mod
 	go -C tools build -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+	@touch $@
+
+bin/clusterctl: tools/clusterctl/go.mod
+	go -C tools/clusterctl build -o ../../bin/ tool
 	@touch $@
 
 bin/promtool:

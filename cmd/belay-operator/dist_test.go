@@ -97,6 +97,8 @@ func TestDistArchivesRunAndInstall(t *testing.T) {
 	for _, program := range programs {
 		g.Expect(sh.run(filepath.Join(native, program), "--version")).To(HaveSuffix(" " + *distVersion))
 	}
+	g.Expect(os.ReadFile(filepath.Join(sh.dir, "ipam-components.yaml"))).To(ContainSubstring("image: %s:%s\n", *distImage, *distVersion))
+	g.Expect(filepath.Join(sh.dir, "metadata.yaml")).To(BeARegularFile())
 	in := newInstallation(t)
 	in.operator = filepath.Join(native, "belay-operator")
 	in.kubectl("apply", "--warnings-as-errors", "-f", filepath.Join(sh.dir, "install.yaml"))

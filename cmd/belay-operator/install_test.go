@@ -25,10 +25,10 @@ type installation struct {
 	operator string
 }
 
-func newInstallation(t testing.TB) *installation {
+func newInstallation(t testing.TB, controllers ...string) *installation {
 	g := NewWithT(t)
 	g.SetDefaultEventuallyTimeout(2 * time.Minute)
-	cluster, err := deploy.Start(t.Context(), belaytest.Options{})
+	cluster, err := deploy.Start(t.Context(), belaytest.Options{Controllers: controllers})
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { g.Expect(cluster.Stop()).To(Succeed()) })
 	self, err := os.Executable()
@@ -43,8 +43,8 @@ func (in *installation) kubectl(args ...string) string {
 	return out
 }
 
-func (in *installation) start(controller string) *deploy.Replica {
-	r, err := in.cluster.Run(in.t.Context(), in.operator, controller)
+func (in *installation) start(controller string, flags ...string) *deploy.Replica {
+	r, err := in.cluster.Run(in.t.Context(), in.operator, controller, flags...)
 	in.Expect(err).NotTo(HaveOccurred())
 	in.t.Cleanup(func() { in.Expect(r.Close()).To(Succeed()) })
 	return r

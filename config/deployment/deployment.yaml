@@ -16,7 +16,7 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector: {matchLabels: {}}
       containers:
-        - name: operator
+        - name: manager # clusterctl waits only for a container of this name
           image: belay-operator
           args:
             - --controllers=$(CONTROLLER)

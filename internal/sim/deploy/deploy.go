@@ -22,6 +22,9 @@ const Namespace = "belay-system"
 // A Cluster is a control plane of its own.
 type Cluster struct {
 	*belaytest.ControlPlane
+	// KubeconfigFile is an administrator's.
+	KubeconfigFile string
+
 	files *tether.Tether
 }
 
@@ -35,8 +38,8 @@ func Start(ctx context.Context, opts belaytest.Options) (*Cluster, error) {
 	if err != nil {
 		return nil, errors.Join(err, files.Close())
 	}
-	c := &Cluster{cp, files}
-	if err := os.WriteFile(filepath.Join(files.Dir, "kubeconfig"), cp.Kubeconfig(), 0o600); err != nil {
+	c := &Cluster{cp, filepath.Join(files.Dir, "kubeconfig"), files}
+	if err := os.WriteFile(c.KubeconfigFile, cp.Kubeconfig(), 0o600); err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}
 	return c, nil
@@ -48,7 +51,7 @@ func (c *Cluster) Stop() error { return errors.Join(c.ControlPlane.Stop(), c.fil
 // Kubectl runs kubectl as an administrator, and returns what it prints.
 func (c *Cluster) Kubectl(ctx context.Context, input string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, c.ControlPlane.Kubectl(), //nolint:gosec // Our own arguments.
-		append([]string{"--kubeconfig", filepath.Join(c.files.Dir, "kubeconfig"), "--cache-dir", c.files.Dir}, args...)...)
+		append([]string{"--kubeconfig", c.KubeconfigFile, "--cache-dir", c.files.Dir}, args...)...)
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
 	out, err := cmd.Output()

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -46,6 +47,7 @@ type Replica struct {
 	cmd     *exec.Cmd
 	tether  *tether.Tether
 	metrics string
+	closing sync.Once
 }
 
 // Run starts program, an absolute path, as a replica of a controller's Deployment. Flags follow the Deployment's own.
@@ -178,8 +180,11 @@ func (r *Replica) Scrape(ctx context.Context, token string) (status int, body st
 }
 
 // Close kills the process, if it still runs, and removes its files.
-func (r *Replica) Close() error {
-	_ = r.cmd.Process.Kill()
-	<-r.Ended
-	return r.tether.Close()
+func (r *Replica) Close() (err error) {
+	r.closing.Do(func() {
+		_ = r.cmd.Process.Kill()
+		<-r.Ended
+		err = r.tether.Close()
+	})
+	return err
 }
