@@ -131,7 +131,7 @@ func Clone[T client.Object](obj T) T { return obj.DeepCopyObject().(T) } //nolin
 // leaves out. But a zero that is not omitted looks unchanged even where the
 // server has no value at all, so whole sends those too.
 func (a *Access[T]) Patch(base, obj T, whole bool) ([]byte, error) {
-	if a.status == nil || reflect.DeepEqual(reach(base, a.status).Addr().Interface(), reach(obj, a.status).Addr().Interface()) {
+	if a.same(base, obj) {
 		return nil, nil
 	}
 	trees, err := a.trees(base, obj)
@@ -149,7 +149,7 @@ func (a *Access[T]) Patch(base, obj T, whole bool) ([]byte, error) {
 
 // Rebase makes in onto's status the changes that lead from base to ours.
 func (a *Access[T]) Rebase(base, ours, onto T) error {
-	if a.status == nil {
+	if a.same(base, ours) {
 		return nil
 	}
 	trees, err := a.trees(base, ours, onto)
@@ -163,6 +163,11 @@ func (a *Access[T]) Rebase(base, ours, onto T) error {
 	field := reach(onto, a.status)
 	field.SetZero()
 	return json.Unmarshal(data, field.Addr().Interface())
+}
+
+// same spares the encoding of a status that plainly has not changed.
+func (a *Access[T]) same(x, y T) bool {
+	return a.status == nil || reflect.DeepEqual(reach(x, a.status).Addr().Interface(), reach(y, a.status).Addr().Interface())
 }
 
 func (a *Access[T]) trees(objs ...T) ([]tree, error) {
