@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/testbed"
 	"github.com/belay-k8s/belay/internal/testrig"
 )
 
@@ -115,21 +115,12 @@ func widget(name string, spec map[string]string) *Widget {
 	return &Widget{testrig.Widget{ObjectMeta: named(name), Spec: spec}}
 }
 
-func inParallel(n int, f func(int) error) {
-	var group errgroup.Group
-	group.SetLimit(workers)
-	for i := range n {
-		group.Go(func() error { return f(i) })
-	}
-	must(group.Wait())
-}
-
 func (b *bench) create(n int, obj func(int) client.Object) {
-	inParallel(n, func(i int) error { return b.client.Create(b.ctx, obj(i)) })
+	must(testbed.Repeat(n, func(i int) error { return b.client.Create(b.ctx, obj(i)) }))
 }
 
 // deleteWidgets goes one by one, since the server gives a whole collection only a minute.
 func (b *bench) deleteWidgets(n int) {
-	inParallel(n, func(i int) error { return b.client.Delete(b.ctx, widget(fmt.Sprint("w", i), nil)) })
+	must(testbed.Repeat(n, func(i int) error { return b.client.Delete(b.ctx, widget(fmt.Sprint("w", i), nil)) }))
 	b.await(func() bool { return b.left == 0 })
 }

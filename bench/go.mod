@@ -8,7 +8,6 @@ require (
 	github.com/go-logr/logr v1.4.4
 	github.com/prometheus/common v0.71.0
 	github.com/prometheus/procfs v0.22.0
-	golang.org/x/sync v0.25.0
 	k8s.io/api v0.37.2
 	k8s.io/apiextensions-apiserver v0.37.2
 	k8s.io/apimachinery v0.37.2
@@ -16,6 +15,8 @@ require (
 	k8s.io/klog/v2 v2.140.0
 	sigs.k8s.io/controller-runtime v0.25.3
 )
+
+require golang.org/x/sync v0.25.0 // indirect
 
 require (
 	github.com/beorn7/perks v1.0.1 // indirect

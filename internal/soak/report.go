@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +16,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/belay-k8s/belay/internal/sim/deploy"
+	"github.com/belay-k8s/belay/internal/testbed"
 )
 
 const (
@@ -140,7 +140,7 @@ func (s *soak) report(memory []*history) (grew error) {
 	fmt.Fprintf(table, "\nAPI server restarts: %d\n", s.restarts)
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		times := takeOvers[signal]
-		fmt.Fprintf(table, "Take-overs after a leader was %s: %d, median %.2f s, worst %.2f s\n", signal, len(times), median(times).Seconds(), slices.Max(times).Seconds())
+		fmt.Fprintf(table, "Take-overs after a leader was %s: %d, median %.2f s, worst %.2f s\n", signal, len(times), testbed.Median(times).Seconds(), slices.Max(times).Seconds())
 	}
 	if slices.Max(takeOvers[syscall.SIGTERM]) > takeOverTarget {
 		fmt.Fprintf(table, "MISSED: a standby is to take over within %s of a clean stop.\n", takeOverTarget)
@@ -151,9 +151,9 @@ func (s *soak) report(memory []*history) (grew error) {
 // thirds returns the median of each third of a series.
 func thirds(series []float64) (medians [3]float64) {
 	for i := range medians {
-		medians[i] = median(series[i*len(series)/3 : (i+1)*len(series)/3])
+		medians[i] = testbed.Median(series[i*len(series)/3 : (i+1)*len(series)/3])
 	}
 	return medians
 }
 
-func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
+

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -25,11 +24,6 @@ import (
 	"github.com/belay-k8s/belay/internal/apicall"
 	"github.com/belay-k8s/belay/internal/testbed"
 )
-
-func median(times []time.Duration) float64 {
-	slices.Sort(times)
-	return times[len(times)/2].Seconds()
-}
 
 // until does something, and returns how long it is before a watch shows an object that is done.
 func until[T client.Object](w *world, list client.ObjectList, name, namespace string, do func(), done func(T) bool) time.Duration {
@@ -110,10 +104,10 @@ func timeInstall(b *testing.B, n int) {
 		mu.Unlock()
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(kubectls), "kubectl-s")
-	b.ReportMetric(median(applies), "apply-s")
-	b.ReportMetric(median(installs), "install-s")
-	b.ReportMetric(median(repairs), "repair-s")
-	b.ReportMetric(median(kubectls)/median(applies), "kubectl/apply")
-	b.ReportMetric(median(kubectls)/median(installs), "kubectl/install")
+	b.ReportMetric(testbed.Median(kubectls).Seconds(), "kubectl-s")
+	b.ReportMetric(testbed.Median(applies).Seconds(), "apply-s")
+	b.ReportMetric(testbed.Median(installs).Seconds(), "install-s")
+	b.ReportMetric(testbed.Median(repairs).Seconds(), "repair-s")
+	b.ReportMetric(testbed.Median(kubectls).Seconds()/testbed.Median(applies).Seconds(), "kubectl/apply")
+	b.ReportMetric(testbed.Median(kubectls).Seconds()/testbed.Median(installs).Seconds(), "kubectl/install")
 }

@@ -3,7 +3,7 @@
 package ipam_test
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -17,7 +17,6 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -36,57 +35,88 @@ import (
 	"github.com/belay-k8s/belay/internal/testbed"
 )
 
-// BenchmarkBacklog serves a backlog of claims with a bare client and with the controller, each on a new control
-// plane. They take turns of a second, since the speed of a shared machine drifts by half within a minute.
+// BenchmarkBacklog serves a backlog of claims with a bare client and with the controller.
 func BenchmarkBacklog(b *testing.B) {
 	for _, n := range []int{1000, 5000, 20_000} {
-		b.Run(fmt.Sprint(n), func(b *testing.B) { timeBacklog(b, n) })
-	}
-}
-
-func timeBacklog(b *testing.B, n int) {
-	var bare, ours cost
-	for b.Loop() {
-		before := []float64{bare.wall, ours.wall}
-		sides := []*side{newSide(b, n, &bare, serveBare), newSide(b, n, &ours, serveController)}
-		runtime.GC()
-		for slices.ContainsFunc(sides, (*side).busy) {
-			for _, s := range sides {
-				s.takeTurn()
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			bare, ours := &entrant{claims: n, serve: serveBare}, &entrant{claims: n, serve: serveController}
+			contest(b, bare, ours)
+			rounds := float64(b.N)
+			b.ReportMetric(float64(ours.claimWrites.Load())/rounds/float64(n), "writes/claim")
+			b.ReportMetric(float64(ours.poolWrites.Load())/rounds, "pool-writes")
+			report := func(name string, ours, bare float64) {
+				b.ReportMetric(ours/rounds, name+"-s")
+				b.ReportMetric(bare/rounds, name+"-bare-s")
+				b.ReportMetric(ours/bare, name+"-ratio")
 			}
-		}
-		for _, s := range sides {
-			s.finish()
-		}
-		b.Logf("the controller took %.2f s, and the bare client %.2f s", ours.wall-before[1], bare.wall-before[0])
+			report("time", ours.wall, bare.wall)
+			report("cpu", ours.cpu, bare.cpu)
+			report("server-cpu", ours.serverCPU, bare.serverCPU)
+		})
 	}
-	rounds := float64(b.N)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(1000*ours.wall/rounds/float64(n), "ms/claim")
-	b.ReportMetric(float64(ours.claimWrites.Load())/rounds/float64(n), "writes/claim")
-	b.ReportMetric(float64(ours.poolWrites.Load())/rounds, "pool-writes")
-	report := func(name string, ours, bare float64) {
-		b.ReportMetric(ours/rounds, name+"-s")
-		b.ReportMetric(bare/rounds, name+"-bare-s")
-		b.ReportMetric(ours/bare, name+"-ratio")
-	}
-	report("time", ours.wall, bare.wall)
-	report("cpu", ours.cpu, bare.cpu)
-	report("server-cpu", ours.serverCPU, bare.serverCPU)
 }
 
-// cost is the sum of all rounds.
-type cost struct {
+// BenchmarkGrowth compares the controller's time for one claim in a large backlog with that in smaller ones.
+func BenchmarkGrowth(b *testing.B) {
+	var all []*entrant
+	for _, n := range []int{20_000, 5000, 1000} {
+		all = append(all, &entrant{claims: n, serve: serveController})
+	}
+	contest(b, all...)
+	each := func(e *entrant) float64 { return 1000 * e.wall / float64(b.N*e.claims) }
+	for i, e := range all {
+		if b.ReportMetric(each(e), fmt.Sprint("ms/claim-", e.claims)); i > 0 {
+			b.ReportMetric(each(all[0])/each(e), fmt.Sprint("growth-from-", e.claims))
+		}
+	}
+}
+
+// An entrant is a way to serve a backlog, and what that has cost in all rounds.
+type entrant struct {
+	claims int
+	serve  func(*world, *rest.Config, *v1alpha1.IPPool)
+
 	wall, cpu, serverCPU    float64
 	claimWrites, poolWrites atomic.Int64
 }
 
-// A side is a backlog and what serves it.
+// contest gives each entrant a new control plane in each round. The speed of a shared machine drifts by half within
+// a minute, so they take turns of a second, and the turn is always that of the one with the least share served.
+func contest(b *testing.B, entrants ...*entrant) {
+	for b.Loop() {
+		var sides []*side
+		for _, e := range entrants {
+			sides = append(sides, newSide(b, e))
+		}
+		// The server's metrics are costly to render, so they are read only twice. All sides span the same time.
+		for _, s := range sides {
+			s.serverCPU -= serverCPUSeconds(s.world)
+		}
+		runtime.GC()
+		byShare := func(a, b *side) int { return cmp.Compare(a.share(), b.share()) }
+		for s := sides[0]; s.share() < 1; s = slices.MinFunc(sides, byShare) {
+			s.takeTurn()
+		}
+		var times []float64
+		for _, s := range sides {
+			s.serverCPU += serverCPUSeconds(s.world)
+			s.wall += s.took.Seconds()
+			times = append(times, s.took.Seconds())
+		}
+		b.Logf("this round took %.1f s", times)
+		for _, s := range sides {
+			s.finish()
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
+// A side is an entrant's backlog in one round.
 type side struct {
 	*world
-	*cost
-	claims int
-	begin  func()
+	*entrant
+	begin func()
+	took  time.Duration
 	// between is locked between turns, and holds back every write.
 	between sync.RWMutex
 	served  atomic.Int64
@@ -94,19 +124,19 @@ type side struct {
 	started, done chan struct{}
 }
 
-func newSide(b *testing.B, n int, spent *cost, serve func(*world, *rest.Config, *v1alpha1.IPPool)) *side {
+func newSide(b *testing.B, e *entrant) *side {
 	g := NewWithT(b)
 	crds, err := capi.CRDs(b.Context())
 	g.Expect(err).NotTo(HaveOccurred())
 	fresh, err := belaytest.Start(b.Context(), belaytest.Options{CRDPaths: []string{ourCRDs}, CRDs: crds})
 	g.Expect(err).NotTo(HaveOccurred())
-	s := &side{world: newCluster(b, fresh), cost: spent, claims: n, started: make(chan struct{}), done: make(chan struct{})}
+	s := &side{world: newCluster(b, fresh), entrant: e, started: make(chan struct{}), done: make(chan struct{})}
 	pool := ipPool(s.ns, "pool", "10.0.0.0/16")
 	pool.Finalizers = []string{"belay.dev/ippool-in-use"} // as after any earlier run of the controller
 	s.create(pool)
-	s.manyClaims(n, pool)
+	s.manyClaims(s.claims, pool)
 	s.tap.Intercept(s.count)
-	s.begin = sync.OnceFunc(func() { serve(s.world, s.tap.Wrap(s.config), pool) })
+	s.begin = sync.OnceFunc(func() { s.serve(s.world, s.tap.Wrap(s.config), pool) })
 	s.between.Lock()
 	return s
 }
@@ -134,13 +164,9 @@ func (s *side) count(call apicall.Call, send func() (*http.Response, error)) (*h
 	return resp, err
 }
 
-func (s *side) busy() bool { return s.served.Load() < int64(s.claims) }
+func (s *side) share() float64 { return float64(s.served.Load()) / float64(s.claims) }
 
 func (s *side) takeTurn() {
-	if !s.busy() {
-		return
-	}
-	s.serverCPU -= serverCPUSeconds(s.world)
 	s.cpu -= cpuSeconds(s.WithT)
 	began := time.Now()
 	s.between.Unlock()
@@ -151,10 +177,9 @@ func (s *side) takeTurn() {
 	case <-s.done:
 	}
 	s.between.Lock()
-	s.wall += time.Since(began).Seconds()
+	s.took += time.Since(began)
 	time.Sleep(200 * time.Millisecond) // the last events and collections of this turn are not the other side's to pay for
 	s.cpu += cpuSeconds(s.WithT)
-	s.serverCPU += serverCPUSeconds(s.world)
 }
 
 func (s *side) finish() {
@@ -175,8 +200,8 @@ func serveController(w *world, config *rest.Config, _ *v1alpha1.IPPool) {
 }
 
 func (w *world) manyClaims(n int, pool *v1alpha1.IPPool) {
-	w.Expect(inParallel(w.ctx, n, func(ctx context.Context, i int) error {
-		return w.client.Create(ctx, capi.Claim(w.ns, fmt.Sprint("claim-", i), "IPPool", pool.Name))
+	w.Expect(testbed.Repeat(n, func(i int) error {
+		return w.client.Create(w.ctx, capi.Claim(w.ns, fmt.Sprint("claim-", i), "IPPool", pool.Name))
 	})).To(Succeed())
 }
 
@@ -211,8 +236,8 @@ func serveBare(w *world, config *rest.Config, pool *v1alpha1.IPPool) {
 	w.Expect(err).NotTo(HaveOccurred())
 	var claims ipamv1.IPAddressClaimList
 	w.Expect(c.List(w.ctx, &claims)).To(Succeed())
-	serve := func(ctx context.Context, i int) error {
-		cl := &claims.Items[i]
+	serve := func(i int) error {
+		ctx, cl := w.ctx, &claims.Items[i]
 		patch := client.MergeFrom(cl.DeepCopy())
 		cl.Finalizers = []string{"belay.dev/release-address"}
 		if err := c.Patch(ctx, cl, patch); err != nil {
@@ -233,17 +258,8 @@ func serveBare(w *world, config *rest.Config, pool *v1alpha1.IPPool) {
 		return c.Status().Patch(ctx, cl, patch)
 	}
 	var running sync.WaitGroup
-	running.Go(func() { utilruntime.Must(inParallel(w.ctx, len(claims.Items), serve)) })
+	running.Go(func() { utilruntime.Must(testbed.Repeat(len(claims.Items), serve)) })
 	w.stop = running.Wait
-}
-
-func inParallel(ctx context.Context, n int, f func(context.Context, int) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(16) // as many as the controller has workers
-	for i := range n {
-		group.Go(func() error { return f(ctx, i) })
-	}
-	return group.Wait()
 }
 
 func cpuSeconds(g *WithT) float64 {

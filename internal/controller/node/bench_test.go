@@ -83,7 +83,7 @@ func (w *world) timeKubectl(n *corev1.Node) time.Duration {
 	return time.Since(start)
 }
 
-func median(all []time.Duration) time.Duration { return slices.Sorted(slices.Values(all))[len(all)/2] }
+
 
 func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
 
@@ -98,9 +98,9 @@ func compare(b *testing.B, load func(w *world, app string) *corev1.Node, ours fu
 	}
 	b.Log("belay", controller, "kubectl", kubectl)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(controller).Seconds(), "belay-s")
-	b.ReportMetric(median(kubectl).Seconds(), "kubectl-s")
-	b.ReportMetric(median(kubectl).Seconds()/median(controller).Seconds(), "times-faster")
+	b.ReportMetric(testbed.Median(controller).Seconds(), "belay-s")
+	b.ReportMetric(testbed.Median(kubectl).Seconds(), "kubectl-s")
+	b.ReportMetric(testbed.Median(kubectl).Seconds()/testbed.Median(controller).Seconds(), "times-faster")
 }
 
 func BenchmarkDrainUnderABudget(b *testing.B) {
@@ -136,7 +136,7 @@ func BenchmarkDrainUnderABudget(b *testing.B) {
 		}
 		return took
 	})
-	b.ReportMetric(ms(median(reactions)), "reaction-ms")
+	b.ReportMetric(ms(testbed.Median(reactions)), "reaction-ms")
 }
 
 func BenchmarkDrainOfPods(b *testing.B) {
@@ -226,8 +226,8 @@ func deadCluster(b *testing.B, far *world, other *belaytest.ControlPlane, pinned
 	}
 	w.Expect(slices.Min(late)).To(BeNumerically(">=", 0), "a timeout came early")
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(ms(median(usual)), "usual-ms")
-	b.ReportMetric(median(crowded).Seconds()/median(usual).Seconds(), "times-slower")
-	b.ReportMetric(ms(median(late)), "median-late-ms")
+	b.ReportMetric(ms(testbed.Median(usual)), "usual-ms")
+	b.ReportMetric(testbed.Median(crowded).Seconds()/testbed.Median(usual).Seconds(), "times-slower")
+	b.ReportMetric(ms(testbed.Median(late)), "median-late-ms")
 	b.ReportMetric(ms(slices.Max(late)), "max-late-ms")
 }
