@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -60,6 +61,24 @@ func TestG6ALifeTakesTheLeastPossibleWritesAndPasses(t *testing.T) {
 			r.Expect(r.tap.Calls("get widgets")).To(BeEmpty())
 		})
 	}
+}
+
+func TestG6OtherWritersKeepTheirManagedFields(t *testing.T) {
+	r := newRig(t)
+	w := &Widget{ObjectMeta: r.meta("w"), Spec: map[string]string{"size": "1"}}
+	w.Finalizers = []string{"example.com/theirs"}
+	r.Expect(r.api.Create(r.ctx, w, client.FieldOwner("maker"))).To(Succeed())
+	r.Expect(r.api.Status().Patch(r.ctx, w, mergePatch(`{"status":{"conditions":[
+		{"type":"Theirs","status":"True","reason":"Fine","message":"","lastTransitionTime":"2026-01-01T00:00:00Z"}]}}`), client.FieldOwner("reporter"))).To(Succeed())
+	theirs := slices.Clone(w.ManagedFields)
+	r.Expect(theirs).To(HaveLen(2))
+
+	r.start(func(b *builder) { b.Reconcile(succeed).Cleanup(belay.Step("Dropping", succeed)) })
+	r.awaitReady(w)
+	r.Expect(r.get(w).ManagedFields).To(And(HaveLen(4), ContainElements(theirs)))
+	r.delete(w)
+	r.Eventually(func() []string { return r.get(w).Finalizers }).Should(ConsistOf("example.com/theirs"))
+	r.Expect(r.get(w).ManagedFields).To(ContainElements(theirs))
 }
 
 func TestG6ARestartWithEverythingSettledWritesNothing(t *testing.T) {

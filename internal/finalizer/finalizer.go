@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/belay-k8s/belay/internal/status"
 )
 
 // Set returns a patch that gives obj exactly these finalizers. A merge patch
@@ -13,8 +15,8 @@ import (
 func Set(obj client.Object, finalizers []string) client.Patch {
 	var body struct {
 		Metadata struct {
-			ResourceVersion string   `json:"resourceVersion"`
-			Finalizers      []string `json:"finalizers"`
+			status.Lock
+			Finalizers []string `json:"finalizers"`
 		} `json:"metadata"`
 	}
 	body.Metadata.ResourceVersion = obj.GetResourceVersion()

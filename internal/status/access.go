@@ -142,7 +142,7 @@ func (a *Access[T]) Patch(base, obj T, whole bool) ([]byte, error) {
 		return nil, nil
 	}
 	return json.Marshal(tree{
-		"metadata": tree{"resourceVersion": base.GetResourceVersion()},
+		"metadata": Lock{ResourceVersion: base.GetResourceVersion()},
 		"status":   diff(trees[0], trees[1], whole),
 	})
 }
