@@ -56,19 +56,15 @@ func BenchmarkBacklog(b *testing.B) {
 	}
 }
 
-// BenchmarkGrowth compares the controller's time for one claim in a large backlog with that in smaller ones.
+// BenchmarkGrowth compares the controller's time for one claim in a large backlog with that in a smaller one.
 func BenchmarkGrowth(b *testing.B) {
-	var all []*entrant
-	for _, n := range []int{20_000, 5000, 1000} {
-		all = append(all, &entrant{claims: n, serve: serveController})
-	}
-	contest(b, all...)
+	// With a much smaller one, a write would time out while it is held between turns.
+	small, large := &entrant{claims: 5000, serve: serveController}, &entrant{claims: 20_000, serve: serveController}
+	contest(b, small, large)
 	each := func(e *entrant) float64 { return 1000 * e.wall / float64(b.N*e.claims) }
-	for i, e := range all {
-		if b.ReportMetric(each(e), fmt.Sprint("ms/claim-", e.claims)); i > 0 {
-			b.ReportMetric(each(all[0])/each(e), fmt.Sprint("growth-from-", e.claims))
-		}
-	}
+	b.ReportMetric(each(small), "small-ms/claim")
+	b.ReportMetric(each(large), "large-ms/claim")
+	b.ReportMetric(each(large)/each(small), "ratio")
 }
 
 // An entrant is a way to serve a backlog, and what that has cost in all rounds.
@@ -191,7 +187,8 @@ func (s *side) finish() {
 	for _, address := range addresses.Items {
 		distinct[address.Spec.Address] = true
 	}
-	s.Expect(len(distinct)).To(Equal(s.claims))
+	s.Expect(len(distinct)).To(Equal(len(addresses.Items)), "an address was handed out twice")
+	s.Expect(len(distinct)).To(Equal(s.claims), "some status writes were of failures")
 	s.Expect(s.cp.Stop()).To(Succeed())
 }
 
