@@ -54,19 +54,38 @@ func serveValidation[P interface {
 		if pool.GetNamespace() != "" {
 			within = []string{pool.GetNamespace()}
 		}
-		id := poolID{kind, client.ObjectKeyFromObject(pool)}
-		for _, namespace := range within {
-			var addresses ipamv1.IPAddressList
-			if err := mgr.GetAPIReader().List(ctx, &addresses, client.InNamespace(namespace)); err != nil {
-				return admission.Allowed("").WithWarnings("could not tell whether this edit leaves out an address in use: " + err.Error())
-			}
-			for _, address := range addresses.Items {
-				if e := entryOf(&address); e.pool == id && leftOut.Contains(e.addr) {
-					return admission.Denied(fmt.Sprintf("this edit leaves out %s, which the claim %s/%s holds; delete that first", e.addr, address.Namespace, address.Spec.ClaimRef.Name))
-				}
-			}
+		switch held, err := findHeld(ctx, mgr.GetAPIReader(), within, poolID{kind, client.ObjectKeyFromObject(pool)}, leftOut); {
+		case err != nil:
+			return admission.Allowed("").WithWarnings("could not tell whether this edit leaves out an address in use: " + err.Error())
+		case held != nil:
+			return admission.Denied(fmt.Sprintf("this edit leaves out %s, which the claim %s/%s holds; delete that first", held.Spec.Address, held.Namespace, held.Spec.ClaimRef.Name))
 		}
 		return admission.Allowed("")
 	}
 	mgr.GetWebhookServer().Register("/validate/"+strings.ToLower(kind), &admission.Webhook{Handler: admission.HandlerFunc(admit)})
+}
+
+// findHeld returns one of a pool's IPAddresses that is in the set and has its claim, or nil. Claims alone count:
+// clusterctl move leaves a global pool's IPAddresses behind.
+func findHeld(ctx context.Context, c client.Reader, namespaces []string, pool poolID, set *netipx.IPSet) (*ipamv1.IPAddress, error) {
+	for _, namespace := range namespaces {
+		var addresses ipamv1.IPAddressList
+		if err := c.List(ctx, &addresses, client.InNamespace(namespace)); err != nil {
+			return nil, err
+		}
+		for _, address := range addresses.Items {
+			if e := entryOf(&address); e.pool != pool || !set.Contains(e.addr) {
+				continue
+			}
+			claim := &ipamv1.IPAddressClaim{}
+			err := c.Get(ctx, client.ObjectKey{Namespace: address.Namespace, Name: address.Spec.ClaimRef.Name}, claim)
+			if client.IgnoreNotFound(err) != nil {
+				return nil, err
+			}
+			if err == nil && belongs(&address, claim) {
+				return &address, nil
+			}
+		}
+	}
+	return nil, nil
 }

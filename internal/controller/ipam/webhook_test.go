@@ -81,10 +81,11 @@ func TestTheShippedWebhooks(t *testing.T) {
 	tryPatch := func(obj client.Object, patch string) error {
 		return w.client.Patch(w.ctx, obj, client.RawPatch("application/merge-patch+json", []byte(patch)), client.DryRunAll)
 	}
-	for _, pool := range []client.Object{local, global} {
+	for i, pool := range []client.Object{local, global} {
+		w.create(handMade(w.newClaim(fmt.Sprint("orphan-", i), pool), "10.0.0.99"))
 		w.Expect(tryPatch(pool, `{"spec":{"gateway":"nowhere"}}`)).To(MatchError(ContainSubstring(`spec.gateway: "nowhere"`)))
 		w.Expect(tryPatch(pool, `{"spec":{"excludedAddresses":["10.0.0.0/29"]}}`)).To(MatchError(ContainSubstring("leaves out 10.0.0.")))
-		w.Expect(tryPatch(pool, `{"spec":{"excludedAddresses":["10.0.0.99"]}}`)).To(Succeed())
+		w.Expect(tryPatch(pool, `{"spec":{"excludedAddresses":["10.0.0.99"]}}`)).To(Succeed(), "an address with no claim holds nothing")
 		w.Expect(tryPatch(pool, `{"spec":{"addressSpace":"other"}}`)).To(MatchError(ContainSubstring("cannot be changed")))
 	}
 	w.Expect(tryPatch(remote, `{"spec":{"subnets":[{"cidr":"10.7.0.0/24"}]}}`)).To(MatchError(ContainSubstring("leaves out 10.0.1.1")))
