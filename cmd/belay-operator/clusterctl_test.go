@@ -84,10 +84,17 @@ func TestClusterctlInstallsMovesAndUpgrades(t *testing.T) {
 	from.Expect(before).To(Equal(map[string]string{"moved-ippool": "10.0.0.2", "moved-globalippool": "10.1.0.2", "moved-infobloxippool": "10.2.0.2"}))
 	hostCalls := len(grid.Calls("record:host"))
 
+	// These are the manual's steps for a global pool that stays in use on both sides.
+	from.in.kubectl("annotate", "globalippool/pool", clusterv1.PausedAnnotation+"=")
 	from.clusterctl("move", "--to-kubeconfig", to.in.cluster.KubeconfigFile)
+	from.in.kubectl("patch", "globalippool/pool", "--type=merge", `--patch={"spec":{"addresses":["10.1.0.5-10.1.0.9"]}}`)
+	to.in.kubectl("patch", "globalippool/pool", "--type=merge", `--patch={"spec":{"addresses":["10.1.0.1-10.1.0.4"]}}`)
+	from.Expect(from.in.kubectl("delete", "ipaddresses.ipam.cluster.x-k8s.io", "-l", clusterv1.ClusterNameLabel+"=prod", "-o=name")).To(HaveSuffix("/moved-globalippool"))
+	for _, m := range []*managementCluster{from, to} {
+		m.in.kubectl("annotate", "globalippool/pool", clusterv1.PausedAnnotation+"-")
+	}
 	to.Eventually(to.bound).Should(Equal(before))
 	from.Eventually(from.in.kubectl).WithArguments("get", "ipaddressclaims,ippools,infobloxippools", "-o=name").Should(BeEmpty())
-	from.Expect(from.in.kubectl("get", "ipaddresses.ipam.cluster.x-k8s.io", "-o=name")).To(HaveSuffix("/moved-globalippool"), "the pool that stays must not hand it out")
 	to.Expect(grid.Records()).To(Equal(records))
 	to.Expect(grid.Calls("record:host")).To(HaveLen(hostCalls))
 
@@ -101,10 +108,13 @@ func TestClusterctlInstallsMovesAndUpgrades(t *testing.T) {
 	to.Expect(to.bound()).To(And(HaveKeyWithValue("new-ippool", "10.0.0.1"), HaveKeyWithValue("new-globalippool", "10.1.0.1"), HaveKeyWithValue("new-infobloxippool", "10.2.0.1")))
 	to.in.kubectl("delete", "ipaddressclaims", "--all")
 	to.Expect(grid.Records()).To(BeEmpty())
-	to.in.kubectl("delete", "infobloxippools", "--all")
-	to.in.kubectl("delete", "belay", "--all")
+	to.in.kubectl("delete", "ippools.belay.dev,globalippools.belay.dev,infobloxippools.belay.dev", "--all", "-A")
+	to.in.kubectl("delete", "infobloxinstances.belay.dev", "--all")
 	to.clusterctl("delete", "--ipam=belay", "--include-crd")
-	to.Expect(to.in.kubectl("get", "deployments,validatingwebhookconfigurations", "-A", "-o=name")).To(BeEmpty())
+	to.in.kubectl("delete", "clusterrolebinding", "belay-ipam", "belay-metrics-auth-ipam")
+	to.in.kubectl("delete", "clusterrole", "belay-ipam", "belay-leader-election-ipam")
+	left := to.in.kubectl("get", "deployments,validatingwebhookconfigurations,clusterroles,clusterrolebindings", "-A", "-o=name", "-l", clusterv1.ProviderNameLabel+"=ipam-belay")
+	to.Expect(strings.Fields(left)).To(ConsistOf(HaveSuffix("/belay-metrics-reader")))
 }
 
 // newRepository returns a shell in which clusterctl finds the provider and Cluster API's CRDs, and goes nowhere else.
