@@ -122,7 +122,7 @@ func newRepository(t *testing.T) shell {
 	g, dir := NewWithT(t), t.TempDir()
 	write := func(name, text string) {
 		g.Expect(os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700)).To(Succeed())
-		g.Expect(os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600)).To(Succeed()) //nolint:gosec // In our own directory.
+		g.Expect(os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600)).To(Succeed())
 	}
 	metadata, err := os.ReadFile(manifests + "/clusterctl/metadata.yaml")
 	g.Expect(err).NotTo(HaveOccurred())

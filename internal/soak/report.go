@@ -155,5 +155,3 @@ func thirds(series []float64) (medians [3]float64) {
 	}
 	return medians
 }
-
-

@@ -83,8 +83,6 @@ func (w *world) timeKubectl(n *corev1.Node) time.Duration {
 	return time.Since(start)
 }
 
-
-
 func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 // compare drains like Nodes with the controller and with kubectl, in turn, and reports the medians.
