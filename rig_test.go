@@ -14,7 +14,6 @@ import (
 	"github.com/go-logr/logr/funcr"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -36,6 +35,7 @@ import (
 	"github.com/belay-k8s/belay/belaytest"
 	"github.com/belay-k8s/belay/internal/apicall"
 	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/internal/testbed"
 	"github.com/belay-k8s/belay/internal/testrig"
 )
 
@@ -386,12 +386,7 @@ func needs(name string) belay.Func[*Widget] {
 
 // widgets creates many, as fast as the server takes them.
 func (r *rig) widgets(n int) {
-	var group errgroup.Group
-	group.SetLimit(16)
-	for i := range n {
-		group.Go(func() error { return r.api.Create(r.ctx, &Widget{ObjectMeta: r.meta(fmt.Sprint("w", i))}) })
-	}
-	r.Expect(group.Wait()).To(Succeed())
+	r.Expect(testbed.Repeat(n, func(i int) error { return r.api.Create(r.ctx, &Widget{ObjectMeta: r.meta(fmt.Sprint("w", i))}) })).To(Succeed())
 }
 
 // ownKind moves the test to a Widget of its own group, so that other tests' caches do not hold its objects.

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -284,19 +283,14 @@ func timePlugin(b *testing.B, objects int) {
 	r := newRig(b)
 	program := filepath.Join(b.TempDir(), "kubectl-belay")
 	r.Expect(exec.CommandContext(b.Context(), "go", "build", "-o", program, ".").Run()).To(Succeed())
-	var group errgroup.Group
-	group.SetLimit(16)
-	for n := range objects {
-		group.Go(func() error {
-			if name := fmt.Sprint("w", n); n%2 == 0 {
-				r.stalled(name, fmt.Sprintf("waiting for secrets/%s/login-%d: not found", r.ns, n%50))
-			} else {
-				testbed.Create(r, &Widget{ObjectMeta: r.meta(name)})
-			}
-			return nil
-		})
-	}
-	r.Expect(group.Wait()).To(Succeed())
+	r.Expect(testbed.Repeat(objects, func(n int) error {
+		if name := fmt.Sprint("w", n); n%2 == 0 {
+			r.stalled(name, fmt.Sprintf("waiting for secrets/%s/login-%d: not found", r.ns, n%50))
+		} else {
+			testbed.Create(r, &Widget{ObjectMeta: r.meta(name)})
+		}
+		return nil
+	})).To(Succeed())
 	for _, args := range []string{"why widget/w0", "why widget/w1", "stuck -A"} {
 		b.Run(strings.ReplaceAll(args, "/", "-"), func(b *testing.B) {
 			for b.Loop() {
