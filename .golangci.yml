@@ -49,18 +49,13 @@ linters:
           files:
             - $all
             - "!$test"
-            - "!**/api/v1alpha1/**"
             - "!**/cmd/**"
             - "!**/bench/**"
             - "!**/tools/**"
             - "!**/examples/**"
             - "!**/lint/**"
-            - "!**/internal/controller/**"
-            - "!**/internal/demo/**"
-            - "!**/internal/multus/**"
-            - "!**/internal/sim/**"
-            - "!**/internal/soak/**"
-            - "!**/internal/testbed/**"
+            - "!**/operator/**"
+            - "!**/internal/test/testbed/**"
             - "!**/internal/why/**"
           allow:
             - $gostd
@@ -74,23 +69,23 @@ linters:
             - github.com/prometheus/client_golang
             - go.uber.org/goleak
             - golang.org/x/
-          deny:
-            - {pkg: github.com/belay-k8s/belay/api, desc: the library does not know the operator's kinds}
-            - {pkg: github.com/belay-k8s/belay/internal/controller, desc: the library does not know the operator}
-            - {pkg: github.com/belay-k8s/belay/internal/multus, desc: the library does not know the operator}
-            - {pkg: github.com/belay-k8s/belay/internal/sim, desc: simulators are for tests and the demo}
 
-        # A controller proves the public API, so it gets nothing that a user could not import, but its own domain and wording.
+        # These prove the public API, so they get nothing of the library that a user could not import.
+        public-api:
+          list-mode: lax
+          files: ["**/operator/internal/controller/**", "**/operator/cmd/**", "**/inuse/**", "**/examples/**", "!$test"]
+          deny:
+            - {pkg: github.com/belay-k8s/belay/internal, desc: "use the library's public API, or add to it"}
+
         controllers:
           list-mode: lax
-          files: ["**/internal/controller/**", "!$test"]
+          files: ["**/operator/internal/controller/**", "!$test"]
           allow:
-            - github.com/belay-k8s/belay/internal/controller/ipam/wapi
-            - github.com/belay-k8s/belay/internal/controller/oke/externalgrpc
-            - github.com/belay-k8s/belay/internal/few
-            - github.com/belay-k8s/belay/internal/multus
+            - github.com/belay-k8s/belay/operator/internal/controller/ipam/wapi
+            - github.com/belay-k8s/belay/operator/internal/controller/oke/externalgrpc
+            - github.com/belay-k8s/belay/operator/internal/multus
           deny:
-            - {pkg: github.com/belay-k8s/belay/internal, desc: "a controller uses only the library's public API, and no other controller"}
+            - {pkg: github.com/belay-k8s/belay/operator/internal, desc: "a controller imports no other controller, and no simulator"}
 
         real-api-server:
           list-mode: lax

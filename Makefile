@@ -4,12 +4,22 @@ CONTROLLER_GEN := bin/controller-gen
 GOLANGCI_LINT := bin/golangci-lint
 PROTOGEN := bin/protogen
 PROMTOOL := $(or $(shell command -v promtool),bin/promtool)
-AUTOSCALER := internal/controller/oke/externalgrpc
-CONTROLLERS := $(notdir $(wildcard internal/controller/*))
+AUTOSCALER := operator/internal/controller/oke/externalgrpc
+CONTROLLERS := addon ipam network node oke
 EXAMPLE := examples/database
+
+# The commit whose API make lint holds us to, and the Go that the library's go.mod names.
+RELEASED := 3d57109
+OLDEST_GO := go$(shell sed -n 's/^go //p' go.mod)
+
+# The library's go.mod has the oldest dependencies that it supports, and the operator's has the newest.
+# So commands that run in operator/ build the library on the newest, and name its packages in full.
+MODULE := github.com/belay-k8s/belay
+NEWEST := go -C operator
 
 # make test PACKAGES=./belaytest TESTFLAGS='-v -run Manager'
 PACKAGES ?= ./...
+named = $(patsubst %/,%,$(patsubst ./%,$(MODULE)/%,$(patsubst .,./,$(1))))
 TESTFLAGS ?=
 BENCHFLAGS ?=
 DURATION ?= 10m
@@ -18,35 +28,53 @@ VERSION ?= dev
 IMAGE ?= belay-operator
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 RAPID_SEED ?= 1
-EXPLORED ?= $(addprefix ./internal/controller/,$(CONTROLLERS)) ./$(EXAMPLE)
+EXPLORED ?= $(addprefix ./operator/internal/controller/,$(CONTROLLERS)) ./$(EXAMPLE)
 
-.PHONY: help demo test lint generate check-generated check-alerts explore soak bench dist check-dist check-clusterctl
+.PHONY: help build demo test test-oldest lint generate check-api check-tidy check-generated check-alerts explore soak bench dist check-dist check-install check-clusterctl
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
+# Builds the three programs into the directory $(1), with the flags $(2).
+programs = $(NEWEST) build $(2) -o ../$(1)/ ./cmd/belay-operator $(MODULE)/cmd/kubectl-belay && go -C lint build $(2) -o ../$(1)/ ./cmd/belay-vet
+
+build: ## Put belay-operator, kubectl-belay and belay-vet in bin/
+	$(call programs,bin)
+
 demo: ## Play the story on a real control plane; KEEP=1 leaves it up
-	go build -o bin/ ./cmd/belay-operator ./cmd/kubectl-belay ./internal/demo
+	$(NEWEST) build -o ../bin/ ./cmd/belay-operator $(MODULE)/cmd/kubectl-belay ./internal/demo
 	@bin/demo --operator=bin/belay-operator $(if $(filter-out 0,$(KEEP)),--keep)
 
-test: ## Run every test, with the race detector
-	RAPID_SEED=$(RAPID_SEED) go test -race -p 3 -parallel 6 $(TESTFLAGS) $(PACKAGES)
+GOTEST = test -race -p 3 -parallel 6 $(TESTFLAGS)
+export RAPID_SEED
 
-lint: check-generated check-alerts $(GOLANGCI_LINT) ## Run go vet, belay-vet and golangci-lint, and check generated files and alerts
-	go vet $(PACKAGES)
-	go run ./cmd/belay-vet $(PACKAGES)
-	$(GOLANGCI_LINT) run $(PACKAGES)
-	for module in bench tools; do (cd $$module && go vet ./... && ../$(GOLANGCI_LINT) run) || exit; done
+test: ## Run every test, with the race detector, on the newest controller-runtime
+	$(if $(filter-out ./lint/%,$(PACKAGES)),$(NEWEST) $(GOTEST) $(call named,$(filter-out ./lint/%,$(PACKAGES))))
+	$(if $(filter ./... ./lint/%,$(PACKAGES)),go -C lint $(GOTEST) $(patsubst ./lint/%,./%,$(filter ./... ./lint/%,$(PACKAGES))))
+	$(if $(filter ./...,$(PACKAGES)),go -C tools $(GOTEST) ./...)
+
+test-oldest: ## Run the library's tests on the oldest controller-runtime and Go that it supports
+	GOTOOLCHAIN=$(OLDEST_GO) go $(GOTEST) $(PACKAGES)
+
+lint: check-generated check-alerts check-api check-tidy build $(GOLANGCI_LINT) ## Run go vet, belay-vet and golangci-lint, and check the API, generated files and alerts
+	for module in . operator lint bench tools; do (cd $$module && go vet ./... && $(abspath $(GOLANGCI_LINT)) run) || exit; done
+	cd operator && ../bin/belay-vet $(MODULE)/...
+
+check-api: bin/apicheck
+	bin/apicheck $(RELEASED)
+
+check-tidy:
+	for module in . operator lint; do go -C $$module mod tidy -diff || exit; done
 
 check-alerts: $(PROMTOOL)
 	$(PROMTOOL) check rules --lint-fatal config/alerts/rules.yaml
 	$(PROMTOOL) test rules config/alerts/rules_test.yaml
 
 explore: ## Try every fault at every call of every controller
-	go test -p 1 -timeout 1h $(EXPLORED) -run Explore $(TESTFLAGS) -explore.full
+	$(NEWEST) test -p 1 -timeout 1h $(call named,$(EXPLORED)) -run Explore $(TESTFLAGS) -explore.full
 
 soak: ## Churn all five controllers while leaders, the API server and simulators fail; DURATION=1m is a short one
-	go build -o bin/ ./cmd/belay-operator ./internal/soak
+	$(NEWEST) build -o ../bin/ ./cmd/belay-operator ./internal/soak
 	@rm -rf bin/soak-logs && bin/soak --duration=$(DURATION)
 
 bench: ## Measure Belay beside its peers; BENCHFLAGS=-objects=1000 leaves out the long runs
@@ -63,28 +91,30 @@ dist: ## Build archives, an image and manifests in dist/; needs kubectl, for kus
 	cp config/clusterctl/metadata.yaml dist
 	for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/} && dir=belay-$(VERSION)-$$os-$$arch && \
-		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -o dist/$$dir/ \
-			-ldflags '-s -w -X github.com/belay-k8s/belay/internal/version.release=$(VERSION)' ./cmd/... && \
+		(export CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch && $(call programs,dist/$$dir,-trimpath -ldflags '-s -w -X main.release=$(VERSION)')) && \
 		cp LICENSE dist/$$dir && tar -C dist -czf dist/$$dir.tar.gz $$dir && \
 		{ [ $$os != linux ] || go -C tools run ./image ../dist/$$dir/belay-operator $$arch $(IMAGE):$(VERSION) ../dist/$$dir-image.tar; } && \
 		rm -r dist/$$dir || exit; \
 	done
 	cd dist && shasum -a 256 * > SHA256SUMS
 
-check-dist: ## Try dist/, go install and go get, outside the checkout; give it the VERSION and IMAGE of make dist
-	go test ./cmd/belay-operator -count=1 -timeout 30m -run '^TestDist' $(TESTFLAGS) -dist.version=$(VERSION) -dist.image=$(IMAGE)
+check-dist: ## Try dist/ outside the checkout; give it the VERSION and IMAGE of make dist
+	$(NEWEST) test ./cmd/belay-operator -count=1 -timeout 30m -run '^TestDist' $(TESTFLAGS) -dist.version=$(VERSION) -dist.image=$(IMAGE)
+
+check-install: ## Try go get and go install of the last commit, outside the checkout
+	$(NEWEST) test ./cmd/belay-operator -count=1 -timeout 30m -run '^TestFromGit' $(TESTFLAGS) -from-git
 
 check-clusterctl: bin/clusterctl ## Install, move and upgrade the ipam provider with the real clusterctl
-	go test -race ./cmd/belay-operator -count=1 -run '^TestClusterctl' $(TESTFLAGS) -clusterctl=$(abspath $<)
+	$(NEWEST) test -race ./cmd/belay-operator -count=1 -run '^TestClusterctl' $(TESTFLAGS) -clusterctl=$(abspath $<)
 
 # Writes every generated file under the directory $(1).
 define generate
 $(PROTOGEN) $(AUTOSCALER)/externalgrpc.proto $(1)/$(AUTOSCALER) bin/protoc-gen-go bin/protoc-gen-go-grpc && \
-$(CONTROLLER_GEN) object crd paths=./api/... output:object:dir=$(1)/api/v1alpha1 output:crd:dir=$(1)/config/crd && \
+$(CONTROLLER_GEN) object crd paths=./operator/api/... output:object:dir=$(1)/operator/api/v1alpha1 output:crd:dir=$(1)/config/crd && \
 $(CONTROLLER_GEN) object crd rbac:roleName=database paths=./$(EXAMPLE)/... output:object:dir=$(1)/$(EXAMPLE)/api/v1 \
 	output:crd:dir=$(1)/$(EXAMPLE)/config/crd output:rbac:dir=$(1)/$(EXAMPLE)/config/rbac && \
 for name in $(CONTROLLERS); do \
-	$(CONTROLLER_GEN) rbac:roleName=belay-$$name paths=./internal/controller/$$name output:rbac:dir=$(1)/config/rbac/$$name || exit; \
+	$(CONTROLLER_GEN) rbac:roleName=belay-$$name paths=./operator/internal/controller/$$name output:rbac:dir=$(1)/config/rbac/$$name || exit; \
 done && \
 for dir in $(1)/config/crd $(1)/config/rbac/*/; do \
 	(cd $$dir && echo '# Generated. With no .yaml in its name, kubectl apply -f passes over it.' && echo resources: && LC_ALL=C ls *.yaml | sed 's/^/  - /') > $$dir/Kustomization; \
@@ -110,6 +140,10 @@ $(PROTOGEN): tools/go.mod tools/protogen/main.go
 
 $(GOLANGCI_LINT): tools/go.mod
 	go -C tools build -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+	@touch $@
+
+bin/apicheck: tools/go.mod tools/apicheck/main.go
+	go -C tools build -o ../bin/ ./apicheck
 	@touch $@
 
 bin/clusterctl: tools/clusterctl/go.mod

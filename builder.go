@@ -87,6 +87,14 @@ func (b *Builder[T]) Only(ours func(T) bool) *Builder[T] {
 	return b
 }
 
+// OnlyMetadata is for a controller of Secrets or ConfigMaps that needs none of
+// their data. They are not cached whole, and a pass gets just their metadata,
+// without annotations. It makes no difference to other kinds.
+func (b *Builder[T]) OnlyMetadata() *Builder[T] {
+	b.config.OnlyMetadata = true
+	return b
+}
+
 // PauseIf halts an object as [AnnotationPaused] does, for as long as the function
 // returns why. It runs before the finalizer is stored, so it must only read.
 func (b *Builder[T]) PauseIf(paused func(ctx context.Context, c Client, obj T) (why string, err error)) *Builder[T] {

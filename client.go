@@ -5,8 +5,9 @@ import (
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
-	"github.com/belay-k8s/belay/internal/ref"
+	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/track"
 )
 
@@ -92,8 +93,18 @@ func Untracked() Option { return track.Options{Untracked: true} }
 // [Untracked] it starts no watch at all.
 func Live() ReadOption { return track.Options{Live: true} }
 
+// Namespaces returns the namespaces in which a manager's cache holds obj's kind,
+// if that is a namespaced one. One empty name stands for all of them.
+func Namespaces(mgr cluster.Cluster, obj client.Object) []string {
+	return track.Shared(mgr).Namespaces(obj)
+}
+
+// Few keeps a message short when it has many things to name. It joins the first
+// n texts and counts the rest, as in "a, b and 3 more".
+func Few(texts []string, n int, separator string) string { return status.Few(texts, n, separator) }
+
 // Ref names obj as Belay's messages do, and as `kubectl belay why` follows:
 // resource[.group]/[namespace/]name, such as secrets/prod/db-login.
 func Ref(c client.Client, obj client.Object) string {
-	return ref.To(c, obj, client.ObjectKeyFromObject(obj)).String()
+	return status.RefTo(c, obj, client.ObjectKeyFromObject(obj)).String()
 }

@@ -16,10 +16,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	coordinationv1client "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	"github.com/belay-k8s/belay/internal/tether"
+	"github.com/belay-k8s/belay/internal/test/tether"
 )
 
 // patience bounds each wait for the control plane. It is long because test machines are often overloaded.
@@ -97,7 +98,7 @@ func (cp *ControlPlane) start(ctx context.Context, opts Options) (err error) {
 
 	cp.env = &envtest.Environment{
 		ControlPlane:             envtest.ControlPlane{Etcd: etcd, APIServer: server, KubectlPath: cp.Kubectl()},
-		UseExistingCluster:       new(false),
+		UseExistingCluster:       ptr.To(false),
 		CRDInstallOptions:        crdOptions(opts.CRDs),
 		CRDDirectoryPaths:        opts.CRDPaths,
 		ErrorIfCRDPathMissing:    true,

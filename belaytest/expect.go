@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/belay-k8s/belay/internal/apicall"
 	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/internal/test/apicall"
 )
 
 // Expectation waits, for up to a minute, for an object to come to a state, and

@@ -18,7 +18,7 @@ import (
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
-	"github.com/belay-k8s/belay/internal/testrig"
+	"github.com/belay-k8s/belay/internal/test/testrig"
 )
 
 func plainSearch(faults ...belaytest.Fault) belaytest.Search {

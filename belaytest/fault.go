@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
-	"github.com/belay-k8s/belay/internal/apicall"
+	"github.com/belay-k8s/belay/internal/test/apicall"
 )
 
 // A Fault is one way to disturb a run, at one call.

@@ -14,7 +14,6 @@ import (
 	"github.com/belay-k8s/belay/internal/decide"
 	"github.com/belay-k8s/belay/internal/loop"
 	"github.com/belay-k8s/belay/internal/outcome"
-	"github.com/belay-k8s/belay/internal/ref"
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/track"
 )
@@ -78,7 +77,7 @@ type readRecorder struct {
 	reads []string
 }
 
-func (r *readRecorder) record(name ref.Ref, o track.Options) {
+func (r *readRecorder) record(name status.Ref, o track.Options) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !o.Untracked && !slices.Contains(r.reads, name.String()) {
@@ -87,12 +86,12 @@ func (r *readRecorder) record(name ref.Ref, o track.Options) {
 }
 
 func (r *readRecorder) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
-	r.record(ref.To(r, obj, key), track.OptionsIn(opts))
+	r.record(status.RefTo(r, obj, key), track.OptionsIn(opts))
 	return r.Client.Get(ctx, key, obj, opts...)
 }
 
 func (r *readRecorder) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
 	namespace := new(client.ListOptions).ApplyOptions(opts).Namespace
-	r.record(ref.To(r, list, client.ObjectKey{Namespace: namespace, Name: "*"}), track.OptionsIn(opts))
+	r.record(status.RefTo(r, list, client.ObjectKey{Namespace: namespace, Name: "*"}), track.OptionsIn(opts))
 	return r.Client.List(ctx, list, opts...)
 }

@@ -25,7 +25,7 @@ import (
 
 	"github.com/belay-k8s/belay/belaytest"
 	"github.com/belay-k8s/belay/internal/status"
-	"github.com/belay-k8s/belay/internal/testrig"
+	"github.com/belay-k8s/belay/internal/test/testrig"
 )
 
 // plain is a controller that does without Belay. A widget gets two ConfigMaps,

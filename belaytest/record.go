@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/belay-k8s/belay/internal/apicall"
 	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/internal/test/apicall"
 )
 
 // record is what a run has seen so far. The trial's lock guards it.

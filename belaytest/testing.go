@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 )
 
@@ -107,7 +108,7 @@ func forTests(opts ctrl.Options) ctrl.Options {
 	if opts.Metrics.BindAddress == "" {
 		opts.Metrics.BindAddress = "0"
 	}
-	opts.Controller.SkipNameValidation = new(true)
+	opts.Controller.SkipNameValidation = ptr.To(true)
 	return opts
 }
 

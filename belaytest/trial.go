@@ -18,10 +18,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/retry"
+	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/belay-k8s/belay/internal/apicall"
+	"github.com/belay-k8s/belay/internal/test/apicall"
 )
 
 // A Trial is one run of a scenario. Start, Create, Edit, Delete and Do are its
@@ -229,7 +230,7 @@ func (tr *Trial) createdSoFar() []created {
 // remove deletes an object at once: no kubelet would end a pod's grace period.
 func (tr *Trial) remove(ctx context.Context, o created) error {
 	err := tr.search.admin.Resource(o.resource).Namespace(o.key.Namespace).Delete(ctx, o.key.Name, metav1.DeleteOptions{
-		GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground),
+		GracePeriodSeconds: ptr.To(int64(0)), PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
 	})
 	return client.IgnoreNotFound(err)
 }

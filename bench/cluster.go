@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay/belaytest"
-	"github.com/belay-k8s/belay/internal/testbed"
-	"github.com/belay-k8s/belay/internal/testrig"
+	"github.com/belay-k8s/belay/internal/test/testbed"
+	"github.com/belay-k8s/belay/internal/test/testrig"
 )
 
 // bench is a control plane, and what a watch has seen of its widgets.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/belay-k8s/belay/internal/clock"
-	"github.com/belay-k8s/belay/internal/forced"
 	"github.com/belay-k8s/belay/internal/outcome"
 )
 
@@ -92,7 +91,7 @@ func (b *Budget) admit(ctx context.Context, name, itemName string) (call, error)
 	e := b.endpoint(ctx, name)
 	now := e.clock.Now()
 	it := e.items[itemName]
-	if it != nil && forced.In(ctx) {
+	if it != nil && outcome.Forced(ctx) {
 		it.until = time.Time{}
 	}
 	e.promised = max(e.promised-1, 0)

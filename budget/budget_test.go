@@ -49,8 +49,7 @@ func (a *alone) call(endpoint, item string, result error) error {
 }
 
 func refused(err error) bool {
-	_, ok := errors.AsType[*budget.Refusal](err)
-	return ok
+	return errors.As(err, new(*budget.Refusal))
 }
 
 // hang starts a call, and returns a function that ends it with a result.
@@ -103,7 +102,8 @@ func TestG9ARefusalNamesTheLastErrorWithoutBeingIt(t *testing.T) {
 		a.Expect(a.call("cloud", "p", gone)).To(MatchError(apierrors.IsNotFound, "NotFound"))
 	}
 	err := a.call("cloud", "p", nil)
-	refusal, _ := errors.AsType[*budget.Refusal](err)
+	var refusal *budget.Refusal
+	a.Expect(errors.As(err, &refusal)).To(BeTrue())
 	a.Expect(refusal.Cause).To(Equal(gone))
 	a.Expect(refusal.At.Sub(a.clock.Now())).To(BeNumerically("~", 68*time.Second, 8*time.Second))
 	a.Expect(apierrors.IsNotFound(err)).To(BeFalse())

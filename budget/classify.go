@@ -99,10 +99,10 @@ func CheckResponse(resp *http.Response) error {
 
 // HTTP classifies the errors of [CheckResponse] and of net/http. Any other error is [Rejected].
 func HTTP(err error) Verdict {
-	if status, ok := errors.AsType[*StatusError](err); ok {
+	if status := (*StatusError)(nil); errors.As(err, &status) {
 		return ForStatus(status.Code, status.Header)
 	}
-	if _, ok := errors.AsType[net.Error](err); ok || errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsHTTP2ConnectionLost(err) {
+	if errors.As(err, new(net.Error)) || errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsHTTP2ConnectionLost(err) {
 		return Verdict{Class: Unavailable}
 	}
 	return Verdict{Class: Rejected}
@@ -111,9 +111,9 @@ func HTTP(err error) Verdict {
 // Kubernetes classifies the errors of an API server. NotFound, conflicts and a
 // disruption budget's refusal are [Answered].
 func Kubernetes(err error) Verdict {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
+	var status *apierrors.StatusError
 	switch {
-	case !ok:
+	case !errors.As(err, &status):
 		return HTTP(err)
 	case apierrors.IsNotFound(err), status.Status().Code == http.StatusConflict, apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause):
 		return Verdict{Class: Answered}

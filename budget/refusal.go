@@ -68,10 +68,10 @@ func (p *pacedError) Error() string {
 // RetryAt returns when to try again after an error from [Budget.Do], if the
 // budget has a say in that. A plain reconciler turns it into RequeueAfter.
 func RetryAt(err error) (time.Time, bool) {
-	if r, ok := errors.AsType[*Refusal](err); ok {
+	if r := (*Refusal)(nil); errors.As(err, &r) {
 		return r.At, true
 	}
-	if p, ok := errors.AsType[*pacedError](err); ok {
+	if p := (*pacedError)(nil); errors.As(err, &p) {
 		return p.at, true
 	}
 	return time.Time{}, false

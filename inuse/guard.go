@@ -2,7 +2,6 @@ package inuse
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -14,20 +13,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/belay-k8s/belay"
-	"github.com/belay-k8s/belay/internal/loop"
-	"github.com/belay-k8s/belay/internal/ref"
-	"github.com/belay-k8s/belay/internal/status"
-	"github.com/belay-k8s/belay/internal/track"
 )
 
 // ConditionReleased is False, with the reason [ReasonInUse], on a terminating
 // target that still has users. Its message names the first few.
-const ConditionReleased = status.Released
+const ConditionReleased = "Released"
 
 // Reasons of conditions and waits.
 const (
 	// ReasonInUse is a target's wait for its users to go.
-	ReasonInUse = status.ReasonInUse
+	ReasonInUse = "InUse"
 	// ReasonTerminating is a new user's wait on a target that is being deleted.
 	ReasonTerminating = "TargetTerminating"
 	// ReasonUnprotected is a new user's wait, usually brief, for the target's finalizer.
@@ -61,19 +56,18 @@ type Guard[T client.Object] struct {
 // controller's and its finalizer's.
 func Protect[T client.Object](mgr manager.Manager, name string, options Options, by ...Users) (*Guard[T], error) {
 	g := &Guard[T]{mgr: mgr, name: name, options: options, index: newIndex()}
-	config := g.controller()
+	controller := g.controller()
 	for kind, declared := range by {
 		u := declared.declaration()
-		u.namespaces = track.Shared(mgr).Namespaces(u.object)
+		u.namespaces = belay.Namespaces(mgr, u.object)
 		g.users = append(g.users, u)
-		config.Watches = append(config.Watches, loop.Watch{Object: u.object, Handler: g.index.handler(kind, u)})
+		controller.Watches(u.object, g.index.handler(kind, u))
 	}
-	err := errors.New("it has no users: declare them with inuse.By")
-	if len(by) > 0 {
-		err = loop.Add(mgr, config)
+	if len(by) == 0 {
+		return nil, fmt.Errorf("the guard %q has no users: declare them with inuse.By", name)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("setting up the guard %q: %w", name, err)
+	if err := controller.Complete(); err != nil {
+		return nil, err
 	}
 	if options.WebhookPath != "" {
 		mgr.GetWebhookServer().Register(options.WebhookPath, &admission.Webhook{Handler: admission.HandlerFunc(g.admit)})
@@ -88,9 +82,9 @@ func Protect[T client.Object](mgr manager.Manager, name string, options Options,
 // or terminating and not already this user's. Through a [belay.Client] any change
 // to that wakes the user; a plain reconciler requeues as for any error.
 func (g *Guard[T]) Use(ctx context.Context, c client.Reader, by client.Object, key client.ObjectKey, into T, opts ...client.GetOption) error {
-	name := func() string { return ref.To(g.mgr.GetClient(), into, key).String() }
+	name := func() string { return refTo(g.mgr.GetClient(), newObject[T](), key) }
 	if err := c.Get(ctx, key, into, opts...); apierrors.IsNotFound(err) {
-		return loop.NotFound(name())
+		return notFound(name())
 	} else if err != nil {
 		return err
 	}
@@ -117,12 +111,17 @@ func (g *Guard[T]) Use(ctx context.Context, c client.Reader, by client.Object, k
 		}
 		switch {
 		case apierrors.IsNotFound(err), err == nil && live.UID != into.GetUID():
-			return loop.NotFound(name())
+			return notFound(name())
 		case err != nil:
 			return fmt.Errorf("confirming %s: %w", name(), err)
 		}
 		return g.usable(live, name)
 	})
+}
+
+// notFound is the wait that [belay.Client.Need] returns.
+func notFound(name string) error {
+	return belay.Wait("NotFound", "waiting for %s: not found", name).For(name)
 }
 
 // usable returns why a target cannot take a new user.

@@ -21,6 +21,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,10 +31,10 @@ import (
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
-	"github.com/belay-k8s/belay/internal/apicall"
 	"github.com/belay-k8s/belay/internal/status"
-	"github.com/belay-k8s/belay/internal/testbed"
-	"github.com/belay-k8s/belay/internal/testrig"
+	"github.com/belay-k8s/belay/internal/test/apicall"
+	"github.com/belay-k8s/belay/internal/test/testbed"
+	"github.com/belay-k8s/belay/internal/test/testrig"
 	"github.com/belay-k8s/belay/inuse"
 )
 
@@ -359,10 +360,10 @@ func TestG10TheWebhookRefusesEarlyAndStallsNoCleaner(t *testing.T) {
 	hooks := &envtest.WebhookInstallOptions{ValidatingWebhooks: []*admissionv1.ValidatingWebhookConfiguration{{
 		ObjectMeta: metav1.ObjectMeta{Name: r.ns},
 		Webhooks: []admissionv1.ValidatingWebhook{{
-			Name: "in-use.test.belay.dev", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionv1.SideEffectClassNone),
-			FailurePolicy:     new(admissionv1.Ignore),
+			Name: "in-use.test.belay.dev", AdmissionReviewVersions: []string{"v1"}, SideEffects: ptr.To(admissionv1.SideEffectClassNone),
+			FailurePolicy:     ptr.To(admissionv1.Ignore),
 			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: r.ns}},
-			ClientConfig:      admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{Path: new("in-use")}},
+			ClientConfig:      admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{Path: ptr.To("in-use")}},
 			Rules: []admissionv1.RuleWithOperations{{
 				Operations: []admissionv1.OperationType{admissionv1.Delete},
 				Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"*"}, Resources: []string{"secrets"}},

@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/belay-k8s/belay"
-	"github.com/belay-k8s/belay/internal/loop"
 )
 
 const (
@@ -25,21 +24,18 @@ const (
 
 func (g *Guard[T]) marked(target client.Object) bool { return target.GetLabels()[g.name] == markValue }
 
-func (g *Guard[T]) controller() loop.Config[T] {
-	config := loop.Config[T]{
-		Name: g.name, Finalizer: g.name, Foreign: true,
-		Cleanup: []loop.Step[T]{{Name: ReasonInUse, Run: g.awaitUsers}},
-	}
+func (g *Guard[T]) controller() *belay.Builder[T] {
+	b := belay.For[T](g.mgr, g.name).OnlyConditions().Cleanup(belay.Step(ReasonInUse, g.awaitUsers))
 	if g.options.OnlyWhileInUse {
-		inUse := func(target T) bool { return g.index.inUse(client.ObjectKeyFromObject(target)) }
-		config.Only = func(target T) bool { return g.protects(target) || inUse(target) }
-		config.FinalizerIf, config.Reconcile, config.MetadataWillDo, config.Deadline = inUse, g.releaseIfUnused, true, silentHold
+		// A target that has the finalizer keeps it until releaseIfUnused has asked the API server.
+		held := func(target T) bool { return g.protects(target) || g.index.inUse(client.ObjectKeyFromObject(target)) }
+		b.Only(held).CleanupIf(held).Reconcile(g.releaseIfUnused).OnlyMetadata().Deadline(silentHold)
 	}
-	return config
+	return b
 }
 
 // awaitUsers holds a terminating target. Its deletionTimestamp is a mark that nobody can take back.
-func (g *Guard[T]) awaitUsers(ctx context.Context, c *loop.Client, target T) (err error) {
+func (g *Guard[T]) awaitUsers(ctx context.Context, c belay.Client, target T) (err error) {
 	key := client.ObjectKeyFromObject(target)
 	all := g.index.usersOf(key, c.Waker())
 	if len(all) == 0 {
@@ -57,7 +53,7 @@ func (g *Guard[T]) awaitUsers(ctx context.Context, c *loop.Client, target T) (er
 }
 
 // releaseIfUnused takes the finalizer off a live target that has lost its last user.
-func (g *Guard[T]) releaseIfUnused(ctx context.Context, c *loop.Client, target T) error {
+func (g *Guard[T]) releaseIfUnused(ctx context.Context, c belay.Client, target T) error {
 	key := client.ObjectKeyFromObject(target)
 	if g.index.inUse(key) || !g.protects(target) {
 		return g.mark(ctx, c, target, false, false)

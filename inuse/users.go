@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -15,9 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/belay-k8s/belay/internal/few"
-	"github.com/belay-k8s/belay/internal/loop"
-	"github.com/belay-k8s/belay/internal/ref"
+	"github.com/belay-k8s/belay"
 )
 
 // Users is one kind of user, as [By] returns it.
@@ -34,7 +33,7 @@ type Kind[U client.Object] struct{ users users }
 // own cleanup. Give an empty name if it has no cleanup that needs the target.
 func By[U client.Object](finalizer string, wants func(U) []client.ObjectKey) Kind[U] {
 	return Kind[U]{users{
-		object: loop.NewObject[U](), finalizers: []string{finalizer},
+		object: newObject[U](), finalizers: []string{finalizer},
 		wants: untyped(wants), holds: untyped(func(U) []client.ObjectKey { return nil }),
 	}}
 }
@@ -148,13 +147,26 @@ func describe(c client.Client, kinds []users, all []user) string {
 	slices.SortFunc(all, func(a, b user) int {
 		return cmp.Or(a.kind-b.kind, strings.Compare(a.key.Namespace, b.key.Namespace), strings.Compare(a.key.Name, b.key.Name))
 	})
-	var names []string
-	for _, u := range all[:min(len(all), namedUsers)] {
-		names = append(names, ref.To(c, kinds[u.kind].object, u.key).String())
+	names := make([]string, len(all))
+	for i, u := range all[:min(len(all), namedUsers)] {
+		names[i] = refTo(c, kinds[u.kind].object, u.key)
 	}
-	list := strings.Join(names, ", ") + few.More(len(all)-len(names))
+	list := belay.Few(names, namedUsers, ", ")
 	if len(all) == 1 {
 		return "1 object: " + list
 	}
 	return fmt.Sprintf("%d objects: %s", len(all), list)
+}
+
+// refTo names the object at key that is of the same kind as like.
+func refTo(c client.Client, like client.Object, key client.ObjectKey) string {
+	obj, _ := like.DeepCopyObject().(client.Object)
+	obj.SetNamespace(key.Namespace)
+	obj.SetName(key.Name)
+	return belay.Ref(c, obj)
+}
+
+func newObject[T client.Object]() T {
+	obj, _ := reflect.TypeAssert[T](reflect.New(reflect.TypeFor[T]().Elem()))
+	return obj
 }

@@ -13,9 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
-
-	"github.com/belay-k8s/belay/internal/loop"
-	"github.com/belay-k8s/belay/internal/ref"
 )
 
 const (
@@ -76,5 +73,5 @@ func (g *Guard[T]) refusal(ctx context.Context, req admission.Request) (string, 
 	if err != nil {
 		atLeast = "at least "
 	}
-	return fmt.Sprintf("%s is in use by %s%s; delete those first", ref.To(c, loop.NewObject[T](), key), atLeast, describe(c, g.users, all)), nil
+	return fmt.Sprintf("%s is in use by %s%s; delete those first", refTo(c, newObject[T](), key), atLeast, describe(c, g.users, all)), nil
 }

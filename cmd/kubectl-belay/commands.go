@@ -5,39 +5,38 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
-	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"k8s.io/cli-runtime/pkg/printers"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/utils/ptr"
 
 	"github.com/belay-k8s/belay/internal/status"
-	"github.com/belay-k8s/belay/internal/version"
 	"github.com/belay-k8s/belay/internal/why"
 )
 
-func newCommand(streams genericiooptions.IOStreams) *cobra.Command {
-	flags := genericclioptions.NewConfigFlags(false)
+func newCommand(out, errOut io.Writer) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "kubectl-belay",
 		Short:         "Find out why a Kubernetes object is stuck",
-		Version:       version.String(),
+		Version:       version(),
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl belay"},
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetOut(streams.Out)
-	root.SetErr(streams.ErrOut)
-	flags.AddFlags(root.PersistentFlags())
+	root.SetOut(out)
+	root.SetErr(errOut)
+	flags := connectionFlags(root)
 	_ = root.RegisterFlagCompletionFunc("namespace", completeNamespaces(flags)) // the flag has just been added
 	root.AddCommand(
 		whyCommand(flags), stuckCommand(flags),
 		annotateCommand(flags, "retry", "Run objects at once, past their backoff", "will be retried", status.AnnotationRetry,
-			func() *string { return new(time.Now().UTC().Format(time.RFC3339Nano)) }),
-		annotateCommand(flags, "pause", "Halt objects, their cleanup included", "paused", status.AnnotationPaused, func() *string { return new("true") }),
+			func() *string { return ptr.To(time.Now().UTC().Format(time.RFC3339Nano)) }),
+		annotateCommand(flags, "pause", "Halt objects, their cleanup included", "paused", status.AnnotationPaused, func() *string { return ptr.To("true") }),
 		annotateCommand(flags, "resume", "End a pause", "resumed", status.AnnotationPaused, func() *string { return nil }),
 	)
 	return root
@@ -59,7 +58,7 @@ func (o *output) addTo(cmd *cobra.Command) {
 
 func write[T any](o output, out io.Writer, result T, asText func(why.Printer, T)) error {
 	if o.format == "" {
-		asText(why.Printer{Out: out, Now: time.Now(), Colour: printers.AllowsColorOutput(out)}, result)
+		asText(why.Printer{Out: out, Now: time.Now(), Colour: showsColour(out)}, result)
 		return nil
 	}
 	encoder := json.NewEncoder(out)
@@ -67,7 +66,12 @@ func write[T any](o output, out io.Writer, result T, asText func(why.Printer, T)
 	return encoder.Encode(result)
 }
 
-func whyCommand(flags *genericclioptions.ConfigFlags) *cobra.Command {
+func showsColour(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" && os.Getenv("NO_COLOR") == ""
+}
+
+func whyCommand(flags clientcmd.ClientConfig) *cobra.Command {
 	var o output
 	cmd := &cobra.Command{
 		Use:               "why (TYPE/NAME | TYPE NAME)",
@@ -100,7 +104,7 @@ func whyCommand(flags *genericclioptions.ConfigFlags) *cobra.Command {
 	return cmd
 }
 
-func stuckCommand(flags *genericclioptions.ConfigFlags) *cobra.Command {
+func stuckCommand(flags clientcmd.ClientConfig) *cobra.Command {
 	var o output
 	var everywhere bool
 	var patience time.Duration
@@ -134,7 +138,7 @@ func stuckCommand(flags *genericclioptions.ConfigFlags) *cobra.Command {
 }
 
 // annotateCommand makes the only kind of write that the plugin has. A nil value removes the annotation.
-func annotateCommand(flags *genericclioptions.ConfigFlags, name, short, done, annotation string, value func() *string) *cobra.Command {
+func annotateCommand(flags clientcmd.ClientConfig, name, short, done, annotation string, value func() *string) *cobra.Command {
 	return &cobra.Command{
 		Use:               name + " (TYPE/NAME ... | TYPE NAME ...)",
 		Short:             short,

@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/klog/v2"
 
 	"github.com/belay-k8s/belay/internal/why"
@@ -25,16 +25,16 @@ func main() {
 	}
 	klog.SetLogger(logr.Discard()) // client-go logs what we report in our own words
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	code := run(ctx, args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr})
+	code := run(ctx, args, os.Stdout, os.Stderr)
 	stop()
 	os.Exit(code)
 }
 
-func run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
-	cmd := newCommand(streams)
+func run(ctx context.Context, args []string, out, errOut io.Writer) int {
+	cmd := newCommand(out, errOut)
 	cmd.SetArgs(args)
 	if err := cmd.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(streams.ErrOut, "error:", why.Printable(strings.Join(strings.Fields(err.Error()), " ")))
+		fmt.Fprintln(errOut, "error:", why.Printable(strings.Join(strings.Fields(err.Error()), " ")))
 		return 1
 	}
 	return 0

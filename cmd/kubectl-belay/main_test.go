@@ -22,15 +22,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/cli-runtime/pkg/genericiooptions"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
-	"github.com/belay-k8s/belay/internal/testbed"
-	"github.com/belay-k8s/belay/internal/testrig"
+	"github.com/belay-k8s/belay/internal/test/testbed"
+	"github.com/belay-k8s/belay/internal/test/testrig"
 	"github.com/belay-k8s/belay/internal/why"
 	"github.com/belay-k8s/belay/inuse"
 )
@@ -67,7 +66,7 @@ func (r *rig) belay(args ...string) string {
 	if args[0] == "__complete" {
 		args = append([]string{args[0], args[5]}, append(args[1:5:5], args[6:]...)...)
 	}
-	if code := run(r.t.Context(), args, genericiooptions.IOStreams{Out: &out, ErrOut: &out}); code != 0 {
+	if code := run(r.t.Context(), args, &out, &out); code != 0 {
 		fmt.Fprint(&out, "exit ", code)
 	}
 	return ages.ReplaceAllString(strings.ReplaceAll(out.String(), r.ns, "prod"), "$1 T")

@@ -13,14 +13,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
+	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/belay-k8s/belay/internal/ref"
+	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/why"
 )
 
@@ -35,14 +35,36 @@ type session struct {
 	namespace string
 }
 
-func connect(flags *genericclioptions.ConfigFlags) (*session, error) {
-	config, err := flags.ToRESTConfig()
+// connectionFlags gives a command kubectl's flags. They come from client-go, since
+// cli-runtime would put kustomize into the module graph of the library's users.
+func connectionFlags(cmd *cobra.Command) clientcmd.ClientConfig {
+	files, overrides := clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{ClusterDefaults: clientcmd.ClusterDefaults}
+	overrides.AuthInfo.ImpersonateUserExtra = map[string][]string{}
+	flags, names := cmd.PersistentFlags(), clientcmd.RecommendedConfigOverrideFlags("")
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	clientcmd.BindOverrideFlags(overrides, flags, names)
+	flags.StringVar(&files.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file to use")
+	flags.Func("as-user-extra", "User extras to impersonate, as key=value; may be repeated", func(extra string) error {
+		key, value, ok := strings.Cut(extra, "=")
+		if !ok {
+			return errors.New("use key=value")
+		}
+		extras := overrides.AuthInfo.ImpersonateUserExtra
+		extras[key] = append(extras[key], value)
+		return nil
+	})
+	flags.String("cache-dir", "", "Accepted as kubectl accepts it; nothing is cached")
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(files, overrides)
+}
+
+func connect(flags clientcmd.ClientConfig) (*session, error) {
+	config, err := flags.ClientConfig()
 	if err != nil {
 		return nil, err
 	}
 	config.QPS, config.WarningHandler, config.Timeout = -1, rest.NoWarnings{}, cmp.Or(config.Timeout, defaultTimeout)
 	s := &session{config: config}
-	if s.namespace, _, err = flags.ToRawKubeConfigLoader().Namespace(); err != nil {
+	if s.namespace, _, err = flags.Namespace(); err != nil {
 		return nil, err
 	}
 	if s.metadata, err = metadata.NewForConfig(config); err != nil {
@@ -55,7 +77,7 @@ func connect(flags *genericclioptions.ConfigFlags) (*session, error) {
 }
 
 type target struct {
-	ref.Ref
+	status.Ref
 	resource schema.GroupVersionResource
 }
 
@@ -109,11 +131,11 @@ func (s *session) resolve(typ string, key types.NamespacedName) (target, error) 
 	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
 		key.Namespace = ""
 	}
-	return target{ref.Ref{Resource: mapping.Resource.GroupResource(), Key: key}, mapping.Resource}, nil
+	return target{status.Ref{Resource: mapping.Resource.GroupResource(), Key: key}, mapping.Resource}, nil
 }
 
 // complete offers the candidates that start with what has been typed. An error offers nothing.
-func complete(flags *genericclioptions.ConfigFlags, candidates func(s *session, cmd *cobra.Command, args []string, typed string) []string) cobra.CompletionFunc {
+func complete(flags clientcmd.ClientConfig, candidates func(s *session, cmd *cobra.Command, args []string, typed string) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		s, err := connect(flags)
 		if err != nil {
@@ -127,13 +149,13 @@ func complete(flags *genericclioptions.ConfigFlags, candidates func(s *session, 
 	}
 }
 
-func completeNamespaces(flags *genericclioptions.ConfigFlags) cobra.CompletionFunc {
+func completeNamespaces(flags clientcmd.ClientConfig) cobra.CompletionFunc {
 	return complete(flags, func(s *session, cmd *cobra.Command, _ []string, _ string) []string {
 		return s.names(cmd, "namespaces", "")
 	})
 }
 
-func completeObjects(flags *genericclioptions.ConfigFlags) cobra.CompletionFunc {
+func completeObjects(flags clientcmd.ClientConfig) cobra.CompletionFunc {
 	return complete(flags, func(s *session, cmd *cobra.Command, args []string, typed string) (offers []string) {
 		if len(args) > 0 && !strings.Contains(args[0], "/") {
 			return s.names(cmd, args[0], "")

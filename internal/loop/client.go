@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay/internal/outcome"
-	"github.com/belay-k8s/belay/internal/ref"
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/track"
 )
@@ -69,11 +68,7 @@ func (c *Client) Need(ctx context.Context, key client.ObjectKey, obj client.Obje
 	if !apierrors.IsNotFound(err) {
 		return err
 	}
-	return NotFound(ref.To(c, obj, key).String())
-}
-
-// NotFound returns the wait for an object that is absent.
-func NotFound(name string) error {
+	name := status.RefTo(c, obj, key).String()
 	wait := outcome.New(outcome.Wait, "NotFound", "waiting for %s: not found", name)
 	wait.Key = name
 	return wait

@@ -45,6 +45,7 @@ type Config[T client.Object] struct {
 	Finalizer        string
 	FormerFinalizers []string
 	Only, CleanupIf  func(T) bool
+	OnlyMetadata     bool
 	PauseIf          func(context.Context, *Client, T) (string, error)
 	Deadline         time.Duration
 	Coalesce         time.Duration
@@ -59,13 +60,6 @@ type Config[T client.Object] struct {
 	Sources    []source.Source
 	Predicates []predicate.Predicate
 	Options    controller.Options
-
-	// These are for package inuse.
-
-	// MetadataWillDo lets Secrets and ConfigMaps be reconciled without their data.
-	MetadataWillDo bool
-	// FinalizerIf says when to add the finalizer. Removing it from a live object is then left to Reconcile.
-	FinalizerIf func(T) bool
 }
 
 // Step is a step as belay.Stage describes it.

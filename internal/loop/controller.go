@@ -23,7 +23,7 @@ import (
 
 	"github.com/belay-k8s/belay/internal/clock"
 	"github.com/belay-k8s/belay/internal/decide"
-	"github.com/belay-k8s/belay/internal/forced"
+	"github.com/belay-k8s/belay/internal/outcome"
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/track"
 )
@@ -125,7 +125,7 @@ func (l *loop[T]) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 		o.memory.Fail(l.clock.Now(), clock.Jitter())
 		o.rest(causes, o.memory.Next)
 	}
-	return reconcile.Result{Priority: new(ownRetry)}, cmp.Or(failure, err)
+	return reconcile.Result{Priority: ptr.To(ownRetry)}, cmp.Or(failure, err)
 }
 
 // visit runs a pass over an object if it is ours and its time has come.
@@ -166,7 +166,7 @@ func (l *loop[T]) visit(ctx context.Context, o *object, obj T, causes track.Caus
 		o.wake(causes) // to be admitted afresh
 	case decide.Run:
 		if o.known && o.fingerprint.retry != seen.retry {
-			ctx = forced.Into(ctx)
+			ctx = outcome.Force(ctx)
 		}
 		o.known, o.fingerprint = true, seen
 		l.metrics.passRan(causes)

@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/belay-k8s/belay/internal/finalizer"
 	"github.com/belay-k8s/belay/internal/status"
 )
 
@@ -23,9 +22,6 @@ func (l *loop[T]) othersFinalizers(obj T) []string {
 
 // storeFinalizer gives a live object our finalizer, under its present name, if and only if there is cleanup.
 func (p *pass[T]) storeFinalizer(ctx context.Context) error {
-	if p.FinalizerIf != nil && !p.FinalizerIf(p.obj) {
-		return nil
-	}
 	have, want := p.obj.GetFinalizers(), p.othersFinalizers(p.obj)
 	if p.cleansUp(p.obj) {
 		want = append(want, p.Finalizer)
@@ -35,7 +31,7 @@ func (p *pass[T]) storeFinalizer(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	err := p.keepingStatus(func() error { return p.api.Patch(ctx, p.obj, finalizer.Set(p.obj, want), untracked) })
+	err := p.keepingStatus(func() error { return p.api.Patch(ctx, p.obj, status.SetFinalizers(p.obj, want), untracked) })
 	// Once, that is a lagging cache, and worth an immediate second try. More often it must back off.
 	if (apierrors.IsConflict(err) || apierrors.IsNotFound(err)) && !p.o.stale && p.o.memory.Failures == 0 {
 		return errStale
@@ -56,7 +52,7 @@ func (p *pass[T]) release(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	err := p.untilNoConflict(ctx, func(current T) error {
-		return p.api.Patch(ctx, status.Clone(current), finalizer.Set(current, p.othersFinalizers(current)), untracked)
+		return p.api.Patch(ctx, status.Clone(current), status.SetFinalizers(current, p.othersFinalizers(current)), untracked)
 	})
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("removing the finalizer %s: %w", p.Finalizer, err)

@@ -28,7 +28,7 @@ type watch struct {
 }
 
 func (l *loop[T]) subscribe() error {
-	own, err := l.cluster.Subscribe(NewObject[T](), l.MetadataWillDo)
+	own, err := l.cluster.Subscribe(NewObject[T](), l.OnlyMetadata)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@
 package outcome
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -191,3 +192,11 @@ func (o Outcome) Worst() Part {
 	}
 	return worst
 }
+
+type forcedKey struct{}
+
+// Force marks the context of a pass that a person asked for, so that a budget ends an item's cool-down.
+func Force(ctx context.Context) context.Context { return context.WithValue(ctx, forcedKey{}, true) }
+
+// Forced reports whether ctx is marked.
+func Forced(ctx context.Context) bool { return ctx.Value(forcedKey{}) != nil }

@@ -3,6 +3,7 @@
 package status
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -29,12 +30,6 @@ const (
 	Paused      = "Paused"
 	Abandoned   = "Abandoned"
 	Watching    = "Watching"
-)
-
-// The condition and the reason of a target that package inuse holds.
-const (
-	Released    = "Released"
-	ReasonInUse = "InUse"
 )
 
 // Types lists every condition type that the loop writes.
@@ -110,6 +105,14 @@ func Message(text string, limit int) string {
 		lines[i] = Cut(lines[i], share)
 	}
 	return Cut(strings.Join(lines, separator), limit)
+}
+
+// Few joins the first n texts, and counts the rest, as in "a, b and 3 more".
+func Few(texts []string, n int, separator string) string {
+	if len(texts) <= n {
+		return strings.Join(texts, separator)
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(texts[:n], separator), len(texts)-n)
 }
 
 // Cut shortens text to at most limit bytes, between runes.

@@ -12,10 +12,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 
 	"github.com/belay-k8s/belay/internal/status"
-	"github.com/belay-k8s/belay/internal/testrig"
+	"github.com/belay-k8s/belay/internal/test/testrig"
 )
 
 // The format is stored on users' objects, so this text must always parse.
@@ -105,5 +106,5 @@ func TestFieldsAreFoundBehindPointersAndEmbedding(t *testing.T) {
 	g.Expect(access.Conditions(obj)).To(BeEmpty())
 	access.SetConditions(obj, []metav1.Condition{{Type: "Ready"}})
 	access.SetObservedGeneration(obj, 3)
-	g.Expect(obj.State.Common).To(Equal(Common{namedConditions{{Type: "Ready"}}, new(int64(3))}))
+	g.Expect(obj.State.Common).To(Equal(Common{namedConditions{{Type: "Ready"}}, ptr.To(int64(3))}))
 }

@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/metadata"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -156,12 +157,12 @@ func (f *feed) start(ctx context.Context) error {
 	f.cluster.mu.Lock()
 	f.cluster.running[f.gvk.GroupKind()]++
 	f.cluster.mu.Unlock()
-	select {
-	case <-registration.HasSyncedChecker().Done():
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return synced(ctx, registration)
+}
+
+// synced waits until a handler has been given every object that was there.
+func synced(ctx context.Context, handler toolscache.ResourceEventHandlerRegistration) error {
+	return wait.PollUntilContextCancel(ctx, 2*time.Millisecond, true, func(context.Context) (bool, error) { return handler.HasSynced(), nil })
 }
 
 // probe does what an informer would, since one that fails in the manager's
@@ -187,7 +188,7 @@ func (f *feed) managerInformer(ctx context.Context, namespace string) (cache.Inf
 	cancel()
 	err := f.cluster.cluster.GetClient().Get(cancelled, client.ObjectKey{Namespace: cmp.Or(namespace, "default"), Name: "probe"}, f.cluster.newObject(f.kind))
 	f.readLive = errors.Is(err, context.Canceled)
-	if _, strict := errors.AsType[*cache.ErrResourceNotCached](err); (f.readLive || strict) && !f.wanted.Load() {
+	if strict := errors.As(err, new(*cache.ErrResourceNotCached)); (f.readLive || strict) && !f.wanted.Load() {
 		return nil, errCachingOff
 	}
 	return f.cluster.cluster.GetCache().GetInformer(ctx, f.cluster.newObject(f.kind), cache.BlockUntilSynced(false))

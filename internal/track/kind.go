@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/belay-k8s/belay/internal/ref"
+	"github.com/belay-k8s/belay/internal/status"
 )
 
 // kind is a kind in one of the Go forms that a cache keeps apart.
@@ -28,7 +28,7 @@ const (
 )
 
 func (c *Cluster) kindOf(obj runtime.Object) (kind, error) {
-	gvk, err := ref.KindOf(c.cluster.GetClient(), obj)
+	gvk, err := status.KindOf(c.cluster.GetClient(), obj)
 	if err != nil {
 		return kind{}, fmt.Errorf("%w: add the package of %T to the manager's scheme with its AddToScheme", err, obj)
 	}

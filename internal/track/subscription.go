@@ -90,10 +90,7 @@ func (f *feed) subscribe(ctx context.Context, handle func(*Event)) {
 	if err != nil {
 		return // the informer has stopped
 	}
-	select {
-	case <-replay.HasSyncedChecker().Done():
-	case <-ctx.Done():
-	}
+	_ = synced(ctx, replay) // the caller sees that ctx has ended
 	utilruntime.HandleError(informer.RemoveEventHandler(replay))
 }
 

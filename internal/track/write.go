@@ -192,8 +192,8 @@ func (c *Client) record(k kind, obj client.Object, ch change, err error) {
 
 // refused reports whether a write surely changed nothing, and says nothing about the cache.
 func refused(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok {
+	var status *apierrors.StatusError
+	if !errors.As(err, &status) {
 		return meta.IsNoMatchError(err)
 	}
 	code := status.Status().Code

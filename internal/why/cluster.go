@@ -23,8 +23,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
-	"github.com/belay-k8s/belay/internal/few"
-	"github.com/belay-k8s/belay/internal/ref"
+	"github.com/belay-k8s/belay/internal/status"
 )
 
 type object = unstructured.Unstructured
@@ -41,11 +40,11 @@ func (r resource) metadataOnly() bool {
 	return r.Group == "" && (r.Resource == "secrets" || r.Resource == "configmaps")
 }
 
-func (r resource) ref(namespace, name string) ref.Ref {
+func (r resource) ref(namespace, name string) status.Ref {
 	if !r.namespaced {
 		namespace = ""
 	}
-	return ref.Ref{Resource: r.GroupResource(), Key: types.NamespacedName{Namespace: namespace, Name: name}}
+	return status.Ref{Resource: r.GroupResource(), Key: types.NamespacedName{Namespace: namespace, Name: name}}
 }
 
 // cluster reads each thing once, and never writes.
@@ -54,11 +53,11 @@ type cluster struct {
 	metadata  metadata.Interface
 	resources map[schema.GroupResource]resource
 
-	objects map[ref.Ref]read
+	objects map[status.Ref]read
 	// listed has the resources of which every object in a namespace, or with "" in all, is in objects.
 	listed     map[listing]bool
 	surveyed   map[string]bool
-	dependants map[types.UID][]ref.Ref
+	dependants map[types.UID][]status.Ref
 	// unread says what could not be read, by resource.
 	unread map[string]string
 }
@@ -77,8 +76,8 @@ type read struct {
 
 func newCluster(config *rest.Config, served discovery.DiscoveryInterface) (*cluster, error) {
 	c := &cluster{
-		resources: map[schema.GroupResource]resource{}, objects: map[ref.Ref]read{}, listed: map[listing]bool{},
-		surveyed: map[string]bool{}, dependants: map[types.UID][]ref.Ref{}, unread: map[string]string{},
+		resources: map[schema.GroupResource]resource{}, objects: map[status.Ref]read{}, listed: map[listing]bool{},
+		surveyed: map[string]bool{}, dependants: map[types.UID][]status.Ref{}, unread: map[string]string{},
 	}
 	var err error
 	if c.whole, err = dynamic.NewForConfig(config); err != nil {
@@ -116,15 +115,15 @@ func (c *cluster) byKind(kind schema.GroupKind) (resource, bool) {
 	return resource{}, false
 }
 
-func (c *cluster) get(ctx context.Context, name ref.Ref) (*object, error) {
-	c.fetch(ctx, []ref.Ref{name})
+func (c *cluster) get(ctx context.Context, name status.Ref) (*object, error) {
+	c.fetch(ctx, []status.Ref{name})
 	return c.objects[name].obj, c.objects[name].err
 }
 
 const parallel = 32
 
 // fetch reads, in parallel, the objects that are not known whole.
-func (c *cluster) fetch(ctx context.Context, names []ref.Ref) {
+func (c *cluster) fetch(ctx context.Context, names []status.Ref) {
 	var group errgroup.Group
 	group.SetLimit(parallel)
 	results := make([]*read, len(names))
@@ -245,12 +244,12 @@ func (c *cluster) gaps() []string {
 	}
 	var lines []string
 	for _, cause := range slices.Sorted(maps.Keys(byCause)) {
-		lines = append(lines, Printable(fmt.Sprintf("could not read %s: %s", few.Join(byCause[cause], 5, ", "), cause)))
+		lines = append(lines, Printable(fmt.Sprintf("could not read %s: %s", status.Few(byCause[cause], 5, ", "), cause)))
 	}
 	return lines
 }
 
-func sortRefs(names []ref.Ref) []ref.Ref {
-	slices.SortFunc(names, func(a, b ref.Ref) int { return strings.Compare(a.String(), b.String()) })
+func sortRefs(names []status.Ref) []status.Ref {
+	slices.SortFunc(names, func(a, b status.Ref) int { return strings.Compare(a.String(), b.String()) })
 	return slices.Compact(names)
 }

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
-	"github.com/belay-k8s/belay/internal/ref"
+	"github.com/belay-k8s/belay/internal/status"
 )
 
 // Limits on one answer.
@@ -35,13 +35,13 @@ var (
 type Explainer struct {
 	*cluster
 	now      time.Time
-	findings map[ref.Ref]*Finding
+	findings map[status.Ref]*Finding
 }
 
 // New returns an Explainer for the cluster that config and served describe.
 func New(config *rest.Config, served discovery.DiscoveryInterface, now time.Time) (*Explainer, error) {
 	c, err := newCluster(config, served)
-	return &Explainer{cluster: c, now: now, findings: map[ref.Ref]*Finding{}}, err
+	return &Explainer{cluster: c, now: now, findings: map[status.Ref]*Finding{}}, err
 }
 
 // Answer is the tree from one object down to its root causes.
@@ -52,16 +52,16 @@ type Answer struct {
 }
 
 // Why explains one object, which must exist and be readable.
-func (e *Explainer) Why(ctx context.Context, name ref.Ref) (Answer, error) {
+func (e *Explainer) Why(ctx context.Context, name status.Ref) (Answer, error) {
 	if _, err := e.get(ctx, name); err != nil {
 		return Answer{}, err
 	}
-	root := e.tree(ctx, e.explain(ctx, name, 0), map[ref.Ref]bool{})
+	root := e.tree(ctx, e.explain(ctx, name, 0), map[status.Ref]bool{})
 	return Answer{root, e.gaps()}, ctx.Err()
 }
 
 // explain returns an object's finding. Findings are shared, so they may form a cycle.
-func (e *Explainer) explain(ctx context.Context, name ref.Ref, depth int) *Finding {
+func (e *Explainer) explain(ctx context.Context, name status.Ref, depth int) *Finding {
 	if f := e.findings[name]; f != nil {
 		return f
 	}
@@ -77,8 +77,8 @@ func (e *Explainer) explain(ctx context.Context, name ref.Ref, depth int) *Findi
 		return f
 	}
 
-	follow := func(names []ref.Ref, guess bool, keep func(*Finding) bool) {
-		if names = slices.DeleteFunc(names, func(n ref.Ref) bool { return n == name }); len(names) > maxFollowed {
+	follow := func(names []status.Ref, guess bool, keep func(*Finding) bool) {
+		if names = slices.DeleteFunc(names, func(n status.Ref) bool { return n == name }); len(names) > maxFollowed {
 			names, f.Omitted = names[:maxFollowed], f.Omitted+len(names)-maxFollowed
 		}
 		e.fetch(ctx, names)
@@ -112,8 +112,8 @@ func (e *Explainer) explain(ctx context.Context, name ref.Ref, depth int) *Findi
 }
 
 // named returns the objects that a message refers to in Belay's syntax.
-func (e *Explainer) named(message string) []ref.Ref {
-	return slices.DeleteFunc(ref.Find(message), func(name ref.Ref) bool {
+func (e *Explainer) named(message string) []status.Ref {
+	return slices.DeleteFunc(status.FindRefs(message), func(name status.Ref) bool {
 		r, served := e.resources[name.Resource]
 		return !served || r.namespaced != (name.Key.Namespace != "")
 	})
@@ -122,11 +122,11 @@ func (e *Explainer) named(message string) []ref.Ref {
 var quoted = regexp.MustCompile(`\b([A-Za-z][A-Za-z0-9.]*) \\?"(?:([a-z0-9-]+)/)?([a-z0-9][a-z0-9.-]*)\\?"`)
 
 // hinted returns the objects that a message seems to name, as in: secret "login" not found.
-func (e *Explainer) hinted(message, namespace string) []ref.Ref {
-	var names []ref.Ref
+func (e *Explainer) hinted(message, namespace string) []status.Ref {
+	var names []status.Ref
 	for _, m := range quoted.FindAllStringSubmatch(message, -1) {
 		word := schema.ParseGroupResource(strings.ToLower(m[1]))
-		var found []ref.Ref
+		var found []status.Ref
 		for _, r := range e.resources {
 			in := cmp.Or(m[2], namespace)
 			if (word.Resource == r.Resource || strings.EqualFold(word.Resource, r.kind)) && (word.Group == "" || word.Group == r.Group) && (in != "" || !r.namespaced) {
@@ -134,21 +134,21 @@ func (e *Explainer) hinted(message, namespace string) []ref.Ref {
 			}
 		}
 		if len(found) > 0 { // the shortest is the core group's, if that has the kind
-			names = append(names, slices.MinFunc(sortRefs(found), func(a, b ref.Ref) int { return len(a.Resource.Group) - len(b.Resource.Group) }))
+			names = append(names, slices.MinFunc(sortRefs(found), func(a, b status.Ref) int { return len(a.Resource.Group) - len(b.Resource.Group) }))
 		}
 	}
 	return names
 }
 
-func (e *Explainer) dependantsOf(ctx context.Context, obj *object) []ref.Ref {
+func (e *Explainer) dependantsOf(ctx context.Context, obj *object) []status.Ref {
 	e.survey(ctx, obj.GetNamespace(), false)
 	return sortRefs(slices.Clone(e.dependants[obj.GetUID()]))
 }
 
 // remaining returns what a terminating namespace still holds, first those with finalizers.
-func (e *Explainer) remaining(ctx context.Context, namespace string) []ref.Ref {
+func (e *Explainer) remaining(ctx context.Context, namespace string) []status.Ref {
 	e.survey(ctx, namespace, false)
-	var held, others []ref.Ref
+	var held, others []status.Ref
 	for name, r := range e.objects {
 		if name.Key.Namespace == namespace && r.obj != nil && len(r.obj.GetFinalizers()) > 0 {
 			held = append(held, name)
@@ -162,7 +162,7 @@ func (e *Explainer) remaining(ctx context.Context, namespace string) []ref.Ref {
 // dropIndirect keeps, of what remains in a namespace, only what is not the cause of something else there.
 func (e *Explainer) dropIndirect(f *Finding) {
 	for i := len(f.Causes) - 1; i >= 0; i-- {
-		reached := map[ref.Ref]bool{f.name: true}
+		reached := map[status.Ref]bool{f.name: true}
 		var visit func(causes []*Finding)
 		visit = func(causes []*Finding) {
 			for _, c := range causes {
@@ -179,13 +179,13 @@ func (e *Explainer) dropIndirect(f *Finding) {
 }
 
 // unavailableServices returns the API services whose absence keeps any namespace from being emptied.
-func (e *Explainer) unavailableServices(ctx context.Context) []ref.Ref {
+func (e *Explainer) unavailableServices(ctx context.Context) []status.Ref {
 	r := e.resources[apiServices]
 	all, err := e.list(ctx, r, "", true, metav1.ListOptions{})
 	if err != nil {
 		e.couldNotList(r, err)
 	}
-	var names []ref.Ref
+	var names []status.Ref
 	for _, obj := range all {
 		if meta.IsStatusConditionFalse(conditionsOf(obj), "Available") {
 			names = append(names, r.ref("", obj.GetName()))
@@ -195,7 +195,7 @@ func (e *Explainer) unavailableServices(ctx context.Context) []ref.Ref {
 }
 
 // tree copies the shared findings into a tree in which each object is explained once.
-func (e *Explainer) tree(ctx context.Context, edge *Finding, seen map[ref.Ref]bool) *Finding {
+func (e *Explainer) tree(ctx context.Context, edge *Finding, seen map[status.Ref]bool) *Finding {
 	f := *e.findings[edge.name]
 	f.Guess, f.Notes = edge.Guess, slices.Clone(f.Notes)
 	if seen[f.name] {

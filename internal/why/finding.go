@@ -16,8 +16,8 @@ import (
 	"k8s.io/utils/ptr"
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
-	"github.com/belay-k8s/belay/internal/ref"
 	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/inuse"
 )
 
 // State is how an object stands.
@@ -68,7 +68,7 @@ type Finding struct {
 	// Omitted counts further causes that are not shown.
 	Omitted int `json:"omitted,omitempty"`
 
-	name ref.Ref
+	name status.Ref
 	// byBelay says that Belay's annotations will have an effect.
 	byBelay bool
 	// held says that the object has a finalizer.
@@ -89,7 +89,7 @@ func conditionsOf(obj *object) []metav1.Condition {
 }
 
 // assess reads what an object says of itself.
-func assess(name ref.Ref, obj *object, now time.Time) *Finding {
+func assess(name status.Ref, obj *object, now time.Time) *Finding {
 	f := &Finding{Object: name.String(), name: name, held: len(obj.GetFinalizers()) > 0}
 	conditions := conditionsOf(obj)
 	if at := obj.GetDeletionTimestamp(); at != nil {
@@ -126,7 +126,7 @@ func (f *Finding) assessState(obj *object, conditions []metav1.Condition) {
 		return nil
 	}
 	observed, tracks, _ := unstructured.NestedInt64(obj.Object, "status", "observedGeneration")
-	paused, released := find(status.Paused, metav1.ConditionTrue), find(status.Released, metav1.ConditionFalse)
+	paused, released := find(status.Paused, metav1.ConditionTrue), find(inuse.ConditionReleased, metav1.ConditionFalse)
 	state, unready := State(status.StateOf(conditions)), find(status.Ready, metav1.ConditionFalse)
 	terminating := !f.TerminatingSince.IsZero()
 	switch {
@@ -217,7 +217,7 @@ func (f *Finding) advise() {
 		f.Advice = "check that its controller is running, and read its log"
 	case f.Step != "":
 		f.Advice = fmt.Sprintf("mend that; or, if what the step would do may be left undone: kubectl annotate %s %s=%s", target, status.AnnotationAbandon, f.Step)
-	case f.State == Terminating && f.Reason == status.ReasonInUse:
+	case f.State == Terminating && f.Reason == inuse.ReasonInUse:
 		f.Advice = "delete the objects that use it, or point them elsewhere"
 	case f.State == Terminating && !f.held && f.name.Resource == pods:
 		f.Advice = "no finalizer holds it: check that its node is up, since the kubelet must end it"

@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/belay-k8s/belay/internal/clock"
-	"github.com/belay-k8s/belay/internal/ref"
+	"github.com/belay-k8s/belay/internal/status"
 )
 
 // annotate adds what is worth knowing of an object in trouble, though it is not known to be the cause.
@@ -48,7 +48,7 @@ func (e *Explainer) noteFinalizers(f *Finding) {
 	}
 }
 
-func (e *Explainer) noteOwner(ctx context.Context, f *Finding, name ref.Ref, owner metav1.OwnerReference) {
+func (e *Explainer) noteOwner(ctx context.Context, f *Finding, name status.Ref, owner metav1.OwnerReference) {
 	switch obj, err := e.get(ctx, name); {
 	case apierrors.IsNotFound(err), err == nil && obj.GetUID() != owner.UID:
 		f.note("owned by %s, which is gone", name)

@@ -10,7 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/belay-k8s/belay/internal/ref"
+	"github.com/belay-k8s/belay/internal/status"
 )
 
 // Survey is all that is stuck, grouped by root cause.
@@ -40,7 +40,7 @@ func (e *Explainer) Stuck(ctx context.Context, namespace string, patience time.D
 	}
 	// Objects that fail by themselves, but in the very same words, have one cause too.
 	type causeKey struct {
-		name  ref.Ref
+		name  status.Ref
 		words string
 	}
 	groups := map[causeKey]*Group{}
@@ -56,7 +56,7 @@ func (e *Explainer) Stuck(ctx context.Context, namespace string, patience time.D
 		cause := e.rootCause(f)
 		key := causeKey{name: cause.name}
 		if cause.Message != "" {
-			key = causeKey{ref.Ref{Resource: cause.name.Resource}, cause.Message}
+			key = causeKey{status.Ref{Resource: cause.name.Resource}, cause.Message}
 		}
 		if groups[key] == nil {
 			cause.Notes = slices.Clone(cause.Notes)

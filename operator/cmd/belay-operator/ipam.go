@@ -1,0 +1,32 @@
+package main
+
+import (
+	"flag"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/belay-k8s/belay/operator/internal/controller/ipam"
+)
+
+func init() {
+	var opts ipam.Options
+	plugins["ipam"] = plugin{
+		flags: func(fs *flag.FlagSet) {
+			fs.StringVar(&opts.Namespace, "credentials-namespace", "", "ipam: the `namespace` of the Secrets that InfobloxInstances name (default the pod's, or the kubeconfig context's)")
+			fs.StringVar(&opts.WatchFilter, "watch-filter", "", "ipam: serve only the claims whose label cluster.x-k8s.io/watch-filter has this `value`")
+		},
+		addToScheme: ipam.AddToScheme,
+		setup: func(mgr ctrl.Manager, shared *options) error {
+			if opts.Namespace == "" {
+				opts.Namespace = shared.ownNamespace
+			}
+			opts.WatchNamespaces, opts.Webhooks = shared.namespaces, shared.webhookPort != 0
+			if opts.Webhooks {
+				if err := mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()); err != nil {
+					return err
+				}
+			}
+			return ipam.Setup(mgr, opts)
+		},
+	}
+}

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"context"
+	"flag"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/operator/api/v1alpha1"
+	"github.com/belay-k8s/belay/operator/internal/sim/deploy"
+)
+
+var cp *belaytest.ControlPlane
+
+const beTheOperator = "BELAY_TEST_RUN_MAIN"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(beTheOperator) != "" {
+		main()
+		return
+	}
+	if err := os.Setenv(beTheOperator, "1"); err != nil { // for the processes that tests start
+		panic(err)
+	}
+	belaytest.Main(m, &cp, belaytest.Options{CRDPaths: []string{"../../../config/crd"}})
+}
+
+func TestBadFlagsAreNamed(t *testing.T) {
+	g := NewWithT(t)
+	for args, want := range map[string]string{
+		"":                              "--controllers is required",
+		"--controllers=network,storage": `"storage" is not one of`,
+		"--controllers=network extra":   `unexpected argument "extra"`,
+		"--controllers=network --watch-namespaces=a,": `--watch-namespaces: ""`,
+		"--controllers=network --webhook-port=70000":  "not a port",
+		"--controllers=network --unknown":             "-unknown",
+	} {
+		_, err := parseFlags(strings.Fields(args), io.Discard)
+		g.Expect(err).To(MatchError(ContainSubstring(want)), args)
+	}
+}
+
+func TestEveryFlagIsInTheManual(t *testing.T) {
+	g := NewWithT(t)
+	var help strings.Builder
+	_, err := parseFlags([]string{"--help"}, &help)
+	g.Expect(err).To(MatchError(flag.ErrHelp))
+	g.Expect(help.String()).To(ContainSubstring("-controllers"))
+	manual, err := os.ReadFile("../../../docs/operator.md")
+	g.Expect(err).NotTo(HaveOccurred())
+	for line := range strings.Lines(help.String()) {
+		if strings.HasPrefix(line, "  -") {
+			g.Expect(string(manual)).To(ContainSubstring("`-%s`", strings.Fields(line)[0]))
+		}
+	}
+}
+
+func TestOperatorServesItsNamespacesAsLeader(t *testing.T) {
+	g := NewWithT(t)
+	g.SetDefaultEventuallyTimeout(time.Minute)
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	config, err := cp.UserKubeconfig("operator")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(os.WriteFile(kubeconfig, config, 0o600)).To(Succeed())
+	for _, role := range []string{"network", "leader-election"} {
+		g.Expect(cp.Grant(t.Context(), "operator", "../../../config/rbac/"+role+"/role.yaml")).To(Succeed())
+	}
+	served, ignored := cp.Namespace(t), cp.Namespace(t)
+	metrics, probes := freeAddress(t), freeAddress(t)
+	ctx := t.Context()
+	operator := exec.CommandContext(ctx, os.Args[0],
+		"--controllers=network", "--watch-namespaces=default,"+served, "--leader-elect", "--leader-election-namespace="+served,
+		"--metrics-insecure", "--metrics-bind-address="+metrics, "--health-probe-bind-address="+probes,
+	)
+	operator.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig)
+	operator.Stderr = t.Output()
+	g.Expect(operator.Start()).To(Succeed())
+	t.Cleanup(func() { _ = operator.Wait() }) // if the test ends early, its context kills the operator
+
+	scheme := runtime.NewScheme()
+	g.Expect(v1alpha1.AddToScheme(scheme)).To(Succeed())
+	g.Expect(coordinationv1.AddToScheme(scheme)).To(Succeed())
+	c, err := client.New(cp.Config, client.Options{Scheme: scheme})
+	g.Expect(err).NotTo(HaveOccurred())
+	observed := func(namespace string) (int64, error) {
+		var check v1alpha1.NetworkCheck
+		err := c.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: "check"}, &check)
+		return check.Status.ObservedGeneration, err
+	}
+	for _, namespace := range []string{ignored, served} {
+		g.Expect(c.Create(ctx, &v1alpha1.NetworkCheck{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "check"}})).To(Succeed())
+	}
+	g.Eventually(observed).WithArguments(served).Should(BeEquivalentTo(1))
+	g.Expect(observed(ignored)).To(BeEquivalentTo(-1))
+
+	g.Eventually(get).WithArguments(ctx, probes+"/healthz").Should(Equal("ok"))
+	g.Eventually(get).WithArguments(ctx, probes+"/readyz").Should(Equal("ok"))
+	g.Eventually(get).WithArguments(ctx, metrics+"/metrics").Should(ContainSubstring("belay_"))
+
+	g.Expect(operator.Process.Signal(syscall.SIGTERM)).To(Succeed())
+	g.Expect(operator.Wait()).To(Succeed())
+	var lease coordinationv1.Lease
+	g.Expect(c.Get(t.Context(), client.ObjectKey{Namespace: served, Name: "belay-network"}, &lease)).To(Succeed())
+	g.Expect(lease.Spec.HolderIdentity).To(HaveValue(BeEmpty()), "a standby need not wait for the Lease to run out")
+}
+
+func freeAddress(t testing.TB) string {
+	address, err := deploy.FreeAddress(t.Context())
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return address
+}
+
+func get(ctx context.Context, address string) (string, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address, nil)
+	if err != nil {
+		return "", err
+	}
+	req.Close = true
+	res, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return "", err
+	}
+	defer res.Body.Close()
+	body, err := io.ReadAll(res.Body)
+	return string(body), err
+}

@@ -1,0 +1,118 @@
+package ipam
+
+import (
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/operator/api/v1alpha1"
+)
+
+// addressOf returns the IPAddress that has a claim's name, or nil.
+func addressOf(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, opts ...client.GetOption) (*ipamv1.IPAddress, error) {
+	address := &ipamv1.IPAddress{}
+	if found, err := find(ctx, c, client.ObjectKeyFromObject(claim), address, opts...); !found {
+		return nil, err
+	}
+	return address, nil
+}
+
+// belongs goes by names, since clusterctl move changes every UID.
+func belongs(address *ipamv1.IPAddress, claim *ipamv1.IPAddressClaim) bool {
+	return address.Spec.ClaimRef.Name == claim.Name && address.Spec.PoolRef == claim.Spec.PoolRef
+}
+
+func newAddress(claim *ipamv1.IPAddressClaim, l lease) *ipamv1.IPAddress {
+	address := &ipamv1.IPAddress{
+		ObjectMeta: metav1.ObjectMeta{Namespace: claim.Namespace, Name: claim.Name, Annotations: l.annotations},
+		Spec: ipamv1.IPAddressSpec{
+			ClaimRef: ipamv1.IPAddressClaimReference{Name: claim.Name},
+			PoolRef:  claim.Spec.PoolRef,
+			Address:  l.address.Addr().String(),
+			Prefix:   new(int32(l.address.Bits())), //nolint:gosec // At most 128.
+		},
+	}
+	if l.gateway.IsValid() {
+		address.Spec.Gateway = l.gateway.String()
+	}
+	tie(address, claim, l.pool)
+	return address
+}
+
+// tie gives an address the owners, finalizer and labels of the contract. The pool may be nil.
+func tie(address *ipamv1.IPAddress, claim *ipamv1.IPAddressClaim, pool client.Object) {
+	own := func(apiVersion, kind string, owner client.Object, controls bool) {
+		ref := metav1.OwnerReference{
+			APIVersion: apiVersion, Kind: kind, Name: owner.GetName(), UID: owner.GetUID(),
+			Controller: &controls, BlockOwnerDeletion: new(true),
+		}
+		if i := slices.IndexFunc(address.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == kind && o.Name == ref.Name }); i >= 0 {
+			address.OwnerReferences[i] = ref
+		} else {
+			address.OwnerReferences = append(address.OwnerReferences, ref)
+		}
+	}
+	own(ipamv1.GroupVersion.String(), "IPAddressClaim", claim, true)
+	// The garbage collector takes a terminating pool off the list, and would do so again and again.
+	if pool != nil && pool.GetDeletionTimestamp() == nil {
+		own(v1alpha1.GroupVersion.String(), claim.Spec.PoolRef.Kind, pool, false)
+	}
+	controllerutil.AddFinalizer(address, addressFinalizer)
+	if name := clusterName(claim); name != "" {
+		metav1.SetMetaDataLabel(&address.ObjectMeta, clusterv1.ClusterNameLabel, name)
+	}
+	if filter, ok := claim.Labels[clusterv1.WatchLabel]; ok {
+		metav1.SetMetaDataLabel(&address.ObjectMeta, clusterv1.WatchLabel, filter)
+	}
+}
+
+// adopt takes over an address that exists already, as after a move or a restore.
+func adopt(ctx context.Context, c belay.Client, back backEnd, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) error {
+	switch {
+	case !belongs(address, claim):
+		return belay.Wait(reasonAllocationFailed, "%s exists already, for the claim %s on the %s %s: delete it, or give this claim another name",
+			belay.Ref(c, address), address.Spec.ClaimRef.Name, address.Spec.PoolRef.Kind, address.Spec.PoolRef.Name)
+	case address.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(address, addressFinalizer):
+		return belay.Wait(reasonAllocationFailed, "waiting for %s to go: it has been released", belay.Ref(c, address))
+	}
+	pool := back.newPool()
+	if found, err := find(ctx, c, poolKey(claim), pool, wakeForPool); err != nil {
+		return err
+	} else if !found {
+		pool = nil
+	}
+	return edit(ctx, c, address, func() { tie(address, claim, pool) })
+}
+
+// remove deletes an address whose reservation has ended.
+func remove(ctx context.Context, c belay.Client, back backEnd, address *ipamv1.IPAddress) error {
+	err := edit(ctx, c, address, func() { controllerutil.RemoveFinalizer(address, addressFinalizer) })
+	if err == nil && address.DeletionTimestamp == nil {
+		err = fromKubernetes("deleting", c, address, c.Delete(ctx, address, client.Preconditions{UID: &address.UID}))
+	}
+	if err = client.IgnoreNotFound(err); err == nil && len(address.Finalizers) == 0 {
+		back.deleted(address)
+	}
+	return err
+}
+
+func edit(ctx context.Context, c belay.Client, obj client.Object, change func()) error {
+	return fromKubernetes("updating", c, obj, belay.Edit(ctx, c, obj, change))
+}
+
+// awaitClaim keeps an address that was deleted on its own until its claim goes. An orphan goes at once, or it
+// would hold its pool under foreground deletion.
+func awaitClaim(ctx context.Context, c belay.Client, address *ipamv1.IPAddress) error {
+	claim := &ipamv1.IPAddressClaim{}
+	found, err := find(ctx, c, client.ObjectKeyFromObject(address), claim)
+	if !found || !belongs(address, claim) || claim.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(claim, claimFinalizer) {
+		return err
+	}
+	return belay.Wait("Claimed", "waiting for %s to go", belay.Ref(c, claim)).NoDeadline()
+}

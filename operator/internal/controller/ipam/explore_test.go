@@ -1,0 +1,65 @@
+package ipam_test
+
+import (
+	"fmt"
+	"testing"
+
+	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/operator/internal/controller/ipam"
+	"github.com/belay-k8s/belay/operator/internal/sim/capi"
+	"github.com/belay-k8s/belay/operator/internal/sim/infoblox"
+)
+
+func startTrial(tr *belaytest.Trial, secrets string) {
+	tr.Invariant(func() error {
+		var addresses ipamv1.IPAddressList
+		err := tr.Client.List(tr.Context(), &addresses, client.InNamespace(tr.Namespace))
+		seen := map[string]bool{}
+		for _, address := range addresses.Items {
+			if seen[address.Spec.Address] {
+				return fmt.Errorf("%s is handed out twice", address.Spec.Address)
+			}
+			seen[address.Spec.Address] = true
+		}
+		return err
+	})
+	tr.Start(func(mgr ctrl.Manager) error {
+		return ipam.Setup(mgr, ipam.Options{Namespace: secrets, WatchNamespaces: []string{tr.Namespace}, WrapTransport: tr.Transport})
+	})
+}
+
+func TestExploreInCluster(t *testing.T) {
+	w := newCluster(t, cp)
+	cp.Explore(t, belaytest.Search{Scheme: scheme, Config: w.config, Sample: 8}, func(tr *belaytest.Trial) {
+		startTrial(tr, w.home)
+		tr.Create(ipPool("", "pool", "10.0.0.2"))
+		first := capi.Claim("", "first", "IPPool", "pool")
+		tr.Create(first)
+		tr.Create(capi.Claim("", "waiting", "IPPool", "pool"))
+		tr.Delete(first)
+	})
+}
+
+func TestExploreInfoblox(t *testing.T) {
+	w := newCluster(t, cp)
+	cp.Explore(t, belaytest.Search{Scheme: scheme, Config: w.config, Sample: 8}, func(tr *belaytest.Trial) {
+		grid := infoblox.Start(infoblox.Options{Networks: []string{large}})
+		tr.Cleanup(grid.Close)
+		tr.Ledger(grid.Records)
+		instance, secret := grid.Instance(tr.Namespace, w.home)
+		tr.Must(w.client.Create(tr.Context(), secret)) // in the operator's namespace, which outlives the run's
+		startTrial(tr, w.home)
+		tr.Create(instance)
+		tr.Create(gridPool("", "pool", instance.Name, infoblox.Zone, large))
+		claims := []*claim{capi.Claim("", "eth0", "InfobloxIPPool", "pool"), capi.Claim("", "eth1", "InfobloxIPPool", "pool")}
+		for _, c := range claims {
+			c.Annotations = map[string]string{"ipam.cluster.x-k8s.io/hostname": "m1"}
+			tr.Create(c)
+		}
+		tr.Delete(claims[0])
+	})
+}

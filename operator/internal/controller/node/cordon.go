@@ -1,0 +1,72 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/operator/api/v1alpha1"
+)
+
+// cordonHolders returns the retirements that keep a Node cordoned. The record is written with the cordon
+// itself, so no crash can part the two.
+func cordonHolders(node *corev1.Node) []string {
+	if !node.Spec.Unschedulable {
+		return nil
+	}
+	return strings.Fields(node.Annotations[v1alpha1.CordonedByAnnotation])
+}
+
+// cordon lays no claim to a Node that someone other than a retirement has cordoned.
+func cordon(ctx context.Context, s site, ret *retirement, node *corev1.Node) error {
+	holders := cordonHolders(node)
+	if node.Spec.Unschedulable && len(holders) == 0 || slices.Contains(holders, string(ret.UID)) {
+		return nil
+	}
+	if err := setCordon(ctx, s, node, append(holders, string(ret.UID))); err != nil {
+		return fmt.Errorf("cordoning %s: %w", nodeRef(ret), err)
+	}
+	return nil
+}
+
+// mayHaveCordoned spares a cancelled retirement the visit to its cluster, where there is nothing to undo.
+func mayHaveCordoned(ret *retirement) bool {
+	return cancelled(ret) && ret.Status.DrainStartTime != nil && !ret.Status.InfrastructureDeleted &&
+		(hasNode(ret) || ret.Status.Node == v1alpha1.NodeLeft)
+}
+
+func uncordon(ctx context.Context, s site, ret *retirement) error {
+	node, err := s.node(ctx, ret, belay.Live())
+	if node == nil {
+		return err
+	}
+	holders := strings.Fields(node.Annotations[v1alpha1.CordonedByAnnotation])
+	i := slices.Index(holders, string(ret.UID))
+	if i < 0 {
+		return nil
+	}
+	if holders = slices.Delete(holders, i, i+1); !node.Spec.Unschedulable {
+		holders = nil // someone has uncordoned it, and only the record is left
+	}
+	if err := setCordon(ctx, s, node, holders); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("uncordoning %s: %w", nodeRef(ret), err)
+	}
+	return nil
+}
+
+// setCordon is locked to the version that was read, and so to the pinned Node.
+func setCordon(ctx context.Context, s site, node *corev1.Node, holders []string) error {
+	return belay.Edit(ctx, s, node, func() {
+		if node.Spec.Unschedulable = len(holders) > 0; node.Spec.Unschedulable {
+			metav1.SetMetaDataAnnotation(&node.ObjectMeta, v1alpha1.CordonedByAnnotation, strings.Join(holders, " "))
+		} else {
+			delete(node.Annotations, v1alpha1.CordonedByAnnotation)
+		}
+	}, belay.Untracked())
+}

@@ -1,0 +1,141 @@
+package oke
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/oracle/oci-go-sdk/v65/containerengine"
+
+	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/operator/api/v1alpha1"
+	pb "github.com/belay-k8s/belay/operator/internal/controller/oke/externalgrpc"
+)
+
+// placeholderPrefix starts the ID that stands in for a node that has no instance.
+const placeholderPrefix = "unprovisioned://"
+
+// The autoscaler's classes of error.
+const (
+	classOutOfResources = 1
+	classOther          = 99
+)
+
+// reading is one answer to GetNodePool. It is never changed.
+type reading struct {
+	id    string
+	raw   containerengine.NodePool
+	etag  *string
+	size  int32
+	nodes []node
+}
+
+// node is a member of a pool that is not DELETED.
+type node struct {
+	id, name string
+	// state is UNSPECIFIED for a node that the autoscaler is not told of.
+	state   pb.State
+	failure *pb.ErrorInfo
+}
+
+func (n node) placeholder() bool { return strings.HasPrefix(n.id, placeholderPrefix) }
+
+func newReading(id string, raw containerengine.NodePool, etag *string) *reading {
+	r := &reading{id: id, raw: raw, etag: etag, size: -1}
+	if config := raw.NodeConfigDetails; config != nil && config.Size != nil {
+		if size := *config.Size; size >= 0 && size <= math.MaxInt32 {
+			r.size = int32(size)
+		}
+	}
+	namesakes := map[string]int{}
+	for _, member := range raw.Nodes {
+		n := node{id: text(member.Id), name: text(member.Name)}
+		switch member.LifecycleState {
+		case containerengine.NodeLifecycleStateDeleted:
+			continue
+		case containerengine.NodeLifecycleStateActive:
+			n.state = pb.State_RUNNING
+		case containerengine.NodeLifecycleStateCreating, containerengine.NodeLifecycleStateUpdating:
+			n.state = pb.State_CREATING
+		case containerengine.NodeLifecycleStateDeleting:
+			n.state = pb.State_DELETING
+		default:
+		}
+		if member.NodeError != nil && n.state != pb.State_DELETING {
+			n.state, n.failure = pb.State_CREATING, errorInfo(member.NodeError) // it heeds an error in no other state
+		}
+		if n.id == "" {
+			n.id = fmt.Sprintf("%s%s/%s/%d", placeholderPrefix, id, n.name, namesakes[n.name])
+			namesakes[n.name]++
+		}
+		r.nodes = append(r.nodes, n)
+	}
+	r.raw.Nodes = nil
+	return r
+}
+
+func errorInfo(e *containerengine.NodeError) *pb.ErrorInfo {
+	info := &pb.ErrorInfo{Code: cmp.Or(text(e.Code), "Unknown"), Message: text(e.Message), Class: classOther}
+	if info.Code == "LimitExceeded" || info.Code == "QuotaExceeded" ||
+		info.Code == "InternalError" && strings.Contains(info.Message, "Out of host capacity") {
+		info.Class = classOutOfResources
+	}
+	return info
+}
+
+// unusable says why the pool can no longer be scaled, if so.
+func (r *reading) unusable() error {
+	switch r.raw.LifecycleState {
+	case containerengine.NodePoolLifecycleStateDeleting, containerengine.NodePoolLifecycleStateDeleted:
+		return belay.Retry(v1alpha1.ReasonNodePoolDeleted, "%s: delete this OKENodePool", r.describe())
+	case containerengine.NodePoolLifecycleStateFailed, containerengine.NodePoolLifecycleStateInactive:
+		return belay.Retry(v1alpha1.ReasonNodePoolUnusable, "%s", r.describe())
+	default:
+	}
+	if r.size < 0 {
+		return belay.Retry(v1alpha1.ReasonNodePoolUnusable, "node pool %s has no nodeConfigDetails.size, so it cannot be resized", r.id)
+	}
+	return nil
+}
+
+func (r *reading) describe() string {
+	state := fmt.Sprintf("node pool %s is %s", r.id, r.raw.LifecycleState)
+	if details := text(r.raw.LifecycleDetails); details != "" {
+		state += " (" + details + ")"
+	}
+	return state
+}
+
+// view is a reading with our accepted changes laid over it. It is never changed.
+type view struct {
+	*reading
+	offered bool
+	target  int32
+	members []node
+}
+
+func (v *view) find(id string) (node, bool) {
+	for _, n := range v.members {
+		if n.id == id {
+			return n, true
+		}
+	}
+	return node{}, false
+}
+
+// staying reports whether the node is in the pool and not on its way out.
+func (v *view) staying(id string) bool {
+	n, ok := v.find(id)
+	return ok && n.state != pb.State_DELETING
+}
+
+// machines counts the staying nodes that have an instance. At any smaller size OKE would pick one to destroy.
+func (v *view) machines() (count int32) {
+	for _, n := range v.members {
+		if !n.placeholder() && n.state != pb.State_DELETING {
+			count++
+		}
+	}
+	return count
+}
