@@ -37,7 +37,7 @@ func TestSetUpMistakesSayWhatToDo(t *testing.T) {
 	step := belay.Step("Dropping", succeed)
 	for advice, b := range map[string]interface{ Complete() error }{
 		"call its package's AddToScheme":              belay.For[*unregistered](mgr, r.name).Reconcile(nothing),
-		"add the package of *belay_test.unregistered": widgets().Owns(&unregistered{}),
+		"add the package of *guarantees_test.unregistered": widgets().Owns(&unregistered{}),
 		"give For a pointer to an API type":           belay.For[*unstructured.Unstructured](mgr, r.name).Reconcile(nothing),
 		"add that field, or adapt a type of its own":  belay.For[*corev1.Pod](mgr, r.name).Reconcile(nothing),
 		"such as example.com/database":                belay.For[*Widget](mgr, "widgets").Reconcile(succeed),

@@ -1010,7 +1010,7 @@ const file_externalgrpc_proto_rawDesc = "" +
 	"\x19NodeGroupTemplateNodeInfo\x12=.clusterautoscaler.cloudprovider.v1.externalgrpc.GroupRequest\x1a9.clusterautoscaler.cloudprovider.v1.externalgrpc.Template\x12\x85\x01\n" +
 	"\x13NodeGroupGetOptions\x126.clusterautoscaler.cloudprovider.v1.externalgrpc.Empty\x1a6.clusterautoscaler.cloudprovider.v1.externalgrpc.Empty\x12\x82\x01\n" +
 	"\x10PricingNodePrice\x126.clusterautoscaler.cloudprovider.v1.externalgrpc.Empty\x1a6.clusterautoscaler.cloudprovider.v1.externalgrpc.Empty\x12\x81\x01\n" +
-	"\x0fPricingPodPrice\x126.clusterautoscaler.cloudprovider.v1.externalgrpc.Empty\x1a6.clusterautoscaler.cloudprovider.v1.externalgrpc.EmptyBAZ?github.com/belay-k8s/belay/operator/internal/controller/oke/externalgrpcb\x06proto3"
+	"\x0fPricingPodPrice\x126.clusterautoscaler.cloudprovider.v1.externalgrpc.Empty\x1a6.clusterautoscaler.cloudprovider.v1.externalgrpc.EmptyBJZHgithub.com/belay-k8s/belay/operator/internal/controller/oke/externalgrpcb\x06proto3"
 
 var (
 	file_externalgrpc_proto_rawDescOnce sync.Once
