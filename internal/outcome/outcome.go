@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
@@ -86,9 +86,12 @@ func New(kind Kind, reason, format string, args ...any) *Part {
 // maxReason is the limit for an event's reason, which is below a condition's.
 const maxReason = 128
 
+// reasonPattern is that of metav1.Condition.
+var reasonPattern = regexp.MustCompile(`^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$`)
+
 // CheckReason says why reason cannot be the reason of a condition and an event.
 func CheckReason(reason string) error {
-	if len(reason) > maxReason || len(metav1validation.IsValidConditionReason(reason)) > 0 {
+	if len(reason) > maxReason || !reasonPattern.MatchString(reason) {
 		return fmt.Errorf("%q is not a valid reason: use one CamelCase word of at most %d characters, such as DatabaseMissing", reason, maxReason)
 	}
 	return nil

@@ -66,7 +66,7 @@ func managerOf(obj *object, finalizer string) string {
 				Finalizers map[string]struct{} `json:"f:finalizers"`
 			} `json:"f:metadata"`
 		}
-		if entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &set) != nil {
+		if fields, err := json.Marshal(entry.FieldsV1); err != nil || json.Unmarshal(fields, &set) != nil {
 			continue
 		}
 		if _, ok := set.Metadata.Finalizers["v:"+strconv.Quote(finalizer)]; ok {
