@@ -1,0 +1,31 @@
+- addresses:
+  - 10.3.0.1
+  comment: belay:129a2b33d2413b7a=10.3.0.0/30
+  dns: false
+  name: infobloxippool-bound
+- addresses:
+  - 10.3.0.2
+  comment: belay:e8c89bd0707b3b4c=10.3.0.0/30
+  dns: false
+  name: infobloxippool-paused
+- addresses:
+  - 10.3.1.1
+  comment: belay:0e4164f963e71724=10.3.1.0/24
+  dns: false
+  name: infobloxippool-holder
+- addresses:
+  - 10.3.2.1
+  - 10.3.2.2
+  comment: belay:3090c4d2a860350b=10.3.2.1 belay:cf5268e06a6c8536=10.3.2.0/24
+  dns: true
+  name: shared.example.test
+- addresses:
+  - 10.3.2.3
+  comment: belay:915494c4b5fbc494=10.3.2.0/24
+  dns: true
+  name: releasing.example.test
+- addresses:
+  - 10.3.2.4
+  comment: belay:288978504427fabe=10.3.2.0/24
+  dns: true
+  name: unanswered.example.test
