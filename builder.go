@@ -130,7 +130,8 @@ func (b *Builder[T]) OnlyConditions(types ...string) *Builder[T] {
 
 // Index adds a field index, for lists with client.MatchingFields. Unlike the
 // manager's IndexField it waits until the kind can be watched, so a missing CRD
-// or permission does not stop the manager.
+// or permission does not stop the manager. Controllers that share an index must
+// pass the same function.
 func (b *Builder[T]) Index(obj client.Object, field string, values client.IndexerFunc) *Builder[T] {
 	b.config.Indexes = append(b.config.Indexes, loop.Index{Object: obj, Field: field, Values: values})
 	return b

@@ -19,6 +19,10 @@ type Func[T client.Object] func(ctx context.Context, c Client, obj T) error
 // the pass reads and writes, and a change to any of that runs the object again.
 // Reads see the object's own earlier writes, even while the cache lags.
 //
+// Reads see what the manager's client would, unless they are [Live]. There is one
+// exception, for inputs: Need, and Get outside a step, also find an object outside
+// the cache's selectors, which Delete then refuses.
+//
 // A read that fails for want of a permission or a CRD returns a wait that names
 // it; apierrors.IsForbidden and meta.IsNoMatchError still recognise the cause.
 //
@@ -89,8 +93,8 @@ func WakeIf[T client.Object](matters func(before, after T) bool) ReadOption {
 // Untracked makes a read or write that does not wake the object.
 func Untracked() Option { return track.Options{Untracked: true} }
 
-// Live reads from the API server instead of the cache. Together with
-// [Untracked] it starts no watch at all.
+// Live reads from the API server instead of the cache, whatever that cache's
+// namespaces and selectors. Together with [Untracked] it starts no watch at all.
 func Live() ReadOption { return track.Options{Live: true} }
 
 // Namespaces returns the namespaces in which a manager's cache holds obj's kind,

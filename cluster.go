@@ -1,11 +1,17 @@
 package belay
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"net/http"
+	"slices"
+	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -17,9 +23,10 @@ import (
 type Cluster struct{ tracked *track.Cluster }
 
 // Connect returns a Cluster that lives until ctx ends, and then wakes every
-// object that read from it. Kinds are watched as they are first read.
+// object that read from it. Kinds are watched as they are first read. While the
+// cluster does not answer, reads and writes fail, at the latest when their context ends.
 func Connect(ctx context.Context, config *rest.Config, opts ...cluster.Option) (*Cluster, error) {
-	remote, err := cluster.New(config, opts...)
+	remote, err := cluster.New(config, append(slices.Clip(opts), boundDiscovery)...)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
@@ -31,6 +38,22 @@ func Connect(ctx context.Context, config *rest.Config, opts ...cluster.Option) (
 	tracked := track.NewCluster(remote)
 	tracked.Start(ctx)
 	return &Cluster{tracked}, nil
+}
+
+// discoveryTimeout ends a request for discovery, which takes no context and holds the mapper's lock.
+const discoveryTimeout = 30 * time.Second
+
+func boundDiscovery(o *cluster.Options) {
+	newMapper := o.MapperProvider
+	if newMapper == nil {
+		newMapper = apiutil.NewDynamicRESTMapper
+	}
+	o.MapperProvider = func(config *rest.Config, httpClient *http.Client) (meta.RESTMapper, error) {
+		limited := *httpClient
+		limited.Timeout = cmp.Or(limited.Timeout, discoveryTimeout)
+		mapper, err := newMapper(config, &limited)
+		return track.Bounded(mapper), err
+	}
 }
 
 // Index is [Builder.Index] for this cluster.

@@ -185,6 +185,9 @@ func (tr *Trial) toKubernetes(c apicall.Call, send sender) (*http.Response, erro
 		}
 		c.Request.URL.RawQuery = query.Encode()
 	}
+	if c.Check { // no two runs would make it at the same point
+		return send()
+	}
 	return tr.pass(c.Request.Context(), &call{
 		point: point{what: c.String()}, verb: c.Verb, resource: resourceOf(c), writes: c.Writes(),
 		cachesAll: c.Verb == "watch" && (c.Resource == "secrets" || c.Resource == "configmaps") && !selected &&

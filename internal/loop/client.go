@@ -64,7 +64,7 @@ func (c *Client) In(cluster *track.Cluster) *Client {
 
 // Need implements belay.Client.
 func (c *Client) Need(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
-	err := c.Get(ctx, key, obj, opts...)
+	err := c.Get(ctx, key, obj, append(slices.Clip(opts), track.Options{Input: true})...)
 	if !apierrors.IsNotFound(err) {
 		return err
 	}

@@ -206,7 +206,7 @@ func (o *object) read(version string) {
 func (o *object) hasRead(version string) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return !track.Newer(version, o.version)
+	return version == o.version
 }
 
 // stand counts the object under a state and a reason.

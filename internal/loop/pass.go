@@ -80,8 +80,9 @@ func (p *pass[T]) run(ctx context.Context) error {
 	o := p.o
 	o.read(p.obj.GetResourceVersion())
 	o.watcher.Begin()
+	complete := false
 	defer func() {
-		causes := o.watcher.End()
+		causes := o.watcher.End(complete)
 		// The echo of the author's own edit is skipped, though a new spec needs a pass.
 		if fingerprintOf(p.base) != o.fingerprint {
 			causes |= causeChanged
@@ -93,6 +94,7 @@ func (p *pass[T]) run(ctx context.Context) error {
 	}()
 
 	err := Recovering(ctx, func() error { return p.work(ctx) })
+	complete = err == nil
 	if p.lostRace {
 		p.access.Copy(p.obj, p.base)
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/workqueue"
@@ -53,7 +54,7 @@ func (l *loop[T]) subscribe() error {
 }
 
 // eventSource starts the watches. Unlike controller-runtime's sources it never
-// fails: a kind that cannot be watched yet is reported, and tried again.
+// fails: a kind that cannot be watched, now or later, is reported, and tried again.
 type eventSource[T client.Object] struct {
 	loop  *loop[T]
 	tried chan struct{}
@@ -72,7 +73,7 @@ func (s *eventSource[T]) Start(ctx context.Context, _ workqueue.TypedRateLimitin
 		var wg sync.WaitGroup
 		for i, w := range l.watches {
 			wg.Go(func() {
-				w.Start(ctx, func(e *track.Event) { w.handle(ctx, e) }, func(err error) { l.watchTried(i, err) })
+				w.Start(ctx, func(e *track.Event) { w.handle(ctx, e) }, func(err error) { l.watchChanged(i, err) })
 			})
 		}
 		wg.Wait()
@@ -88,10 +89,10 @@ func (s *eventSource[T]) WaitForSync(ctx context.Context) error {
 	return nil
 }
 
-func (l *loop[T]) watchTried(i int, err error) {
+func (l *loop[T]) watchChanged(i int, err error) {
 	kind := l.watches[i].Kind().String()
 	l.metrics.watchBlocked(kind, err != nil)
-	if err != nil && !track.Denied(err) {
+	if err != nil && !track.Blocked(err) {
 		l.log.Error(err, "Could not start a watch; will try again", "kind", kind)
 		return
 	}
@@ -107,7 +108,8 @@ func (l *loop[T]) watchTried(i int, err error) {
 	} else {
 		l.log.Info("Now watching", "kind", kind)
 	}
-	if i > 0 {
+	// Without its own kind no pass could read its object.
+	if i > 0 || !meta.IsNoMatchError(err) {
 		for _, o := range l.list() {
 			o.wake(causeWatch)
 		}
@@ -141,6 +143,7 @@ func (l *loop[T]) onOwnKind(ctx context.Context, e *track.Event) {
 		o.wake(causeResync)
 	case o != nil && o.is(obj.GetUID()):
 		if !o.hasRead(obj.GetResourceVersion()) {
+			o.read("") // if a restore brings that version back, it is news
 			e.Wake(o.watcher, causeChanged)
 		}
 	case !l.mayBeOurs(ctx, obj):

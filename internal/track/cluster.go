@@ -2,10 +2,14 @@ package track
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
@@ -13,19 +17,30 @@ import (
 	"github.com/belay-k8s/belay/internal/clock"
 )
 
+const (
+	// linger is how long a feed outlives its last reader, in case another comes.
+	linger = 45 * time.Second
+	// maxStrayFeeds bounds the feeds for single namespaces that only objects name, not the manager's options.
+	maxStrayFeeds = 64
+)
+
 // Cluster holds the feeds and polls of one cluster, for all the controllers that read it.
 type Cluster struct {
 	cluster  cluster.Cluster
+	mapper   *mapper
 	metadata func() (metadata.Interface, error)
+	policies sync.Map // kind to *policy
 
 	start sync.Once
 	ctx   context.Context //nolint:containedctx // Feeds outlive the pass that starts them.
 	clock clock.Clock
 
-	mu      sync.RWMutex
-	feeds   map[feedKey]*feed
-	running map[schema.GroupKind]int
-	indexes map[schema.GroupVersionKind]map[string]client.IndexerFunc // the inner maps are never changed
+	mu     sync.RWMutex
+	feeds  map[schema.GroupKind][]*feed // the slices are never changed
+	strays int
+	// subscribed and indexes are what controllers have asked of the manager's cache.
+	subscribed map[kind]bool
+	indexes    map[kind]map[string]client.IndexerFunc // the inner maps are never changed
 
 	polls   index
 	polling chan struct{}
@@ -35,14 +50,15 @@ type Cluster struct {
 func NewCluster(c cluster.Cluster) *Cluster {
 	return &Cluster{
 		cluster: c,
+		mapper:  &mapper{RESTMapper: c.GetRESTMapper()},
 		metadata: sync.OnceValues(func() (metadata.Interface, error) {
 			return metadata.NewForConfigAndClient(c.GetConfig(), c.GetHTTPClient())
 		}),
-		feeds:   map[feedKey]*feed{},
-		running: map[schema.GroupKind]int{},
-		indexes: map[schema.GroupVersionKind]map[string]client.IndexerFunc{},
-		polls:   index{stops: map[*bucket]func(){}},
-		polling: make(chan struct{}, maxPollsInFlight),
+		feeds:      map[schema.GroupKind][]*feed{},
+		subscribed: map[kind]bool{},
+		indexes:    map[kind]map[string]client.IndexerFunc{},
+		polls:      index{stops: map[*bucket]func(){}},
+		polling:    make(chan struct{}, maxPollsInFlight),
 	}
 }
 
@@ -58,15 +74,92 @@ func Shared(c cluster.Cluster) *Cluster {
 func (c *Cluster) Start(ctx context.Context) {
 	c.start.Do(func() {
 		c.ctx, c.clock = ctx, clock.From(ctx)
-		context.AfterFunc(ctx, func() {
+		go func() {
+			wait.UntilWithContext(ctx, func(context.Context) { c.tidy() }, time.Second)
 			shared.CompareAndDelete(c.cluster.GetCache(), c)
-			// No event will come any more, so whoever relies on one must look elsewhere.
-			c.polls.wakeAll()
-			for _, f := range c.feedsWhere(func(*feed) bool { return true }) {
-				f.interests.wakeAll()
-			}
-		})
+			wakeAll(c.polls.all(func() {})) // as each feed does when it ends
+		}()
 	})
+}
+
+// tidy ends the feeds that nobody has needed for a while.
+func (c *Cluster) tidy() {
+	now := c.clock.Now()
+	var ended []*feed
+	c.mu.Lock()
+	for gk, feeds := range c.feeds {
+		c.feeds[gk] = slices.DeleteFunc(slices.Clone(feeds), func(f *feed) bool {
+			if f.idleFor(now) < linger {
+				return false
+			}
+			if ended = append(ended, f); f.stray {
+				c.strays--
+			}
+			return true
+		})
+		if len(c.feeds[gk]) == 0 {
+			delete(c.feeds, gk)
+		}
+	}
+	c.mu.Unlock()
+	for _, f := range ended {
+		f.end()
+	}
+}
+
+// feed returns the feed of a key, which starts when it is first opened. It returns nil for one stray too many.
+func (c *Cluster) feed(key feedKey) *feed {
+	if f := c.existing(key); f != nil {
+		return f
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	gk := key.gvk.GroupKind()
+	if f := find(c.feeds[gk], key); f != nil {
+		return f
+	}
+	if key.stray && c.strays == maxStrayFeeds {
+		return nil
+	} else if key.stray {
+		c.strays++
+	}
+	f := newFeed(c, key)
+	c.feeds[gk] = append(slices.Clip(c.feeds[gk]), f)
+	return f
+}
+
+func (c *Cluster) existing(key feedKey) *feed { return find(c.feedsOf(key.gvk.GroupKind()), key) }
+
+func find(feeds []*feed, key feedKey) *feed {
+	if i := slices.IndexFunc(feeds, func(f *feed) bool { return f.feedKey == key }); i >= 0 {
+		return feeds[i]
+	}
+	return nil
+}
+
+func (c *Cluster) feedsOf(gk schema.GroupKind) []*feed {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.feeds[gk]
+}
+
+// policy returns how the manager's client reads a kind.
+func (c *Cluster) policy(k kind, namespaced bool) *policy {
+	found, known := c.policies.Load(k)
+	if !known {
+		p := policyOf(c.cluster.GetClient(), c.cluster.GetCache(), k, namespaced)
+		found, _ = c.policies.LoadOrStore(k, &p)
+	}
+	return found.(*policy) //nolint:forcetypeassert // Nothing else is stored.
+}
+
+// Namespaces returns those that the manager is confined to for a namespaced kind, or else one empty name.
+func (c *Cluster) Namespaces(obj client.Object) []string {
+	k, err := c.kindOf(obj)
+	if err != nil {
+		return wholeCluster.namespaces()
+	}
+	return policyOf(c.cluster.GetClient(), c.cluster.GetCache(), k, true).scope.namespaces()
 }
 
 // Index adds a field index to a kind, now or when its informer starts.
@@ -77,48 +170,21 @@ func (c *Cluster) Index(obj client.Object, field string, values client.IndexerFu
 	}
 	c.mu.Lock()
 	all := map[string]client.IndexerFunc{field: values}
-	maps.Copy(all, c.indexes[k.gvk])
-	c.indexes[k.gvk] = all
+	maps.Copy(all, c.indexes[k])
+	c.indexes[k] = all
 	c.mu.Unlock()
-	return c.feed(feedKey{kind: k}).addIndex(field, values)
+	if !sameFunc(all[field], values) {
+		return fmt.Errorf("%s has an index of that name with another function: pass the same function, or choose another name", k.gvk.GroupKind())
+	}
+	if f := c.existing(feedKey{kind: k}); f != nil {
+		return f.addIndexes()
+	}
+	return nil
 }
 
-func (c *Cluster) indexesOf(gvk schema.GroupVersionKind) map[string]client.IndexerFunc {
+// asked returns a kind's indexes, and whether a controller has asked for the manager's informer of it.
+func (c *Cluster) asked(k kind) (indexes map[string]client.IndexerFunc, informer bool) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.indexes[gvk]
-}
-
-func (c *Cluster) feed(key feedKey) *feed {
-	c.mu.RLock()
-	f := c.feeds[key]
-	c.mu.RUnlock()
-	if f != nil {
-		return f
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if f = c.feeds[key]; f == nil {
-		f = &feed{feedKey: key, cluster: c, managerScope: scopeOf(c.cluster.GetCache(), key.gvk, true)}
-		c.feeds[key] = f
-	}
-	return f
-}
-
-func (c *Cluster) feedsWhere(test func(*feed) bool) []*feed {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	var feeds []*feed
-	for _, f := range c.feeds {
-		if test(f) {
-			feeds = append(feeds, f)
-		}
-	}
-	return feeds
-}
-
-func (c *Cluster) runningFeeds(kind schema.GroupKind) int {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.running[kind]
+	return c.indexes[k], c.subscribed[k] || c.indexes[k] != nil
 }

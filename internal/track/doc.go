@@ -1,9 +1,17 @@
-// Package track remembers what a pass reads and writes, and wakes its object
-// when any of that changes.
+// Package track knows who read what, keeps the feeds behind that from first
+// reader to last, and knows whether a feed can be trusted.
 //
-// A [Cluster] has a feed for each kind in use: an informer, started only once
-// list and watch are known to work. A [Watcher] belongs to one reconciled
-// object, and its [Client] registers an interest with a feed before each read.
-// Informers update their store before they call handlers, so a change is either
-// in what was read or still to be delivered: none falls between.
+// A [Watcher] belongs to one reconciled object. Its [Client] finds the route for
+// each read (route.go), and registers an interest with that route's feed before it
+// reads. Informers update their store before they call handlers, so a change is
+// either in what was read or still to be delivered: none falls between.
+//
+// A feed (feed.go) is the informers of one kind. They are checked before they start
+// and while they run (trust.go). While a feed cannot be trusted, its readers ask the
+// API server and are woken by polls.
+//
+// Versions are compared for equality only, since a restored etcd takes them back.
+// What a watcher knows ahead of a feed is in its ledger (ledger.go).
+//
+// All that is assumed of controller-runtime beyond its documented API is in assume.go.
 package track

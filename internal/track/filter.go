@@ -25,21 +25,37 @@ type fieldRequirement struct {
 	values client.IndexerFunc // nil if unknown; then every object passes
 }
 
-func (f *feed) filterFor(opts *client.ListOptions, wakeIf func(before, after client.Object) bool) *filter {
-	result := &filter{labels: opts.LabelSelector, wakeIf: wakeIf}
+func (r *route) filterFor(opts *client.ListOptions) *filter {
+	result := &filter{labels: opts.LabelSelector, wakeIf: r.WakeIf}
 	if result.labels == nil {
 		result.labels = labels.Everything()
 	}
 	if opts.FieldSelector != nil {
-		for _, r := range opts.FieldSelector.Requirements() {
-			requirement := fieldRequirement{Requirement: r}
-			if r.Operator != selection.NotEquals {
-				requirement.values = f.indexer(r.Field)
+		for _, term := range opts.FieldSelector.Requirements() {
+			requirement := fieldRequirement{Requirement: term}
+			if term.Operator != selection.NotEquals {
+				requirement.values = r.indexer(term.Field)
 			}
 			result.fields = append(result.fields, requirement)
 		}
 	}
 	return result
+}
+
+// indexer returns what computes a field's values, if that can be known.
+func (r *route) indexer(field string) client.IndexerFunc {
+	if r.feed != nil && r.feed.slim && r.store != nil {
+		return nil // its events have too little to compute them from
+	}
+	if declared, _ := r.cluster.asked(r.kind); declared[field] != nil {
+		return declared[field]
+	}
+	if f := r.cluster.existing(feedKey{kind: r.kind}); f != nil && f.state.Load().store != nil {
+		for _, informer := range f.state.Load().store.shared {
+			return indexOf(informer, field)
+		}
+	}
+	return nil
 }
 
 func (f *filter) matches(obj client.Object) bool {

@@ -22,7 +22,11 @@ var slotSeed = maphash.MakeSeed()
 
 func (s slot) id() slotID { return slotID(maphash.Comparable(slotSeed, s)) }
 
-const everything = "/"
+const (
+	everything = "/"
+	// stateTerm has no events. It is for those who wait for a feed that has failed.
+	stateTerm = "/state"
+)
 
 func labelTerm(key, value string) string { return "/label/" + key + "=" + value }
 func hasLabelTerm(key string) string     { return "/label/" + key }
@@ -36,7 +40,9 @@ type interest struct {
 	watcher    *Watcher
 	filter     *filter
 	pass       uint32
-	// seen is the version that the pass read. The watcher's lock guards it.
+	// The watcher's lock guards these. An interest is idle once it is removed, or while a later one stands in for it.
+	idle bool
+	// seen is the version that the pass read, until the feed has come that far.
 	seen string
 }
 
@@ -49,8 +55,8 @@ type bucket struct {
 	size  int32
 	// ofList says that the slot is not an object's name.
 	ofList bool
-	// body is the object, if the feed has only its metadata. It goes with the last interest.
-	body client.Object
+	// bodies are the object in each form, if the feed has only its metadata. They go with the last interest.
+	bodies *[forms]client.Object
 }
 
 type index struct {
@@ -87,6 +93,7 @@ func (x *index) add(s slot, i *interest) (first bool) {
 }
 
 func (i *interest) remove() {
+	i.idle = true
 	b, x := i.bucket, i.bucket.index
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -209,14 +216,25 @@ func (x *index) termsFor(namespace string, f *filter) []string {
 	return slices.MinFunc(choices, func(a, b []string) int { return crowd(a) - crowd(b) })
 }
 
-func (x *index) wakeAll() {
+func (x *index) empty() bool {
 	x.mu.Lock()
-	var all []*interest
+	defer x.mu.Unlock()
+	return len(x.buckets) == 0
+}
+
+// all returns the interests that there are at the moment when it calls at.
+func (x *index) all(at func()) (all []*interest) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	at()
 	for _, b := range x.buckets {
 		all = b.appendTo(all)
 	}
-	x.mu.Unlock()
-	for _, i := range all {
+	return all
+}
+
+func wakeAll(interests []*interest) {
+	for _, i := range interests {
 		i.watcher.wake(Dependency)
 	}
 }

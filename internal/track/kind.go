@@ -1,9 +1,12 @@
 package track
 
 import (
+	"context"
 	"fmt"
+	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -25,6 +28,7 @@ const (
 	typed form = iota
 	untyped
 	partial
+	forms
 )
 
 func (c *Cluster) kindOf(obj runtime.Object) (kind, error) {
@@ -78,3 +82,57 @@ func (k kind) bulky() bool {
 }
 
 func (k kind) metadata() kind { return kind{k.gvk, partial} }
+
+// resource is a kind that the cluster is known to have.
+type resource struct {
+	kind
+	*policy
+	gvr        schema.GroupVersionResource
+	namespaced bool
+}
+
+// resolve must come before any use of a client for a kind, which might wait for the mapper beyond its context.
+func (c *Cluster) resolve(ctx context.Context, k kind) (resource, error) {
+	mapping, err := c.mapper.mapping(ctx, k.gvk)
+	if err != nil {
+		return resource{kind: k}, err
+	}
+	namespaced := mapping.Scope.Name() == meta.RESTScopeNameNamespace
+	return resource{k, c.policy(k, namespaced), mapping.Resource, namespaced}, nil
+}
+
+// key drops the namespace of a cluster-scoped object, as the server does.
+func (r resource) key(key client.ObjectKey) client.ObjectKey {
+	if !r.namespaced {
+		key.Namespace = ""
+	}
+	return key
+}
+
+func (r resource) ref(key client.ObjectKey) string {
+	return status.Ref{Resource: r.gvr.GroupResource(), Key: key}.String()
+}
+
+func (k kind) copyInto(dst, src client.Object) {
+	CopyInto(dst, src)
+	dst.GetObjectKind().SetGroupVersionKind(k.gvk) // as a cache does
+}
+
+// CopyInto makes dst a deep copy of src, which is of its type or is only metadata.
+func CopyInto(dst, src client.Object) {
+	from, to := reflect.ValueOf(src.DeepCopyObject()).Elem(), reflect.ValueOf(dst).Elem()
+	if from.Type() != to.Type() {
+		from, to = from.FieldByName("ObjectMeta"), to.FieldByName("ObjectMeta")
+	}
+	to.Set(from)
+}
+
+func asObject(obj any) client.Object {
+	object, _ := obj.(client.Object)
+	return object
+}
+
+func itemsOf(list client.ObjectList) []runtime.Object {
+	items, _ := meta.ExtractList(list) // fails only for what has no Items, which no read would have filled
+	return items
+}

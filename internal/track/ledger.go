@@ -1,19 +1,31 @@
 package track
 
 import (
-	"maps"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// This file is a watcher's ledger of its own writes. It serves two ends: a read
-// distrusts the cache until that shows the write, and the write's echo wakes nobody.
+// The ages, in real time, at which something happens to an entry of the ledger.
+const (
+	// echoTime lets a write's echo reach every handler, once it has reached one.
+	echoTime = 2 * time.Second
+	// doubtTime is when a version that no feed has shown may have been lost with a restore, and the object runs.
+	doubtTime = 30 * time.Second
+	// entryTime is when an entry is dropped, whatever the feeds show.
+	entryTime = 10 * time.Minute
+)
 
-// writeMemory bounds how long a write that no event confirms is remembered.
-const writeMemory = 10 * time.Minute
+// ledger is what a watcher knows ahead of the feeds, from its own writes and from
+// live reads. A feed is not believed until it has shown that, and a write's echo
+// wakes nobody. The watcher's lock guards it.
+type ledger struct {
+	entries map[objectID]*entry
+	timer   *time.Timer
+}
 
 type objectID struct {
 	cluster *Cluster
@@ -25,110 +37,160 @@ func (c *Cluster) id(k kind, key client.ObjectKey) objectID {
 	return objectID{c, k.gvk.GroupKind(), key}
 }
 
-// expectation is what a cache must show before it is believed.
-type expectation struct {
-	state   state
-	version string
-}
-
-type state uint8
-
+// An entry's version is a real one, absent, or one of these.
 const (
-	unknown state = iota // the reply was lost, or said that the cache is wrong
-	atLeast              // this version or a later one
-	going                // gone or terminating
-	gone
+	unknown = ""      // the reply was lost, or said that the cache is wrong
+	going   = "going" // gone or terminating
 )
 
-// metBy reports whether a cached object, nil if there is none, is fresh enough.
-func (x expectation) metBy(cached client.Object) bool {
-	switch x.state {
-	case atLeast:
-		return cached != nil && !Newer(x.version, cached.GetResourceVersion())
-	case going:
-		return cached == nil || cached.GetDeletionTimestamp() != nil
-	case gone:
-		return cached == nil
-	case unknown:
-	}
-	return false
-}
-
-type write struct {
-	expectation
-	at     time.Time
-	echoes []echo
+type entry struct {
+	version string
+	uid     types.UID
+	at      time.Time
+	// shownBy are the feeds that have come as far as the version. Whatever they show afterwards is the truth.
+	shownBy []*feed
+	// awaited is the feed that the object relies on to hear of the next change.
+	awaited *feed
+	echoes  []echo
 	// prefix is set for a create that lost its reply, and with it the generated name.
 	prefix string
 }
 
-// echo is the event that a write causes.
-type echo struct {
-	// from is the version that the write was locked to: absent for a create, and empty if it had no lock.
-	from, to string
-}
-
-// judge skips only the echo of a locked write. Without a lock, a write that
-// changed nothing returns another writer's version, which looks just the same.
-func (w *write) judge(e *Event, cause Cause) Cause {
-	from, to := absent, e.After.GetResourceVersion()
-	if e.Before != nil {
-		from = e.Before.GetResourceVersion()
-	}
-	switch {
-	case slices.Contains(w.echoes, echo{from, to}):
-		return 0
-	case slices.Contains(w.echoes, echo{"", to}):
-		return Echo
-	}
-	return cause
-}
+// echo is the event that a write causes. Its from is the version that the write was locked to: absent for a create, empty for none.
+type echo struct{ from, to string }
 
 // maxEchoes bounds the echoes awaited from one object. A forgotten one costs a spare pass.
 const maxEchoes = 16
 
-// expect records what the cache must show of an object, and lets change amend the record.
-func (w *Watcher) expect(id objectID, x expectation, change func(*write)) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	own := w.writes[id]
-	if own == nil {
-		if w.writes == nil {
-			w.writes = map[objectID]*write{}
-		}
-		own = &write{}
-		w.writes[id] = own
-	} else if x.state == going && own.state != going {
-		// The cache may not have the object yet, so its absence would prove nothing.
-		x = expectation{}
+func (l *ledger) entry(e *Event) *entry {
+	if l == nil {
+		return nil
 	}
-	own.expectation, own.at = x, time.Now()
-	if change != nil {
-		change(own)
-	}
-	own.echoes = own.echoes[max(0, len(own.echoes)-maxEchoes):]
+	return l.entries[e.id()]
 }
 
-func (w *Watcher) expected(id objectID) (expectation, bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if own := w.writes[id]; own != nil {
-		return own.expectation, true
+// echoedBy reports whether e looks like the echo of a write, and whether it surely is. Without
+// a lock, a write that changed nothing returns another writer's version, which looks just the same.
+func (n *entry) echoedBy(e *Event) (likely, surely bool) {
+	if n == nil {
+		return false, false
 	}
-	return expectation{}, false
+	from, to := e.versions()
+	surely = slices.Contains(n.echoes, echo{from, to})
+	return surely || slices.Contains(n.echoes, echo{"", to}), surely
 }
 
-// written returns the ledger's entries for a kind in a namespace, or in all.
-func (w *Watcher) written(in objectID) map[client.ObjectKey]write {
+func (l *ledger) hear(e *Event) {
+	n := l.entry(e)
+	if n == nil || slices.Contains(n.shownBy, e.feed) {
+		return
+	}
+	ended := (n.version == going || n.version == absent) && e.Gone && n.uid == e.After.GetUID()
+	if s := e.feed.trusted(); ended && s != nil { // a restore may have brought it back since
+		now := s.peek(client.ObjectKeyFromObject(e.After))
+		ended = now == nil || now.GetUID() != n.uid
+	}
+	if ended || n.version != absent && n.metBy(e.After) {
+		n.shownBy = append(n.shownBy, e.feed)
+	}
+}
+
+// metBy reports whether a cached object, nil if there is none, is as the entry says.
+func (n *entry) metBy(cached client.Object) bool {
+	if n.version == going {
+		return cached == nil || cached.GetDeletionTimestamp() != nil
+	}
+	return n.version == versionIn(cached)
+}
+
+// shown reports whether a feed, which holds cached, has come as far as the entry.
+func (n *entry) shown(f *feed, cached client.Object) bool {
+	if slices.Contains(n.shownBy, f) {
+		return true
+	}
+	met := n.metBy(cached)
+	if met && cached != nil { // absence may also be from before the object was made
+		n.shownBy = append(n.shownBy, f)
+	}
+	return met
+}
+
+// learn records an object's version, and lets amend add to the entry. Of the events
+// that the pass holds, only those from since on came late enough to show that version.
+func (w *Watcher) learn(id objectID, version string, since int, amend func(*entry)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var found map[client.ObjectKey]write
-	for id, own := range w.writes {
-		if id.cluster == in.cluster && id.kind == in.kind && (in.key.Namespace == "" || in.key.Namespace == id.key.Namespace) {
-			if found == nil {
-				found = map[client.ObjectKey]write{}
+	if w.closed && w.running == nil {
+		return
+	}
+	if w.ledger == nil {
+		w.ledger = &ledger{entries: map[objectID]*entry{}}
+	}
+	n := w.ledger.entries[id]
+	if n == nil {
+		n = &entry{}
+		w.ledger.entries[id] = n
+	} else if version == going && n.version != going && len(n.shownBy) == 0 {
+		version = unknown // the cache may not have the object yet, so its absence would prove nothing
+	}
+	if slices.Contains(n.shownBy, n.awaited) {
+		n.awaited = nil
+	}
+	if n.version, n.at, n.shownBy = version, time.Now(), nil; amend != nil {
+		amend(n)
+	}
+	n.echoes = n.echoes[max(0, len(n.echoes)-maxEchoes):]
+	w.eachHeld(id, since, w.ledger.hear)
+	for _, s := range id.stores() {
+		n.shown(s.feed, s.peek(id.key))
+	}
+	w.sweepLater()
+}
+
+// eachHeld calls f for the events of one object that came during this pass, from a place on.
+func (w *Watcher) eachHeld(id objectID, since int, f func(*Event)) {
+	if r := w.running; r != nil {
+		for _, h := range r.held[min(since, len(r.held)):] {
+			if h.event.After.GetName() == id.key.Name && h.event.id() == id {
+				f(h.event)
 			}
-			found[id.key] = *own
+		}
+	}
+}
+
+// knows reports whether the ledger has an entry for an object.
+func (w *Watcher) knows(id objectID) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.ledger != nil && w.ledger.entries[id] != nil
+}
+
+// consult returns a store's copy of an object, or nil, and whether that shows all that the watcher knows of it.
+func (w *Watcher) consult(s *store, key client.ObjectKey) (cached client.Object, believed bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// Under the lock, or an event might be heard between the look at the store and that at the entry.
+	cached = s.peek(key)
+	if w.ledger == nil {
+		return cached, true
+	}
+	n := w.ledger.entries[s.feed.cluster.id(s.kind, key)]
+	if believed = n == nil || n.shown(s.feed, cached); n != nil && believed && n.version != versionIn(cached) {
+		n.echoes = nil // if a restore brings one back, it is news
+	}
+	return cached, believed
+}
+
+// entriesIn returns the objects of a kind in a namespace, or in all, that the ledger has, each with its entry's prefix.
+func (w *Watcher) entriesIn(in objectID) (found map[client.ObjectKey]string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.ledger == nil {
+		return nil
+	}
+	for id, n := range w.ledger.entries {
+		if id.cluster == in.cluster && id.kind == in.kind && (in.key.Namespace == "" || in.key.Namespace == id.key.Namespace) {
+			put(&found, id.key, n.prefix)
 		}
 	}
 	return found
@@ -137,29 +199,69 @@ func (w *Watcher) written(in objectID) map[client.ObjectKey]write {
 func (w *Watcher) forget(id objectID) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	delete(w.writes, id)
+	if w.ledger != nil {
+		delete(w.ledger.entries, id)
+	}
 }
 
-// catchUp forgets a write once the event shows that the cache has it.
-func (w *Watcher) catchUp(e *Event) {
-	id := e.id()
-	own := w.writes[id]
-	if own == nil {
+// sweepLater sets the timer for the next sweep, which comes less often as the entries age.
+func (w *Watcher) sweepLater() {
+	l := w.ledger
+	if l == nil || w.running != nil {
 		return
 	}
-	met := own.metBy(e.After) || e.Gone && own.metBy(nil)
-	// A second informer of the kind may still be behind this one.
-	if met && id.cluster.runningFeeds(id.kind) == 1 {
-		delete(w.writes, id)
+	if l.timer != nil {
+		l.timer.Stop()
 	}
-	if len(w.writes) == 0 {
-		w.writes = nil
+	if len(l.entries) == 0 {
+		w.ledger = nil
+		return
+	}
+	youngest := doubtTime
+	for _, n := range l.entries {
+		youngest = min(youngest, time.Since(n.at))
+	}
+	l.timer = time.AfterFunc(max(echoTime, youngest), func() { w.sweep(time.Now()) })
+}
+
+// sweep drops the entries that have done their work, and runs the object if a feed has not shown what it should have.
+func (w *Watcher) sweep(now time.Time) {
+	w.mu.Lock()
+	doubt := false
+	if w.ledger != nil && w.running == nil {
+		doubt = w.ledger.sweep(now)
+		w.sweepLater()
+	}
+	w.mu.Unlock()
+	if doubt {
+		w.wake(Dependency)
 	}
 }
 
-func (w *Watcher) expireWrites(now time.Time) {
-	maps.DeleteFunc(w.writes, func(_ objectID, own *write) bool { return now.Sub(own.at) > writeMemory })
-	if len(w.writes) == 0 {
-		w.writes = nil
+func (l *ledger) sweep(now time.Time) (doubt bool) {
+	for id, n := range l.entries {
+		age, behind := now.Sub(n.at), false
+		for _, s := range id.stores() {
+			if n.shown(s.feed, s.peek(id.key)) {
+				continue
+			}
+			if behind = true; n.awaited == s.feed && age >= doubtTime {
+				doubt, n.awaited = true, nil
+			}
+		}
+		if age >= entryTime || age >= echoTime && !behind && len(n.shownBy) > 0 {
+			delete(l.entries, id)
+		}
 	}
+	return doubt
+}
+
+// stores returns those that can be trusted, and might hold the object.
+func (id objectID) stores() (all []*store) {
+	for _, f := range id.cluster.feedsOf(id.kind) {
+		if s := f.trusted(); s != nil && s.scope.covers(id.key.Namespace) {
+			all = append(all, s)
+		}
+	}
+	return all
 }

@@ -3,224 +3,232 @@ package track
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // query is one List.
 type query struct {
-	kind   kind
-	opts   client.ListOptions
+	client.ListOptions
 	filter *filter
 }
 
 // List implements client.Reader.
 func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
-	k, err := c.cluster.kindOf(list)
+	r, err := c.routeRead(ctx, list, OptionsIn(opts))
 	if err != nil {
 		return err
 	}
-	o := OptionsIn(opts)
-	q := query{kind: k}
-	q.opts.ApplyOptions(opts)
-	if o.Untracked && o.Live {
-		q.filter = c.cluster.feed(feedKey{kind: k}).filterFor(&q.opts, nil)
-		return c.cluster.listLive(ctx, q, list)
+	var q query
+	q.ApplyOptions(opts)
+	q.Namespace = r.key(client.ObjectKey{Namespace: q.Namespace}).Namespace
+	whole := r.scope.filtered() || usesIndex(q.FieldSelector)
+	if q.Namespace == "" && r.scope.confined() && !r.disabled && (!r.Live || !r.Untracked) && (r.bulky() && !whole || !r.cached) {
+		return c.listEach(ctx, r, list, opts)
 	}
-
-	f, blocked := c.cluster.feedForList(ctx, q)
-	if errors.Is(blocked, errByNamespace) {
-		return c.listEach(ctx, k, list, opts)
-	}
-	q.filter = f.filterFor(&q.opts, o.WakeIf)
-	if blocked != nil {
-		return c.listUnwatched(ctx, f, blocked, q, list, o)
-	}
-	q.opts.Namespace = f.key(client.ObjectKey{Namespace: q.opts.Namespace}).Namespace
-	if !o.Untracked {
-		c.watchList(f, q)
-	}
-
-	if o.Live || f.readLive || f.slim && (o.Untracked || len(q.filter.fields) > 0 || q.opts.Limit > 0) {
-		return c.cluster.listLive(ctx, q, list)
-	}
-	stale, err := c.staleWrites(ctx, f, q)
-	if err != nil {
+	if err := r.openForRead(ctx, q.Namespace, whole); err != nil {
 		return err
 	}
-	if f.slim {
-		err = c.listBodies(ctx, f, q, list)
-	} else {
-		err = c.cluster.cluster.GetCache().List(ctx, list, &q.opts)
+	q.filter = r.filterFor(&q.ListOptions)
+	if r.store == nil {
+		return r.listPolled(ctx, q, list)
 	}
+
+	r.watchList(q)
+	if r.alwaysLive() || r.feed.slim && (len(q.filter.fields) > 0 || q.Limit > 0 || r.visible().filtered()) {
+		return r.listLive(ctx, q, list)
+	}
+	read := func() error { return c.Client.List(ctx, list, opts...) }
+	if r.feed.slim {
+		read = func() error { return r.listBodies(ctx, q, list) }
+	}
+	// This must come before the read: afterwards the cache may have moved on.
+	behind, err := r.behind(ctx, q.Namespace)
 	if err == nil {
-		err = c.overlayWrites(ctx, f, q, list, stale)
+		err = r.listAhead(ctx, q, list, behind, read)
 	}
-	if err == nil && c.confirmAbsence && meta.LenList(list) == 0 {
-		return c.cluster.listLive(ctx, q, list)
+	if err == nil && r.inStep && meta.LenList(list) == 0 {
+		return r.confirmEmpty(ctx, q, list, read)
 	}
 	return err
 }
 
-func (c *Client) watchList(f *feed, q query) {
-	if f.slim {
+// usesIndex reports whether a selector on a bulky kind names a field that the server does not know.
+func usesIndex(selector fields.Selector) bool {
+	return selector != nil && slices.ContainsFunc(selector.Requirements(), func(r fields.Requirement) bool {
+		return r.Field != "metadata.name" && r.Field != "metadata.namespace" && r.Field != "type"
+	})
+}
+
+func (r *route) watchList(q query) {
+	if r.feed.slim {
 		q.filter.wakeIf = nil
 	}
-	for _, term := range f.interests.termsFor(q.opts.Namespace, q.filter) {
-		c.watcher.register(&f.interests, slot{q.opts.Namespace, term}, q.filter)
+	for _, term := range r.feed.interests.termsFor(q.Namespace, q.filter) {
+		r.watch(slot{q.Namespace, term}, q.filter)
 	}
 }
 
-// listEach lists the manager's namespaces one by one.
-func (c *Client) listEach(ctx context.Context, k kind, list client.ObjectList, opts []client.ListOption) error {
+// listEach lists the manager's namespaces one by one, since each has a slim feed of its own.
+func (c *Client) listEach(ctx context.Context, r *route, list client.ObjectList, opts []client.ListOption) error {
 	var all []runtime.Object
-	for _, namespace := range c.cluster.scopeOf(k).namespaces {
-		part := c.cluster.newList(k)
-		if err := c.List(ctx, part, append(slices.Clip(opts), client.InNamespace(namespace))...); err != nil {
+	for _, namespace := range r.scope.namespaces() {
+		some := c.cluster.newList(r.kind)
+		if err := c.List(ctx, some, append(slices.Clip(opts), client.InNamespace(namespace))...); err != nil {
 			return err
 		}
-		all = append(all, itemsOf(part)...)
+		all = append(all, itemsOf(some)...)
 	}
 	return meta.SetList(list, all)
 }
 
-func (c *Client) listUnwatched(ctx context.Context, f *feed, blocked error, q query, list client.ObjectList, o Options) error {
-	cluster := c.cluster
-	if o.Untracked {
-		return cluster.listLive(ctx, q, list)
-	}
-	c.pollFeed(f, blocked)
-	if meta.IsNoMatchError(blocked) {
-		if err := cluster.listLive(ctx, q, list); !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
-			return awaitAccess(err)
-		}
-		return awaitAccess(blocked)
-	}
-	name := fmt.Sprintf("list %v %q %v %v %d %q", q.kind, q.opts.Namespace, q.opts.LabelSelector, q.opts.FieldSelector, q.opts.Limit, q.opts.Continue)
-	i := c.poll(name, pollBackoff, func(ctx context.Context) string {
-		current := cluster.newList(q.kind)
-		return versionOf(current, cluster.listLive(ctx, q, current))
+func (r *route) listPolled(ctx context.Context, q query, list client.ObjectList) error {
+	name := fmt.Sprintf("list %v %t %q %v %v %d %q", r.kind, r.Live, q.Namespace, q.LabelSelector, q.FieldSelector, q.Limit, q.Continue)
+	shared := route{resource: r.resource, Options: Options{Live: r.Live}, cluster: r.cluster} // holds on to no watcher
+	i := r.poll(name, func(ctx context.Context) string {
+		current := shared.cluster.newList(shared.kind)
+		return versionOf(current, shared.listVisible(ctx, q, current))
 	})
-	err := cluster.listLive(ctx, q, list)
-	i.saw(cmp.Or(versionOf(list, err), denied))
+	err := r.listLive(ctx, q, list)
+	if i.saw(cmp.Or(versionOf(list, err), denied)); r.Untracked {
+		return err
+	}
 	return awaitAccess(err)
 }
 
-func (c *Cluster) listLive(ctx context.Context, q query, list client.ObjectList) error {
-	err := c.cluster.GetAPIReader().List(ctx, list, &q.opts)
-	if !apierrors.IsBadRequest(err) || len(q.filter.fields) == 0 || !q.filter.exact() {
+// listLive is listVisible for a list that the pass gets to see.
+func (r *route) listLive(ctx context.Context, q query, list client.ObjectList) error {
+	if err := r.listVisible(ctx, q, list); err != nil {
 		return err
 	}
+	for _, item := range itemsOf(list) {
+		key := client.ObjectKeyFromObject(asObject(item))
+		r.note(key, asObject(item))
+		r.showed(key, false)
+	}
+	return nil
+}
+
+// listVisible asks the server for what the manager's client would list if its cache were up to date.
+func (r *route) listVisible(ctx context.Context, q query, list client.ObjectList) error {
+	parts := r.visible().in(q.Namespace)
+	if len(parts) == 1 {
+		return r.listPart(ctx, parts[0], q, list)
+	}
+	var all []runtime.Object
+	for _, p := range parts {
+		some := r.cluster.newList(r.kind)
+		if err := r.listPart(ctx, p, q, some); err != nil {
+			return err
+		}
+		all = append(all, itemsOf(some)...)
+	}
+	if q.Limit > 0 {
+		all = all[:min(int64(len(all)), q.Limit)]
+	}
+	return meta.SetList(list, all)
+}
+
+func (r *route) listPart(ctx context.Context, p part, q query, list client.ObjectList) error {
+	err := r.server().List(ctx, list, p.narrow(q.ListOptions))
+	if !apierrors.IsBadRequest(err) || len(q.filter.fields) == 0 || !q.filter.exact() {
+		return r.listError(err)
+	}
 	// The field is an index of the cache, which the server does not know.
-	q.opts.FieldSelector, q.opts.Limit = nil, 0
-	if err := c.cluster.GetAPIReader().List(ctx, list, &q.opts); err != nil {
-		return err
+	q.FieldSelector, q.Limit = nil, 0
+	if err := r.server().List(ctx, list, p.narrow(q.ListOptions)); err != nil {
+		return r.listError(err)
 	}
 	return meta.SetList(list, slices.DeleteFunc(itemsOf(list), func(item runtime.Object) bool {
 		return !q.filter.matches(asObject(item))
 	}))
 }
 
-// listBodies serves a list of a slim feed from kept objects, or with one request if any has changed.
-func (c *Client) listBodies(ctx context.Context, f *feed, q query, list client.ObjectList) error {
-	hold := func(obj client.Object) *interest {
-		i, _ := c.watcher.register(&f.interests, slot{obj.GetNamespace(), obj.GetName()}, nil)
-		return i
+// confirmEmpty asks the server about a list that the cache found empty.
+func (r *route) confirmEmpty(ctx context.Context, q query, list client.ObjectList, read func() error) error {
+	if !r.skipsWrapper() {
+		return r.listLive(ctx, q, list)
 	}
-	var known []client.Object
-	err := toolscache.ListAllByNamespace(f.store, q.opts.Namespace, q.filter.labels, func(obj any) {
-		known = append(known, asObject(obj))
-	})
-	if err != nil {
-		return err
-	}
-	like := c.cluster.newObject(q.kind)
-	items := make([]runtime.Object, 0, len(known))
-	for _, obj := range known {
-		body := f.body(obj, like)
-		if body == nil {
-			break
-		}
-		hold(obj)
-		items = append(items, body.DeepCopyObject())
-	}
-	if len(items) == len(known) {
-		return meta.SetList(list, items)
-	}
-	if err := c.cluster.listLive(ctx, q, list); err != nil {
-		return err
-	}
-	for _, item := range itemsOf(list) {
-		hold(asObject(item)).keep(asObject(item.DeepCopyObject()))
-	}
-	return nil
-}
-
-// overlayWrites corrects a cached list for the watcher's own writes that the cache does not show yet.
-func (c *Client) overlayWrites(ctx context.Context, f *feed, q query, list client.ObjectList, stale []client.ObjectKey) error {
-	if len(stale) == 0 {
+	if r.scope[0].unknown { // the server's list would hold what the cache never will
 		return nil
 	}
+	current := r.cluster.newList(r.kind)
+	if err := r.listVisible(ctx, q, current); err != nil {
+		return err
+	}
+	var behind []client.ObjectKey
+	for _, item := range itemsOf(current) {
+		if key := client.ObjectKeyFromObject(asObject(item)); versionIn(r.store.peek(key)) != versionIn(asObject(item)) {
+			behind = append(behind, key)
+		}
+	}
+	return r.listAhead(ctx, q, list, behind, read)
+}
+
+// listAhead reads a list, and corrects it for the objects that the cache is behind on.
+func (r *route) listAhead(ctx context.Context, q query, list client.ObjectList, behind []client.ObjectKey, read func() error) error {
+	if r.skipsWrapper() {
+		for _, key := range behind {
+			if err := r.awaitCache(ctx, key); err != nil {
+				return err
+			}
+		}
+		return read()
+	}
+	if err := read(); err != nil || len(behind) == 0 {
+		return err
+	}
 	if !q.filter.exact() {
-		return apierrors.NewConflict(f.resource, stale[0].Name, errors.New("the cache does not show our own write yet"))
+		return r.errLagging(behind[0])
 	}
 	items := slices.DeleteFunc(itemsOf(list), func(item runtime.Object) bool {
-		return slices.Contains(stale, client.ObjectKeyFromObject(asObject(item)))
+		return slices.Contains(behind, client.ObjectKeyFromObject(asObject(item)))
 	})
-	for _, key := range stale {
-		obj := c.cluster.newObject(q.kind)
-		if err := c.getLive(ctx, q.kind, key, obj, nil); client.IgnoreNotFound(err) != nil {
+	for _, key := range behind {
+		if obj, err := r.getSelected(ctx, key); err != nil {
 			return err
-		} else if err == nil && q.filter.matches(obj) {
+		} else if obj != nil && q.filter.matches(obj) {
 			items = append(items, obj)
 		}
 	}
 	return meta.SetList(list, items)
 }
 
-// staleWrites returns the objects in a list's reach whose writes the cache does
-// not show. It must come before the list: afterwards the cache may have moved on.
-func (c *Client) staleWrites(ctx context.Context, f *feed, q query) ([]client.ObjectKey, error) {
-	in := c.cluster.id(q.kind, client.ObjectKey{Namespace: q.opts.Namespace})
-	for key, own := range c.watcher.written(in) {
-		if own.prefix != "" {
-			if err := c.findGenerated(ctx, q.kind, key, own.prefix); err != nil {
+// behind returns the objects in a list's reach of which the watcher knows more than the cache shows.
+func (r *route) behind(ctx context.Context, namespace string) (keys []client.ObjectKey, _ error) {
+	in := r.id(client.ObjectKey{Namespace: namespace})
+	for key, prefix := range r.watcher.entriesIn(in) {
+		if prefix != "" {
+			if err := r.findGenerated(ctx, key, prefix); err != nil {
 				return nil, err
 			}
 		}
 	}
-	var stale []client.ObjectKey
-	for key, own := range c.watcher.written(in) {
-		if !own.metBy(f.peek(ctx, key)) {
-			stale = append(stale, key)
+	for key := range r.watcher.entriesIn(in) {
+		if _, believed := r.watcher.consult(r.store, key); !believed && r.store.scope.covers(key.Namespace) {
+			keys = append(keys, key)
 		}
 	}
-	return stale, nil
+	return keys, nil
 }
 
 // findGenerated learns what a create made whose reply, and so whose name, was lost.
-func (c *Client) findGenerated(ctx context.Context, k kind, placeholder client.ObjectKey, prefix string) error {
-	all := c.cluster.newList(k.metadata())
-	if err := c.live().List(ctx, all, client.InNamespace(placeholder.Namespace)); err != nil {
+func (r *route) findGenerated(ctx context.Context, placeholder client.ObjectKey, prefix string) error {
+	all := r.cluster.newList(r.metadata())
+	if err := r.cluster.cluster.GetAPIReader().List(ctx, all, client.InNamespace(placeholder.Namespace)); err != nil {
 		return err
 	}
 	for _, item := range itemsOf(all) {
 		if obj := asObject(item); obj.GetGenerateName() == prefix {
-			c.watcher.expect(c.cluster.id(k, client.ObjectKeyFromObject(obj)), expectation{atLeast, obj.GetResourceVersion()}, nil)
+			r.note(client.ObjectKeyFromObject(obj), obj)
 		}
 	}
-	c.watcher.forget(c.cluster.id(k, placeholder))
+	r.watcher.forget(r.id(placeholder))
 	return nil
-}
-
-func itemsOf(list client.ObjectList) []runtime.Object {
-	items, _ := meta.ExtractList(list) // fails only for what has no Items, which no read would have filled
-	return items
 }

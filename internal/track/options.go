@@ -6,7 +6,9 @@ import "sigs.k8s.io/controller-runtime/pkg/client"
 type Options struct {
 	Untracked bool
 	Live      bool
-	WakeIf    func(before, after client.Object) bool
+	// Input marks a Get, such as Need's, of an object that must exist. Even a step looks for that outside the cache's selectors.
+	Input  bool
+	WakeIf func(before, after client.Object) bool
 }
 
 // OptionsIn gathers the Options among those of a call.
@@ -16,6 +18,7 @@ func OptionsIn[O any](opts []O) Options {
 		if o, ok := any(opt).(Options); ok {
 			all.Untracked = all.Untracked || o.Untracked
 			all.Live = all.Live || o.Live
+			all.Input = all.Input || o.Input
 			if o.WakeIf != nil {
 				all.WakeIf = o.WakeIf
 			}

@@ -2,7 +2,6 @@ package track
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"hash/fnv"
 	"time"
@@ -27,30 +26,37 @@ const (
 var pollBackoff = clock.Backoff{Min: time.Second, Max: 30 * time.Second}
 
 // poll registers an interest in the version that fetch returns; empty means that it could not tell.
-func (c *Client) poll(name string, pace clock.Backoff, fetch func(context.Context) string) *interest {
-	i, first := c.watcher.register(&c.cluster.polls, slot{term: name}, nil)
+func (r *route) poll(name string, fetch func(context.Context) string) *interest {
+	if r.Untracked {
+		return nil
+	}
+	i, first := r.watcher.register(&r.cluster.polls, slot{term: name}, nil)
 	if first {
-		c.cluster.schedulePoll(i.bucket, pace, fetch, 0)
+		r.cluster.schedulePoll(i.bucket, fetch, 0)
 	}
 	return i
 }
 
-func (c *Cluster) schedulePoll(b *bucket, pace clock.Backoff, fetch func(context.Context) string, quiet int) {
+func (c *Cluster) schedulePoll(b *bucket, fetch func(context.Context) string, unchanged int) {
 	c.polls.mu.Lock()
 	defer c.polls.mu.Unlock()
 	if b.size == 0 || c.ctx.Err() != nil {
 		return
 	}
-	c.polls.stops[b] = c.clock.At(c.clock.Now().Add(pace.Delay(quiet, clock.Jitter())), func() {
+	c.polls.stops[b] = c.clock.At(c.clock.Now().Add(pollBackoff.Delay(unchanged, clock.Jitter())), func() {
 		if c.pollOnce(b, fetch) {
-			quiet = -1
+			unchanged = -1
 		}
-		c.schedulePoll(b, pace, fetch, quiet+1)
+		c.schedulePoll(b, fetch, unchanged+1)
 	})
 }
 
 func (c *Cluster) pollOnce(b *bucket, fetch func(context.Context) string) (changed bool) {
-	c.polling <- struct{}{}
+	select {
+	case c.polling <- struct{}{}:
+	case <-c.ctx.Done():
+		return false
+	}
 	ctx, cancel := context.WithTimeout(c.ctx, pollTimeout)
 	version := fetch(ctx)
 	cancel()
@@ -64,7 +70,7 @@ func (c *Cluster) pollOnce(b *bucket, fetch func(context.Context) string) (chang
 	for _, i := range interests {
 		i.watcher.mu.Lock()
 		// A read that is still under way has no version yet, and the next poll will judge it.
-		differs := i.seen != "" && i.seen != version && i.pass == i.watcher.pass
+		differs := i.seen != "" && i.seen != version && !i.idle && (i.watcher.running == nil || i.pass == i.watcher.pass)
 		if differs {
 			i.seen = version
 		}
@@ -75,30 +81,6 @@ func (c *Cluster) pollOnce(b *bucket, fetch func(context.Context) string) (chang
 		}
 	}
 	return changed
-}
-
-// pollFeed wakes the object once a feed that would not start does.
-func (c *Client) pollFeed(f *feed, cause error) {
-	if errors.Is(cause, errCachingOff) || apierrors.IsMethodNotSupported(cause) {
-		return
-	}
-	if Denied(cause) {
-		c.watcher.noteUnwatched(cause)
-	}
-	c.poll(fmt.Sprintf("feed %v", f.feedKey), reprobe, func(ctx context.Context) string {
-		return feedVersion(f.reopen(ctx))
-	}).saw(feedVersion(cause))
-}
-
-// feedVersion tells apart the states that make a difference to a read.
-func feedVersion(err error) string {
-	switch {
-	case err == nil || errors.Is(err, errCachingOff):
-		return "open"
-	case meta.IsNoMatchError(err):
-		return absent
-	}
-	return denied
 }
 
 // versionOf returns what to compare of a read of an object or a list.

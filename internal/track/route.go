@@ -3,85 +3,217 @@ package track
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 )
 
-// feedForRead returns the feed that serves reads of a kind in a namespace, and
-// why it cannot if it cannot.
-func (c *Cluster) feedForRead(ctx context.Context, k kind, namespace string) (*feed, error) {
-	f := c.feed(feedKey{kind: k})
-	if k.bulky() && !f.wanted.Load() {
-		return c.slimFeed(ctx, k, namespace)
-	}
-	err := f.open(ctx)
-	// A manager's client reads Unstructured live by default. That is no request to be left unwatched.
-	if errors.Is(err, errCachingOff) && k.form == untyped || err == nil && f.namespaced && !f.scope.covers(namespace) {
-		return c.slimFeed(ctx, k, namespace)
-	}
-	return f, err
+// Client is a client.Client that tells a Watcher what it reads and writes.
+type Client struct {
+	client.Client
+	cluster *Cluster
+	watcher *Watcher
+	// inStep makes a read that finds nothing ask the API server, and keeps a Get to the cache's selectors.
+	inStep bool
 }
 
-var errByNamespace = errors.New("the list needs a feed for each of the manager's namespaces")
+// Client returns a client of c for w's passes, or for their steps.
+func (c *Cluster) Client(w *Watcher, inStep bool) *Client {
+	return &Client{Client: c.cluster.GetClient(), cluster: c, watcher: w, inStep: inStep}
+}
 
-func (c *Cluster) feedForList(ctx context.Context, q query) (*feed, error) {
-	scope := c.scopeOf(q.kind)
-	// The author's list relies on a selector or an index that only the manager's cache has.
-	if q.kind.bulky() && scope.covers(q.opts.Namespace) && (scope.filtered || usesIndex(q.opts.FieldSelector)) {
-		f := c.feed(feedKey{kind: q.kind})
-		return f, f.open(ctx)
+// In returns the same client for another cluster.
+func (c *Client) In(other *Cluster) *Client { return other.Client(c.watcher, c.inStep) }
+
+// RESTMapper implements client.Client.
+func (c *Client) RESTMapper() meta.RESTMapper { return c.cluster.mapper }
+
+// route is how one call is served, and how its object hears of a change.
+type route struct {
+	resource
+	Options
+	cluster *Cluster
+	watcher *Watcher
+	inStep  bool
+	// since is how many events the pass held when the call began.
+	since int
+
+	// feed is the one that should tell of changes, if any, and state what it was found in.
+	feed  *feed
+	state *state
+	// store is set if the feed can be trusted. If not, reads are live and polled.
+	store *store
+}
+
+func (c *Client) route(ctx context.Context, obj runtime.Object, o Options) (*route, error) {
+	k, err := c.cluster.kindOf(obj)
+	if err != nil {
+		return nil, err
 	}
-	if q.opts.Namespace == "" && scope.namespaces != nil && (q.kind.bulky() || q.kind.form == untyped) {
-		if namespaced, _ := apiutil.IsGVKNamespaced(q.kind.gvk, c.cluster.GetRESTMapper()); namespaced {
-			return nil, errByNamespace
+	r := &route{Options: o, cluster: c.cluster, watcher: c.watcher, inStep: c.inStep}
+	c.watcher.during(func(pass *running) { r.since = len(pass.held) })
+	r.resource, err = c.cluster.resolve(ctx, k)
+	return r, err
+}
+
+// routeRead is route for a read, which waits for a kind that the cluster lacks.
+func (c *Client) routeRead(ctx context.Context, obj runtime.Object, o Options) (*route, error) {
+	r, err := c.route(ctx, obj, o)
+	if meta.IsNoMatchError(err) && !o.Untracked {
+		// One poll covers all the kind's objects. A feed must wait, since the manager's options may rule it out.
+		cluster, gvk := c.cluster, r.gvk
+		r.poll(fmt.Sprint("kind ", gvk), func(ctx context.Context) string {
+			_, err := cluster.mapper.mapping(ctx, gvk)
+			if err == nil {
+				return "served"
+			}
+			return versionOf(nil, err)
+		}).saw(denied)
+		r.watcher.noteUnwatched(err)
+		return nil, awaitAccess(err)
+	}
+	return r, err
+}
+
+// visible returns what the manager's client would show. The author may ask for more.
+func (r *route) visible() scope {
+	if r.Live || !r.cached {
+		return wholeCluster
+	}
+	return r.scope
+}
+
+// server returns the reader for what a feed cannot answer.
+func (r *route) server() client.Reader {
+	if r.wrapped && !r.cached {
+		return r.cluster.cluster.GetClient()
+	}
+	return r.cluster.cluster.GetAPIReader()
+}
+
+// skipsWrapper reports whether a read of the server passes by the author's wrapper, unasked.
+func (r *route) skipsWrapper() bool { return r.wrapped && r.cached && !r.Live }
+
+// alwaysLive reports whether the feed serves for wake-ups alone.
+func (r *route) alwaysLive() bool {
+	return r.Live || r.disabled || r.feed.slim && r.wrapped || !r.feed.slim && !r.cached
+}
+
+// openForRead chooses the feed for a read in a namespace, or in all. A read that needs
+// what only the manager's informer has, a selector or an index, says so by whole.
+func (r *route) openForRead(ctx context.Context, namespace string, whole bool) error {
+	_, asked := r.cluster.asked(r.kind)
+	slim := !r.scope.covers(namespace) || // the manager's informer cannot have it
+		!r.cached && (!asked || r.scope.filtered()) || // an Unstructured is read live, which is no request to be left unwatched
+		r.bulky() && !asked && !whole && !r.wrapped // a wrapper reads nothing but the manager's cache
+	switch {
+	case r.Untracked && (r.Live || !r.cached || slim):
+	case r.disabled:
+		r.borrow(namespace)
+	case slim:
+		r.openSlim(ctx, namespace)
+	case asked || !r.strict || r.hasInformer(ctx):
+		r.open(ctx, feedKey{kind: r.kind})
+	}
+	if r.feed != nil && meta.IsNoMatchError(r.state.err) { // the mapper says that it may have come since
+		r.use(r.feed, r.feed.reopen(ctx))
+	}
+	switch {
+	case r.feed == nil || r.store != nil:
+		return nil
+	case ctx.Err() != nil:
+		return fmt.Errorf("starting to watch %s: %w", r.gvk.GroupKind(), ctx.Err())
+	case r.Untracked || apierrors.IsMethodNotSupported(r.state.err):
+		return nil
+	}
+	return r.awaitFeed()
+}
+
+// openForWrite starts no more than a watch of metadata: nobody has asked to read the kind.
+func (r *route) openForWrite(ctx context.Context, namespace string) {
+	if r.borrow(namespace); r.feed == nil && !r.disabled {
+		r.openSlim(ctx, namespace)
+	}
+	// To write needs no right to watch, so only the loss of one is worth telling.
+	if r.feed != nil && r.store == nil && (r.state.store != nil || !Denied(r.state.err) && !apierrors.IsMethodNotSupported(r.state.err)) {
+		_ = r.awaitFeed() // the write has its own error
+	}
+}
+
+// borrow uses the manager's informer if that runs anyway, and shows all of the namespace.
+func (r *route) borrow(namespace string) {
+	if f := r.cluster.existing(feedKey{kind: r.kind}); f != nil && !r.scope.filtered() && r.scope.covers(namespace) {
+		if s := f.state.Load(); s.err == nil {
+			r.use(f, s)
 		}
 	}
-	return c.feedForRead(ctx, q.kind, q.opts.Namespace)
 }
 
-// usesIndex reports whether a selector on a bulky kind names a field that the server does not know.
-func usesIndex(selector fields.Selector) bool {
-	return selector != nil && slices.ContainsFunc(selector.Requirements(), func(r fields.Requirement) bool {
-		return r.Field != "metadata.name" && r.Field != "metadata.namespace" && r.Field != "type"
-	})
-}
-
-// feedForWrite starts no more than a watch of metadata: nobody has asked to read the kind.
-func (c *Cluster) feedForWrite(ctx context.Context, k kind, namespace string) (*feed, error) {
-	if f := c.feed(feedKey{kind: k}); f.ready.Load() && !f.scope.filtered && f.scope.covers(namespace) {
-		return f, nil
-	}
-	return c.slimFeed(ctx, k, namespace)
-}
-
-// slimFeed watches the whole cluster where the manager does and RBAC allows it, or else one namespace.
-func (c *Cluster) slimFeed(ctx context.Context, k kind, namespace string) (*feed, error) {
-	wide := c.feed(feedKey{kind: k.metadata(), slim: true})
-	if namespace == "" || wide.ready.Load() {
-		return wide, wide.open(ctx)
-	}
-	if c.scopeOf(k).namespaces == nil {
-		if err := wide.open(ctx); !apierrors.IsForbidden(err) {
-			return wide, err
+// openSlim watches the whole cluster where the manager does and RBAC allows it, or else one namespace.
+func (r *route) openSlim(ctx context.Context, namespace string) {
+	key := feedKey{kind: r.metadata(), slim: true}
+	if wide := r.cluster.existing(key); namespace == "" || !r.scope.confined() || wide != nil && wide.trusted() != nil {
+		if r.open(ctx, key); namespace == "" || !apierrors.IsForbidden(r.state.err) {
+			return
 		}
 	}
-	f := c.feed(feedKey{kind: k.metadata(), slim: true, namespace: namespace})
-	return f, f.open(ctx)
-}
-
-// scopeOf is the scope that the manager's cache gives a namespaced kind.
-func (c *Cluster) scopeOf(k kind) scope {
-	return c.feed(feedKey{kind: k.metadata(), slim: true}).managerScope
-}
-
-// Namespaces returns those that the manager is confined to for a namespaced kind, or else one empty name.
-func (c *Cluster) Namespaces(obj client.Object) []string {
-	if k, err := c.kindOf(obj); err == nil && c.scopeOf(k).namespaces != nil {
-		return c.scopeOf(k).namespaces
+	wide := *r // if it has lost its permission, it is given up only for a feed that works
+	key.namespace, key.stray = namespace, !slices.Contains(r.scope.namespaces(), namespace)
+	if r.open(ctx, key); r.store == nil && wide.feed != nil && wide.state.store != nil {
+		*r = wide
 	}
-	return []string{""}
 }
+
+func (r *route) open(ctx context.Context, key feedKey) {
+	r.feed, r.state, r.store = nil, nil, nil
+	if f := r.cluster.feed(key); f != nil {
+		r.use(f, f.open(ctx))
+		if errors.Is(r.state.err, errEnded) && r.cluster.ctx.Err() == nil { // it was idle until just now
+			r.open(ctx, key)
+		}
+	}
+}
+
+func (r *route) use(f *feed, s *state) {
+	if r.feed, r.state = f, s; s.err == nil {
+		r.store = s.store
+	}
+}
+
+// hasInformer asks a cache that starts no informer for a read whether it has one.
+func (r *route) hasInformer(ctx context.Context) bool {
+	key := client.ObjectKey{Namespace: r.scope[0].namespace, Name: "probe"}
+	return r.cluster.existing(feedKey{kind: r.kind}) != nil ||
+		!errors.As(r.cluster.cluster.GetCache().Get(ctx, key, r.cluster.newObject(r.kind)), new(*cache.ErrResourceNotCached))
+}
+
+// awaitFeed has the object woken when a failed feed starts. It returns a wait if there is nothing to read until then.
+func (r *route) awaitFeed() error {
+	err := r.state.err
+	r.watch(slot{term: stateTerm}, nil)
+	r.feed.retryIfNeeded()
+	r.watcher.noteUnwatched(err)
+	if meta.IsNoMatchError(err) {
+		return awaitAccess(err)
+	}
+	return nil
+}
+
+// watch registers an interest with the feed. It must come before the read.
+func (r *route) watch(s slot, only *filter) *interest {
+	if r.Untracked {
+		return nil
+	}
+	i, _ := r.watcher.register(&r.feed.interests, s, only)
+	if i != nil && r.state.differs(r.feed.state.Load()) { // too late for the wake-up that told of that
+		r.watcher.wake(Dependency)
+	}
+	return i
+}
+
+func (r *route) id(key client.ObjectKey) objectID { return r.cluster.id(r.kind, key) }

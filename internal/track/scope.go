@@ -1,76 +1,73 @@
 package track
 
 import (
-	"reflect"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// scope is the part of a kind that a cache holds.
-type scope struct {
-	namespaces []string // nil means all
-	filtered   bool     // by a selector, so a miss proves nothing and a change may go unseen
+// scope is what a cache holds of a kind, sorted by namespace. It is never empty.
+type scope []part
+
+// part is what one informer holds.
+type part struct {
+	namespace string // empty means all, or all that no other part has
+	labels    labels.Selector
+	fields    fields.Selector
+	// unknown says that the selectors could not be learnt, so there may be any.
+	unknown bool
 }
+
+var wholeCluster = scope{{}}
+
+func (p part) byLabel() bool  { return p.labels != nil && !p.labels.Empty() }
+func (p part) byField() bool  { return p.fields != nil && !p.fields.Empty() }
+func (p part) filtered() bool { return p.unknown || p.byLabel() || p.byField() }
+
+func (s scope) filtered() bool { return slices.ContainsFunc(s, part.filtered) }
+func (s scope) confined() bool { return s[0].namespace != "" }
 
 func (s scope) covers(namespace string) bool {
-	return s.namespaces == nil || namespace == "" || slices.Contains(s.namespaces, namespace)
+	return namespace == "" || !s.confined() || slices.ContainsFunc(s, func(p part) bool { return p.namespace == namespace })
 }
 
-// scopeOf reads a cache's options back from it. A manager offers no way to ask,
-// and making authors repeat them would let the two disagree. It only looks; a
-// cache of a shape it does not know counts as filtered, which is slower but right.
-func scopeOf(c cache.Cache, gvk schema.GroupVersionKind, namespaced bool) scope {
-	v := reflect.ValueOf(c)
-	if byKind := field(v, "caches"); byKind.Kind() == reflect.Map && byKind.Type().Key() == reflect.TypeOf(gvk) {
-		if own := byKind.MapIndex(reflect.ValueOf(gvk)); own.IsValid() {
-			v = own
-		} else {
-			v = field(v, "defaultCache")
-		}
+func (s scope) namespaces() []string {
+	if !s.confined() {
+		return []string{""}
 	}
-	byNamespace := field(v, "namespaceToCache")
-	switch {
-	case byNamespace.Kind() != reflect.Map:
-		return scope{filtered: hasSelector(v)}
-	case !namespaced:
-		return scope{filtered: hasSelector(field(v, "clusterCache"))}
+	names := make([]string, len(s))
+	for i, p := range s {
+		names[i] = p.namespace
 	}
-	var s scope
-	for namespace, inner := range byNamespace.Seq2() {
-		s.namespaces = append(s.namespaces, namespace.String())
-		s.filtered = s.filtered || hasSelector(inner)
-	}
-	slices.Sort(s.namespaces)
-	if slices.Contains(s.namespaces, cache.AllNamespaces) {
-		s.namespaces = nil
-	}
-	return s
+	return names
 }
 
-func hasSelector(informerCache reflect.Value) bool {
-	selector := field(field(informerCache, "Informers"), "selector")
-	return !selectsAll(field(selector, "Label")) || !selectsAll(field(selector, "Field"))
+// in returns the scope of a read in one namespace, or in all. To name a namespace outside
+// the cache's is to ask for it, but not for more of it than the cache takes of its first.
+func (s scope) in(namespace string) scope {
+	if namespace == "" {
+		return s
+	}
+	p := s[max(0, slices.IndexFunc(s, func(p part) bool { return p.namespace == namespace }))]
+	p.namespace = namespace
+	return scope{p}
 }
 
-func selectsAll(selector reflect.Value) bool {
-	if selector.Kind() != reflect.Interface {
-		return false
+// narrow returns the options by which the API server lists what opts would find in the part.
+func (p part) narrow(opts client.ListOptions) *client.ListOptions {
+	opts.Namespace, opts.Raw = p.namespace, opts.Raw.DeepCopy() // a client writes to Raw
+	if opts.LabelSelector == nil && p.byLabel() {
+		opts.LabelSelector = p.labels
+	} else if p.byLabel() {
+		requirements, _ := p.labels.Requirements()
+		opts.LabelSelector = opts.LabelSelector.Add(requirements...)
 	}
-	return selector.IsNil() || selector.Elem().Kind() == reflect.Slice && selector.Elem().Len() == 0
-}
-
-// field returns the zero Value unless v leads to a struct that itself declares the field.
-func field(v reflect.Value, name string) reflect.Value {
-	for v.Kind() == reflect.Interface || v.Kind() == reflect.Pointer {
-		v = v.Elem()
+	if (opts.FieldSelector == nil || opts.FieldSelector.Empty()) && p.byField() {
+		opts.FieldSelector = p.fields
+	} else if p.byField() {
+		opts.FieldSelector = fields.AndSelectors(opts.FieldSelector, p.fields)
 	}
-	if v.Kind() != reflect.Struct {
-		return reflect.Value{}
-	}
-	if f, ok := v.Type().FieldByName(name); ok && len(f.Index) == 1 {
-		return v.Field(f.Index[0])
-	}
-	return reflect.Value{}
+	return &opts
 }

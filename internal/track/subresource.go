@@ -22,9 +22,11 @@ type subResource struct {
 }
 
 func (s subResource) Get(ctx context.Context, obj, sub client.Object, opts ...client.SubResourceGetOption) error {
-	if k, err := s.client.cluster.kindOf(obj); err == nil {
-		s.client.watchWrite(ctx, k, obj)
+	r, err := s.client.route(ctx, obj, Options{})
+	if err != nil {
+		return err
 	}
+	r.prepare(ctx, obj, change{}) // the object is watched as for a write, without caching its kind
 	return s.inner.Get(ctx, obj, sub, opts...)
 }
 
@@ -58,11 +60,11 @@ func (s subResource) Patch(ctx context.Context, obj client.Object, patch client.
 func (s subResource) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.SubResourceApplyOption) error {
 	o := new(client.SubResourceApplyOptions).ApplyOpts(opts)
 	ch := subResourceChange(OptionsIn(opts), "", o.SubResourceBody != nil, o.DryRun)
-	return s.client.apply(ctx, config, ch, func() error { return s.inner.Apply(ctx, config, opts...) })
+	return s.client.apply(ctx, config, ch, func(config runtime.ApplyConfiguration) error { return s.inner.Apply(ctx, config, opts...) })
 }
 
 func subResourceChange(o Options, lock string, ownBody bool, dryRun []string) change {
-	ch := change{options: o, lock: lock, dryRun: dryRun != nil}
+	ch := change{options: o, lock: lock, dryRun: dryRun != nil, subresource: true}
 	if ownBody {
 		ch.effect = touches
 	}

@@ -3,100 +3,160 @@ package track
 import (
 	"cmp"
 	"context"
+	"errors"
+	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/belay-k8s/belay/internal/clock"
 )
 
 // Subscription is a controller's standing watch on a kind.
 type Subscription struct {
-	cluster *Cluster
-	kind    kind
-	feeds   []*feed
+	kind  kind
+	feeds []*feed
 }
 
 // Subscribe prepares a watch on obj's kind. If metadata will do, a kind that is
-// bulky is watched as that.
+// bulky is watched as that, unless the manager's cache selects among its objects.
 func (c *Cluster) Subscribe(obj client.Object, metadataWillDo bool) (*Subscription, error) {
 	k, err := c.kindOf(obj)
 	if err != nil {
 		return nil, err
 	}
-	s := &Subscription{cluster: c, kind: k}
-	if !metadataWillDo || !k.bulky() {
+	s := &Subscription{kind: k}
+	if metadataWillDo && k.bulky() && !c.policy(k, true).scope.filtered() {
+		for _, namespace := range c.Namespaces(obj) {
+			s.feeds = append(s.feeds, c.feed(feedKey{kind: k.metadata(), slim: true, namespace: namespace}))
+		}
+	} else {
 		s.feeds = []*feed{c.feed(feedKey{kind: k})}
-		s.feeds[0].wanted.Store(true)
-		return s, nil
+		c.mu.Lock()
+		c.subscribed[k] = true
+		c.mu.Unlock()
 	}
-	for _, namespace := range c.Namespaces(obj) {
-		s.feeds = append(s.feeds, c.feed(feedKey{kind: k.metadata(), slim: true, namespace: namespace}))
+	for _, f := range s.feeds {
+		f.subscribed.Store(true)
 	}
 	return s, nil
 }
 
-var reprobe = clock.Backoff{Min: 500 * time.Millisecond, Max: 10 * time.Second}
-
-// Start calls handle for every object and every later change, and returns after
-// the first attempt to watch. Until one succeeds it tries again in the
-// background, and it tells report the result of each.
+// Start calls handle for every object and every later change, and returns after the
+// first attempt to watch. It tells report the result of that, of each later attempt,
+// and of the failure of a watch that had started.
+//
+// Each subscription has its own goroutines, so one whose handle blocks holds up no other.
 func (s *Subscription) Start(ctx context.Context, handle func(*Event), report func(error)) {
-	for _, f := range s.feeds {
-		f.subscribe(ctx, handle)
+	var mu sync.Mutex
+	results := slices.Repeat([]error{errStarting}, len(s.feeds))
+	reported, done := context.WithCancel(ctx)
+	defer done()
+	for i, f := range s.feeds {
+		l := &listener{feed: f, handle: handle, known: map[client.ObjectKey]client.Object{}, missing: map[client.ObjectKey]client.Object{}}
+		go l.follow(ctx, func(err error) {
+			mu.Lock()
+			defer mu.Unlock()
+			if results[i] = err; !slices.Contains(results, errStarting) {
+				report(cmp.Or(results...))
+				done()
+			}
+		})
 	}
-	var try func(n int)
-	try = func(n int) {
-		var err error
-		for _, f := range s.feeds {
-			err = cmp.Or(err, f.reopen(ctx))
-		}
-		if ctx.Err() != nil {
-			return
-		}
-		report(err)
-		if err != nil {
-			s.cluster.clock.At(s.cluster.clock.Now().Add(reprobe.Delay(n, clock.Jitter())), func() { try(n + 1) })
-		}
-	}
-	try(0)
+	<-reported.Done()
 }
 
-func (f *feed) subscribe(ctx context.Context, handle func(*Event)) {
-	f.mu.Lock()
-	var all []func(*Event)
-	if old := f.subscribers.Load(); old != nil {
-		all = slices.Clone(*old)
+// listener is a subscription's place on one feed. To its handler, an informer
+// that replaces another looks like a relist.
+type listener struct {
+	feed   *feed
+	handle func(*Event)
+
+	mu    sync.Mutex
+	store *store
+	// known is what the handler was told by this store, and missing what it was told only by an earlier one.
+	known, missing map[client.ObjectKey]client.Object
+}
+
+func (l *listener) follow(ctx context.Context, report func(error)) {
+	detach := func() {}
+	defer func() { detach() }()
+	l.feed.launch()
+	for ctx.Err() == nil {
+		s := l.feed.state.Load()
+		err := s.err
+		if err == nil && !s.store.sameInformers(l.store) {
+			detach()
+			detach, err = l.attach(ctx, s.store)
+		}
+		if ctx.Err() == nil && !errors.Is(err, errStarting) && !errors.Is(err, errEnded) {
+			report(err)
+		}
+		select {
+		case <-s.over:
+		case <-ctx.Done():
+		}
 	}
-	all = append(all, handle)
-	f.subscribers.Store(&all)
-	informer := f.informer
-	f.mu.Unlock()
-	if informer == nil {
+}
+
+// attach returns once the handler has been given all that a store holds, and told of all that it lacks.
+func (l *listener) attach(ctx context.Context, s *store) (detach func(), _ error) {
+	l.mu.Lock()
+	maps.Copy(l.missing, l.known)
+	clear(l.known)
+	l.store = s
+	l.mu.Unlock()
+	handler, err := s.informer.AddEventHandler(events(l.feed, func(e *Event) { l.tell(s, e) }))
+	if err != nil {
+		return func() {}, err
+	}
+	detach = func() { _ = s.informer.RemoveEventHandler(handler) } // fails only for another informer's handler
+	if until(ctx, 2*time.Millisecond, func() bool { return handler.HasSynced() || s.stopped() }); !handler.HasSynced() {
+		return detach, s.errStopped()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for key, obj := range l.missing {
+		delete(l.missing, key)
+		l.handle(&Event{After: obj, Gone: true, StateUnknown: true, feed: l.feed})
+	}
+	return detach, nil
+}
+
+func (l *listener) tell(from *store, e *Event) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if from != l.store {
 		return
 	}
-	// The feed has delivered objects already. A new handler is first given them all.
-	replay, err := informer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{AddFunc: func(obj any, initial bool) {
-		if initial {
-			e := &Event{After: asObject(obj), Initial: true, feed: f}
-			handle(e)
-			e.deliver()
-		}
-	}})
-	if err != nil {
-		return // the informer has stopped
+	key := client.ObjectKeyFromObject(e.After)
+	if before := l.missing[key]; before != nil {
+		delete(l.missing, key)
+		e.Before, e.Initial = before, false
 	}
-	_ = synced(ctx, replay) // the caller sees that ctx has ended
-	utilruntime.HandleError(informer.RemoveEventHandler(replay))
+	if l.known[key] = e.After; e.Gone {
+		delete(l.known, key)
+	}
+	l.handle(e)
+}
+
+// feedFor returns the feed that would have an object, or nil.
+func (s *Subscription) feedFor(key client.ObjectKey) *feed {
+	if i := slices.IndexFunc(s.feeds, func(f *feed) bool { return f.namespace == "" || f.namespace == key.Namespace }); i >= 0 {
+		return s.feeds[i]
+	}
+	return nil
 }
 
 // Lacks reports whether the watch is up to date, and has no such object.
 func (s *Subscription) Lacks(key client.ObjectKey) bool {
-	return !slices.ContainsFunc(s.feeds, func(f *feed) bool { return !f.ready.Load() || f.peek(s.cluster.ctx, f.key(key)) != nil })
+	f := s.feedFor(key)
+	if f == nil {
+		return true
+	}
+	store := f.trusted()
+	return store != nil && store.peek(store.key(key)) == nil
 }
 
 // Kind returns the kind that is watched.

@@ -1,17 +1,20 @@
 package track
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
-	"slices"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -23,6 +26,8 @@ type change struct {
 	effect effect
 	// dryRun writes store nothing, though their replies look as if they had.
 	dryRun bool
+	// subresource says that the write is to a part of the object, such as its status.
+	subresource bool
 	// result returns the object after the write, if the write does not fill in its argument.
 	result func() client.Object
 }
@@ -60,36 +65,41 @@ func (c *Client) Patch(ctx context.Context, obj client.Object, patch client.Patc
 // Apply implements client.Writer.
 func (c *Client) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
 	ch := change{options: OptionsIn(opts), dryRun: new(client.ApplyOptions).ApplyOptions(opts).DryRun != nil}
-	return c.apply(ctx, config, ch, func() error { return c.Client.Apply(ctx, config, opts...) })
+	return c.apply(ctx, config, ch, func(config runtime.ApplyConfiguration) error { return c.Client.Apply(ctx, config, opts...) })
 }
 
 // Delete implements client.Writer.
 func (c *Client) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
-	return c.write(ctx, obj, change{options: OptionsIn(opts), effect: deletes}, func() error { return c.Client.Delete(ctx, obj, opts...) })
+	ch := change{options: OptionsIn(opts), effect: deletes, dryRun: new(client.DeleteOptions).ApplyOptions(opts).DryRun != nil}
+	return c.write(ctx, obj, ch, func() error { return c.Client.Delete(ctx, obj, opts...) })
 }
 
 // DeleteAllOf implements client.Writer.
 func (c *Client) DeleteAllOf(ctx context.Context, obj client.Object, opts ...client.DeleteAllOfOption) error {
-	k, err := c.cluster.kindOf(obj)
+	r, err := c.route(ctx, obj, Options{})
 	if err != nil {
 		return err
 	}
 	// The reply does not say what went. Without the right to list, no cache can show it either.
-	doomed := c.cluster.newList(k.metadata())
-	if err := c.live().List(ctx, doomed, &new(client.DeleteAllOfOptions).ApplyOptions(opts).ListOptions); err != nil && !Denied(err) {
-		return err
+	o, doomed := new(client.DeleteAllOfOptions).ApplyOptions(opts), c.cluster.newList(r.metadata())
+	if o.DryRun == nil {
+		if err := c.cluster.cluster.GetAPIReader().List(ctx, doomed, &o.ListOptions); err != nil && !Denied(err) {
+			return err
+		}
 	}
+	var writes []*write
 	for _, item := range itemsOf(doomed) {
-		c.watchWrite(ctx, k, asObject(item))
+		writes = append(writes, r.prepare(ctx, asObject(item), change{effect: deletes}))
 	}
 	err = c.Client.DeleteAllOf(ctx, obj, opts...)
-	for _, item := range itemsOf(doomed) {
-		c.record(k, asObject(item), change{effect: deletes}, err)
+	for i, item := range itemsOf(doomed) {
+		writes[i].record(asObject(item), err)
 	}
 	return err
 }
 
-// lockOf returns the version that a patch requires, and the patch computed once.
+// lockOf returns the version that a patch requires, and the patch computed once. A merge patch
+// replaces the whole list of finalizers, so one that has any is locked to the version that it was made from.
 func lockOf(patch client.Patch, obj client.Object) (client.Patch, string, error) {
 	data, err := patch.Data(obj)
 	if err != nil {
@@ -97,96 +107,133 @@ func lockOf(patch client.Patch, obj client.Object) (client.Patch, string, error)
 	}
 	var body struct {
 		Metadata struct {
-			ResourceVersion string `json:"resourceVersion"`
+			ResourceVersion string          `json:"resourceVersion"`
+			Finalizers      json.RawMessage `json:"finalizers"`
 		} `json:"metadata"`
 	}
 	_ = json.Unmarshal(data, &body) // any other form of patch counts as unlocked
-	return client.RawPatch(patch.Type(), data), body.Metadata.ResourceVersion, nil
+	lock := body.Metadata.ResourceVersion
+	if patch.Type() == types.MergePatchType && body.Metadata.Finalizers != nil && lock == "" && obj.GetResourceVersion() != "" {
+		lock = obj.GetResourceVersion()
+		data, err = jsonpatch.MergeMergePatches(data, fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q}}`, lock))
+	}
+	return client.RawPatch(patch.Type(), data), lock, err
 }
 
-func (c *Client) apply(ctx context.Context, config runtime.ApplyConfiguration, ch change, do func() error) error {
+func (c *Client) apply(ctx context.Context, config runtime.ApplyConfiguration, ch change, do func(runtime.ApplyConfiguration) error) error {
 	target := func() client.Object {
 		if wrapper, ok := config.(runtime.Unstructured); ok {
 			return &unstructured.Unstructured{Object: wrapper.UnstructuredContent()}
 		}
 		obj := &metav1.PartialObjectMetadata{}
-		if data, err := json.Marshal(config); err == nil {
-			_ = json.Unmarshal(data, obj) // an object left empty is refused for having no kind
-		}
+		_ = convert(config, obj) // an object left empty is refused for having no kind
 		return obj
 	}
 	obj := target()
 	ch.lock, ch.result = obj.GetResourceVersion(), target
-	return c.write(ctx, obj, ch, do)
+	return c.write(ctx, obj, ch, func() error { return applyWithReply(config, do) })
 }
 
-func (c *Client) write(ctx context.Context, obj client.Object, ch change, do func() error) error {
-	k, err := c.cluster.kindOf(obj)
+func convert(from, to any) error {
+	data, err := json.Marshal(from)
 	if err != nil {
 		return err
 	}
-	// Nobody waits on an Event, and its expiry would wake the object that wrote it.
-	if ch.dryRun || k.gvk.Kind == "Event" && (k.gvk.Group == "" || k.gvk.Group == "events.k8s.io") {
-		return do()
+	return json.Unmarshal(data, to)
+}
+
+func (c *Client) write(ctx context.Context, obj client.Object, ch change, do func() error) error {
+	r, err := c.route(ctx, obj, ch.options)
+	if err != nil {
+		return err
 	}
-	var f *feed
-	var i *interest
-	if !ch.options.Untracked {
-		f, i = c.watchWrite(ctx, k, obj)
-	}
-	generated := obj.GetName() == ""
-	err = do()
-	if ch.result != nil && err == nil {
-		obj = ch.result()
-	}
-	if f != nil && generated && err == nil {
-		_, i = c.watchWrite(ctx, k, obj)
-	}
-	c.record(k, obj, ch, err)
-	if err == nil && ch.effect == stores {
-		i.saw(obj.GetResourceVersion())
-		// Reads of these kinds come from this feed, and need not fetch what we have just been told.
-		if f != nil && f.slim && (k.form == untyped || k.form == typed && k.bulky()) {
-			i.keep(asObject(obj.DeepCopyObject()))
+	if ch.effect == deletes {
+		if err := r.vetDeletion(ctx, r.key(client.ObjectKeyFromObject(obj))); err != nil {
+			return err
 		}
 	}
+	// Nobody waits on an Event, and its expiry would wake the object that wrote it.
+	if ch.dryRun || r.gvk.Kind == "Event" && (r.gvk.Group == "" || r.gvk.Group == "events.k8s.io") {
+		return do()
+	}
+	w := r.prepare(ctx, obj, ch)
+	if err = do(); ch.result != nil && err == nil {
+		obj = ch.result()
+	}
+	w.record(obj, err)
 	return err
 }
 
-// watchWrite registers an interest in an object that is about to be written, if its kind can be watched.
-func (c *Client) watchWrite(ctx context.Context, k kind, obj client.Object) (*feed, *interest) {
-	f, err := c.cluster.feedForWrite(ctx, k, obj.GetNamespace())
-	if err != nil {
-		return nil, nil
-	}
-	key := f.key(client.ObjectKeyFromObject(obj))
-	if key.Name == "" {
-		c.watcher.register(&f.interests, slot{key.Namespace, prefixTerm(obj.GetGenerateName())}, &filter{generated: true})
-		return f, nil
-	}
-	i, _ := c.watcher.register(&f.interests, slot{key.Namespace, key.Name}, nil)
-	return f, i
+// write is one that is under way.
+type write struct {
+	route
+	change
+	interest *interest
+	// before is the object as a feed had it, if any did, and overwritten says that someone else had made it so.
+	before      client.Object
+	overwritten bool
 }
 
-// record enters a write, and how it ended, in the ledger.
-func (c *Client) record(k kind, obj client.Object, ch change, err error) {
-	id := c.cluster.id(k, client.ObjectKeyFromObject(obj))
-	version := obj.GetResourceVersion()
+// prepare registers an interest in an object that is about to be written, if its kind can be watched.
+func (r *route) prepare(ctx context.Context, obj client.Object, ch change) *write {
+	w, key := &write{route: *r, change: ch}, r.key(client.ObjectKeyFromObject(obj))
+	if !w.Untracked {
+		w.openForWrite(ctx, key.Namespace)
+	}
+	switch {
+	case w.store == nil:
+	case key.Name == "":
+		w.watch(slot{key.Namespace, prefixTerm(obj.GetGenerateName())}, &filter{generated: true})
+	default:
+		w.interest = w.watch(slot{key.Namespace, key.Name}, nil)
+	}
+	for _, s := range r.id(key).stores() {
+		w.before = cmp.Or(w.before, s.peek(key))
+	}
+	w.overwritten = r.watcher.overwritten(r.id(key))
+	return w
+}
+
+// record enters a write, and how it ended, in the ledger and among the claims.
+func (w *write) record(obj client.Object, err error) {
+	key, version := w.key(client.ObjectKeyFromObject(obj)), obj.GetResourceVersion()
+	id := w.id(key)
 	switch {
 	case refused(err):
-	case err != nil && id.key.Name == "":
+	case err != nil && key.Name == "":
 		id.key.Name = prefixTerm(obj.GetGenerateName())
-		c.watcher.expect(id, expectation{}, func(w *write) { w.prefix = obj.GetGenerateName() })
-	case ch.effect == deletes && client.IgnoreNotFound(err) == nil:
-		c.watcher.expect(id, expectation{state: going}, nil)
-	case err != nil || ch.effect == touches:
-		c.watcher.expect(id, expectation{}, nil)
-	case version != "" && version != ch.lock: // or nothing was stored
-		c.watcher.expect(id, expectation{atLeast, version}, func(w *write) {
-			if e := (echo{ch.lock, version}); !slices.Contains(w.echoes, e) {
-				w.echoes = append(w.echoes, e)
-			}
-		})
+		w.watcher.learn(id, unknown, w.since, func(n *entry) { n.prefix = obj.GetGenerateName() })
+	case w.effect == deletes && client.IgnoreNotFound(err) == nil:
+		w.learn(key, going, cmp.Or(w.before, obj), nil)
+		w.watcher.claim(id, true, "")
+	case err != nil || w.effect == touches:
+		w.watcher.learn(id, unknown, w.since, nil)
+	case version != "":
+		w.recordStored(key, obj)
+	}
+}
+
+func (w *write) recordStored(key client.ObjectKey, obj client.Object) {
+	version := obj.GetResourceVersion()
+	if w.store != nil && w.interest == nil { // the server has named it
+		w.interest = w.watch(slot{key.Namespace, key.Name}, nil)
+	}
+	w.interest.saw(version)
+	// Reads of these kinds come from this feed, and need not fetch what we have just been told.
+	if w.store != nil && w.feed.slim && (w.form == untyped || w.form == typed && w.bulky()) {
+		w.interest.keep(w.form, asObject(obj.DeepCopyObject()))
+	}
+	var contested string
+	if version != w.lock && version != versionIn(w.before) { // or nothing was stored
+		w.learn(key, version, obj, &echo{w.lock, version})
+		if w.overwritten && !w.subresource && (w.lock != "" || changed(w.before, obj)) {
+			contested = w.ref(key)
+		}
+	} else if w.watcher.knows(w.id(key)) {
+		w.learn(key, version, obj, nil)
+	}
+	if !w.subresource {
+		w.watcher.claim(w.id(key), false, contested)
 	}
 }
 

@@ -13,12 +13,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/belay-k8s/belay/internal/track"
 )
 
 // Call is one request. For discovery and the like, Resource is empty and Name is the path.
 type Call struct {
 	Verb                                                   string
 	Group, Version, Resource, Subresource, Namespace, Name string
+	// Check says that Belay only checks on an informer, at a time that no pass decides.
+	Check bool
 	// Request is set only for a [Hook].
 	Request *http.Request
 }
@@ -27,7 +31,7 @@ type Call struct {
 func Of(req *http.Request) Call {
 	call := Call{Verb: map[string]string{
 		http.MethodGet: "get", http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch", http.MethodDelete: "delete",
-	}[req.Method]}
+	}[req.Method], Check: track.IsCheck(req.Context())}
 	parts := strings.Split(strings.Trim(req.URL.Path, "/"), "/")
 	switch {
 	case len(parts) > 2 && parts[0] == "api":

@@ -16,7 +16,7 @@ import (
 // Hook stands in for the API server. Calling send passes the request on.
 type Hook func(call Call, send func() (*http.Response, error)) (*http.Response, error)
 
-// Tap records the requests of one configuration, and can interfere with them.
+// Tap records the requests of one configuration, and can interfere with them. It leaves Belay's checks on informers out of its record.
 type Tap struct {
 	mu      sync.Mutex
 	calls   []Call
@@ -88,7 +88,7 @@ func (t *Tap) filter(keep func(Call) bool) []string {
 	defer t.mu.Unlock()
 	var texts []string
 	for _, call := range t.calls {
-		if keep(call) {
+		if keep(call) && !call.Check {
 			texts = append(texts, call.String())
 		}
 	}
@@ -137,12 +137,13 @@ type watchBody struct {
 	io.ReadCloser
 	tap      *Tap
 	resource string
+	check    bool
 	done     <-chan struct{}
 	dropped  atomic.Bool
 }
 
 func (t *Tap) watch(body io.ReadCloser, call Call) *watchBody {
-	b := &watchBody{ReadCloser: body, tap: t, resource: call.Resource, done: call.Request.Context().Done()}
+	b := &watchBody{ReadCloser: body, tap: t, resource: call.Resource, check: call.Check, done: call.Request.Context().Done()}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.watches == nil {
@@ -166,7 +167,7 @@ func (b *watchBody) Read(p []byte) (int, error) {
 		case <-b.done:
 		}
 	}
-	if n > 0 && b.tap.Delivered != nil {
+	if n > 0 && !b.check && b.tap.Delivered != nil {
 		b.tap.Delivered(b.resource)
 	}
 	return n, err

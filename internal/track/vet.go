@@ -1,0 +1,89 @@
+package track
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/belay-k8s/belay/internal/outcome"
+)
+
+// This file keeps a Get that passes by the manager's cache from reaching someone else's
+// object. An input, such as a user's Secret, is often outside the cache's selectors, so a
+// Get finds it there, but the pass cannot delete it. A step that gets an object usually
+// means to delete it, so there only an input is found.
+
+// keepsToSelectors reports whether an object outside the cache's selectors counts as absent.
+func (r *route) keepsToSelectors(key client.ObjectKey) bool {
+	return r.inStep && !r.Input && !r.visible().in(key.Namespace)[0].unknown
+}
+
+// vet surrounds a read that passes by the manager's cache.
+func (r *route) vet(ctx context.Context, key client.ObjectKey, obj client.Object, read func(into client.Object) error) error {
+	filtered := r.visible().in(key.Namespace).filtered()
+	found := obj
+	if filtered && r.keepsToSelectors(key) {
+		found = r.cluster.newObject(r.kind)
+	}
+	if err := read(found); err != nil {
+		return err
+	}
+	if r.showed(key, filtered && found == obj); found == obj {
+		return nil
+	}
+	if selected, err := r.selects(ctx, found); err != nil {
+		return err
+	} else if !selected {
+		return r.notFound(key)
+	}
+	r.copyInto(obj, found)
+	return nil
+}
+
+// selects reports whether the cache's selectors, as far as they are known, take in an object.
+func (r *route) selects(ctx context.Context, obj client.Object) (bool, error) {
+	p := r.visible().in(obj.GetNamespace())[0]
+	if p.byLabel() && !p.labels.Matches(labels.Set(obj.GetLabels())) {
+		return false, nil
+	}
+	if !p.byField() {
+		return true, nil
+	}
+	// Only the server knows what a kind's fields stand for.
+	list := r.cluster.newList(r.metadata())
+	err := r.cluster.cluster.GetAPIReader().List(ctx, list, p.narrow(client.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", obj.GetName())}))
+	return err == nil && len(itemsOf(list)) > 0, r.listError(err)
+}
+
+// showed notes whether the pass may have seen an object that the manager's client would hide, without asking to.
+func (r *route) showed(key client.ObjectKey, unselected bool) {
+	r.watcher.during(func(pass *running) {
+		if r.Live {
+			delete(pass.unvetted, r.id(key))
+		} else if unselected || r.skipsWrapper() {
+			put(&pass.unvetted, r.id(key), r)
+		}
+	})
+}
+
+// vetDeletion refuses to delete an object that the pass found only by looking past the manager's client.
+func (r *route) vetDeletion(ctx context.Context, key client.ObjectKey) error {
+	var read *route
+	r.watcher.during(func(pass *running) { read = pass.unvetted[r.id(key)] })
+	if read == nil {
+		return nil
+	}
+	if !read.skipsWrapper() {
+		current := r.cluster.newObject(r.metadata())
+		if err := r.cluster.cluster.GetAPIReader().Get(ctx, key, current); err != nil {
+			return r.getError(err)
+		}
+		if selected, err := read.selects(ctx, current); selected || err != nil {
+			return err
+		}
+	}
+	return outcome.New(outcome.Stall, "OutsideCache",
+		"not deleting %s, which the manager's client does not show and may be someone else's: read it with belay.Live() if it is yours", r.ref(key))
+}
