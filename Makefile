@@ -70,7 +70,8 @@ check-alerts: $(PROMTOOL)
 	$(PROMTOOL) check rules --lint-fatal config/alerts/rules.yaml
 	$(PROMTOOL) test rules config/alerts/rules_test.yaml
 
-explore: ## Try every fault at every call of every controller
+explore: ## Try every fault at every call of every controller, and every life of an object with up to three faults
+	$(NEWEST) test $(MODULE)/internal/state -run EveryLife -state.depth=3
 	$(NEWEST) test -p 1 -timeout 1h $(call named,$(EXPLORED)) -run Explore $(TESTFLAGS) -explore.full
 
 soak: ## Churn all five controllers while leaders, the API server and simulators fail; DURATION=1m is a short one

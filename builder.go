@@ -73,7 +73,8 @@ func (b *Builder[T]) Coalesce(interval time.Duration) *Builder[T] {
 }
 
 // Finalizer names the finalizer, and former names to take over. Defaults to the
-// controller's name.
+// controller's name. What Belay stores of an object's progress goes by these names
+// too, so give the old one here when you rename a controller.
 func (b *Builder[T]) Finalizer(name string, former ...string) *Builder[T] {
 	b.config.Finalizer, b.config.FormerFinalizers = name, former
 	return b

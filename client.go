@@ -37,12 +37,14 @@ type Client interface {
 
 	// Checkpoint stores the object's status now, for intent that must precede a
 	// side effect. It fails with a conflict if the object changed since the pass
-	// read it, and the pass's changes to status are then dropped. After any other
+	// read it, and this function's changes to status are then dropped. After any other
 	// error they are still saved when the pass ends, as they may record what exists.
 	Checkpoint(ctx context.Context) error
 
 	// Report turns the outcome of one part of the work into a condition of its
-	// own, such as DatabaseReady, and returns err.
+	// own, such as DatabaseReady, and returns err. Call it in every pass: the
+	// condition becomes Unknown if a pass ends before that, and is removed if a
+	// pass succeeds without it. A True from a step that has finished stays.
 	Report(conditionType string, err error) error
 
 	// RecheckAfter runs the object again d after Now even if nothing changes, to

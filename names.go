@@ -20,7 +20,7 @@ const (
 	ConditionReconciling = status.Reconciling
 	// ConditionStalled is True after a [Stall], and past a deadline.
 	ConditionStalled = status.Stalled
-	// ConditionProgress stores the current step and the clocks of waits.
+	// ConditionProgress stores the steps, the clocks of waits, and which conditions were reported.
 	ConditionProgress = status.Progress
 	// ConditionPaused is True while the object is paused.
 	ConditionPaused = status.Paused

@@ -74,9 +74,9 @@ func Retry(reason, format string, args ...any) error {
 	return outcome.New(outcome.Retry, reason, format, args...)
 }
 
-// RetryAfter passes on a server's Retry-After: err is retried no sooner than d
-// from now (at most an hour), whatever else changes. Only deletion and Belay's
-// annotations come sooner. It returns nil if err is nil.
+// RetryAfter passes on a server's Retry-After: err is retried after d (at most an
+// hour), and sooner only if the spec or something that the pass read changes.
+// It returns nil if err is nil.
 func RetryAfter(d time.Duration, err error) error {
 	if err == nil {
 		return nil

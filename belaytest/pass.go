@@ -11,9 +11,8 @@ import (
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/internal/clock"
-	"github.com/belay-k8s/belay/internal/decide"
 	"github.com/belay-k8s/belay/internal/loop"
-	"github.com/belay-k8s/belay/internal/outcome"
+	engine "github.com/belay-k8s/belay/internal/state"
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/track"
 )
@@ -66,8 +65,8 @@ func Run[T client.Object](ctx context.Context, c client.Client, obj T, f belay.F
 	result.Reads = reader.reads
 	result.Conditions, result.RecheckAfter = frame.Requests()
 
-	d := decide.Decide(decide.Input{Now: frame.Now, Outcome: outcome.Of(result.Err), Deadline: loop.DefaultDeadline})
-	result.State, result.Reason, result.Message = d.State, d.Reason, d.Message
+	result.Conditions = slices.DeleteFunc(result.Conditions, func(c metav1.Condition) bool { return c.Status == "" })
+	result.State, result.Reason, result.Message = engine.Judge(frame.Now, result.Err)
 	return result
 }
 

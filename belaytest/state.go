@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
+	engine "github.com/belay-k8s/belay/internal/state"
 	"github.com/belay-k8s/belay/internal/status"
 )
 
@@ -113,8 +114,9 @@ func (tr *Trial) snapshot() state {
 			case "metadata.resourceVersion", "metadata.generation":
 			case "status.conditions[" + status.Progress + "].message":
 				// Which waits Belay met on the way depends on timing. How far the steps have come does not.
-				record := status.ReadRecord([]metav1.Condition{{Type: status.Progress, Message: fmt.Sprint(value)}})
-				s[fact{name, path, fmt.Sprintf("finished %q, in %q", record.Finished, record.Step)}]++
+				for _, record := range engine.ReadRecords([]metav1.Condition{{Type: status.Progress, Message: fmt.Sprint(value)}}) {
+					s[fact{name, path, fmt.Sprintf("finished %q, in %q", record.Finished, record.Step)}]++
+				}
 			default:
 				if strings.HasSuffix(path, ".observedGeneration") {
 					value = map[bool]string{true: "current", false: "stale"}[value == any(obj.GetGeneration())]

@@ -50,7 +50,9 @@ type rig struct {
 
 func newRig(t testing.TB) *rig {
 	t.Helper()
-	bed := testbed.New(t, cp.Config, client.Options{Scheme: testrig.Scheme(), FieldOwner: "their-operator"})
+	config := *cp.Config
+	config.UserAgent = "their-operator" // and so its field manager
+	bed := testbed.New(t, &config, client.Options{Scheme: testrig.Scheme()})
 	r := &rig{Bed: bed, t: t, ns: cp.Namespace(t), kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
 	r.SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	r.Expect(os.WriteFile(r.kubeconfig, cp.Kubeconfig(), 0o600)).To(Succeed())

@@ -1,13 +1,11 @@
 package loop
 
 import (
-	"time"
-
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
-	"github.com/belay-k8s/belay/internal/decide"
-	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/internal/clock"
+	"github.com/belay-k8s/belay/internal/state"
 	"github.com/belay-k8s/belay/internal/track"
 )
 
@@ -65,49 +63,41 @@ func priority(cause track.Cause) int {
 	return 0
 }
 
-func trigger(causes track.Cause, seen fingerprint, coalesce time.Duration) decide.Trigger {
-	has := func(some track.Cause) bool { return causes&some != 0 }
-	return decide.Trigger{
-		Override: has(causeCreated | causeDeletion | causeAnnotation),
-		Spec:     has(causeSpec),
-		Room:     has(causeRoom),
-		// A kind without generations cannot tell a new spec from any other change.
-		Dependency: has(track.Dependency|causeWatch) || has(causeChanged) && seen.generation == 0,
-		Self:       has(causeChanged),
-		Echo:       has(track.Echo),
-		Resync:     has(causeResync),
-		Coalesce:   coalesce,
+// explain adds the causes that the object itself shows.
+func (o *object) explain(causes track.Cause, obj client.Object) track.Cause {
+	if !o.memory.Known {
+		return causes | causeCreated
 	}
-}
-
-// fingerprint is what of an object restarts its backoff.
-type fingerprint struct {
-	generation       int64
-	retry, abandon   string
-	paused, deleting bool
-}
-
-func fingerprintOf(obj client.Object) fingerprint {
-	annotations := obj.GetAnnotations()
-	return fingerprint{
-		generation: obj.GetGeneration(),
-		retry:      annotations[status.AnnotationRetry],
-		abandon:    annotations[status.AnnotationAbandon],
-		paused:     annotations[status.AnnotationPaused] == "true",
-		deleting:   obj.GetDeletionTimestamp() != nil,
+	if late := causes & (causeCreated | causeStartup); late != 0 {
+		causes ^= late // the first pass had begun when the event came
+		if !o.hasRead(obj.GetResourceVersion()) {
+			causes |= causeChanged
+		}
 	}
+	if clock.Due(o.memory.Deadline, o.all.clock.Now()) {
+		causes |= causeDeadline
+	}
+	return causes | between(o.memory.Seen, state.MarksOf(obj))
 }
 
-// causes says how now differs from f.
-func (f fingerprint) causes(now fingerprint) (causes track.Cause) {
-	if f.deleting != now.deleting {
+// between says how an object's marks have changed.
+func between(before, now state.Marks) (causes track.Cause) {
+	if before.Deleting != now.Deleting {
 		causes |= causeDeletion
 	}
-	if f.retry != now.retry || f.abandon != now.abandon || f.paused != now.paused {
+	if before.Retry != now.Retry || before.Abandon != now.Abandon || before.Paused != now.Paused {
 		causes |= causeAnnotation
 	}
-	if f.generation != now.generation {
+	if before.Generation != now.Generation {
 		causes |= causeSpec
 	}
 	return causes
+}
+
+func woken(causes track.Cause) state.Woken {
+	has := func(some track.Cause) bool { return causes&some != 0 }
+	return state.Woken{
+		Room: has(causeRoom), Dependency: has(track.Dependency | causeWatch),
+		Self: has(causeChanged), Echo: has(track.Echo), Resync: has(causeResync),
+	}
 }

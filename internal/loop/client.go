@@ -23,7 +23,7 @@ type Client struct {
 	frame *Frame
 }
 
-// Frame is what the clients of one pass share.
+// Frame is what the clients of one call of the author's code share.
 type Frame struct {
 	Now        time.Time
 	Wake       func()
@@ -46,12 +46,6 @@ func (f *Frame) Requests() ([]metav1.Condition, time.Duration) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return slices.Clone(f.reports), f.recheck
-}
-
-func (f *Frame) dropReports() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.reports = nil
 }
 
 // In returns the client turned to another cluster. One that tracks nothing, as in a unit test, stays as it is.
@@ -100,7 +94,7 @@ func (c *Client) Report(conditionType string, err error) error {
 	}
 	condition := metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: status.ReasonReconciled}
 	if result := outcome.Of(err); result.Conflict() || result.Queued() {
-		return err // neither says anything about the part
+		condition.Status = "" // neither says anything about the part
 	} else if !result.Done() {
 		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, result.Worst().Reason, status.Message(err.Error(), status.MaxMessage)
 	}

@@ -1,5 +1,5 @@
 // Package loop is the reconcile loop behind package belay: it carries out what
-// package decide says, on what package track has watched.
+// package state says, on what package track has watched.
 package loop
 
 import (
@@ -23,14 +23,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/belay-k8s/belay/internal/outcome"
+	"github.com/belay-k8s/belay/internal/state"
 	"github.com/belay-k8s/belay/internal/status"
 )
 
-// Defaults.
 const (
-	DefaultDeadline = 10 * time.Minute
-	defaultWorkers  = 16
-	defaultTimeout  = 2 * time.Minute
+	defaultWorkers = 16
+	defaultTimeout = 2 * time.Minute
 )
 
 // Func is the author's code.
@@ -87,9 +86,33 @@ type Watch struct {
 	Predicates []predicate.Predicate
 }
 
-// writes reports whether a condition type of Belay's goes on the object.
-func (c *Config[T]) writes(conditionType string) bool {
-	return !c.Foreign || slices.Contains(c.OnlyConditions, conditionType)
+// conditions returns those of Belay's own that go on the object.
+func (c *Config[T]) conditions() []string {
+	if c.Foreign {
+		return c.OnlyConditions
+	}
+	return status.Types
+}
+
+func (c *Config[T]) sequence(cleanup bool) []Step[T] {
+	if cleanup {
+		return c.Cleanup
+	}
+	return c.Steps
+}
+
+func (c *Config[T]) plan(timeout time.Duration) state.Plan {
+	planned := func(steps []Step[T]) (all []state.Step) {
+		for _, s := range steps {
+			all = append(all, state.Step{Name: s.Name, GiveUpReason: s.GiveUpReason, GiveUpInOutage: s.GiveUpInOutage})
+		}
+		return all
+	}
+	return state.Plan{
+		Owner: c.Finalizer, Former: c.FormerFinalizers, Conditions: c.conditions(),
+		Reconcile: c.Reconcile != nil, Steps: planned(c.Steps), Cleanup: planned(c.Cleanup),
+		Deadline: cmp.Or(c.Deadline, state.DefaultDeadline), Timeout: timeout, Coalesce: c.Coalesce,
+	}
 }
 
 // cleansUp reports whether obj has cleanup, and so needs the finalizer.
@@ -141,23 +164,19 @@ func (c *Config[T]) check(access *status.Access[T]) error {
 	refuse(c.Options.RateLimiter != nil || c.Options.NewQueue != nil || c.Options.Reconciler != nil,
 		"WithOptions: leave out RateLimiter, NewQueue and Reconciler, since Belay paces and runs the passes")
 
-	forgetful := !c.writes(status.Progress)
+	forgetful := !slices.Contains(c.conditions(), status.Progress)
 	const remedy = "needs a clock on the object that survives a restart: add belay.ConditionProgress to OnlyConditions"
 	refuse(forgetful && len(c.Steps) > 0, "Steps %s", remedy)
 	for _, steps := range [][]Step[T]{c.Steps, c.Cleanup} {
 		for i, step := range steps {
-			for _, reason := range []string{step.Name, cmp.Or(step.GiveUpReason, reasonStepAbandoned)} {
+			for _, reason := range []string{step.Name, cmp.Or(step.GiveUpReason, state.ReasonStepAbandoned)} {
 				err := outcome.CheckReason(reason)
 				refuse(err != nil, "step %q: %w", step.Name, err)
 			}
 			refuse(step.Run == nil, "step %q has no function", step.Name)
-			refuse(indexOf(steps, step.Name) != i, "two steps are named %q: rename one, since the name is how a step resumes", step.Name)
+			refuse(slices.ContainsFunc(steps[:i], func(s Step[T]) bool { return s.Name == step.Name }), "two steps are named %q: rename one, since the name is how a step resumes", step.Name)
 			refuse(forgetful && step.GiveUpAfter != nil, "step %q: GiveUpAfter %s", step.Name, remedy)
 		}
 	}
 	return errors.Join(mistakes...)
-}
-
-func indexOf[T client.Object](steps []Step[T], name string) int {
-	return slices.IndexFunc(steps, func(s Step[T]) bool { return s.Name == name })
 }

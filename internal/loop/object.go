@@ -8,15 +8,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/belay-k8s/belay/internal/clock"
-	"github.com/belay-k8s/belay/internal/decide"
 	"github.com/belay-k8s/belay/internal/outcome"
+	"github.com/belay-k8s/belay/internal/state"
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/track"
 )
@@ -34,58 +33,41 @@ type objects struct {
 
 	byKeyMu sync.Mutex
 	byKey   map[client.ObjectKey]*object
+	// ghosts are listed here by the key that they had.
+	ghosts map[client.ObjectKey][]*object
 }
 
 // object is what is remembered of one object.
 type object struct {
 	all     *objects
-	key     client.ObjectKey
 	watcher *track.Watcher
 
-	// These belong to the one worker that holds the key.
-	memory          decide.Memory
-	fingerprint     fingerprint
-	known, released bool
-	// stale says that the last pass ended because its copy was out of date.
-	stale bool
-	// unstored holds the conditions of Belay's that may not be written on the object.
-	unstored []metav1.Condition
-	trouble  *trouble
+	// These belong to the one turn that has entered.
+	memory state.Memory
+	// unsaved is the author's status from a write that failed.
+	unsaved *changes
+	// released says that our finalizer is off, though the cache may still show it.
+	released bool
 
-	mu        sync.Mutex
-	uid       types.UID
-	version   string // the last that a pass read
-	causes    track.Cause
-	closed    bool
-	stopAlarm func()
-	standing  standing
+	mu sync.Mutex
+	// busy says that a turn has entered, and knocked that another found it so.
+	busy, knocked, closed bool
+	causes                track.Cause
+	key                   client.ObjectKey
+	uid                   types.UID
+	version               string // the last that a pass read
+	ghost                 *ghost
+	stopAlarm             func()
+	standing              standing
 	// withdraw takes the object off the lists of the budgets that would wake it.
 	withdraw []func()
-}
-
-// trouble is remembered only while an object is not done.
-type trouble struct {
-	// last is the last attempt's outcome, and step the step that gave it.
-	last outcome.Outcome
-	step string
-	// tried says that the step has had an attempt that no budget refused.
-	tried bool
-	// cause is the last failure that was no mere timeout.
-	cause string
-	// unsaved is how far the steps have come, if that is not on the object yet. Without it a step would begin anew, with a new clock.
-	unsaved *unsaved
-}
-
-type unsaved struct {
-	record    status.Record
-	abandoned []abandonment
 }
 
 func (all *objects) start(ctx context.Context) {
 	all.clock = clock.From(ctx)
 	context.AfterFunc(ctx, func() {
 		for _, o := range all.list() {
-			all.forget(o)
+			o.close()
 		}
 	})
 }
@@ -101,13 +83,15 @@ func (all *objects) obtain(key client.ObjectKey) *object {
 	defer all.byKeyMu.Unlock()
 	o := all.byKey[key]
 	if o == nil {
-		if all.byKey == nil {
-			all.byKey = map[client.ObjectKey]*object{}
-		}
-		o = &object{all: all, key: key}
-		o.watcher = track.NewWatcher(o.wake)
+		o = all.newObject(key)
 		all.byKey[key] = o
 	}
+	return o
+}
+
+func (all *objects) newObject(key client.ObjectKey) *object {
+	o := &object{all: all, key: key}
+	o.watcher = track.NewWatcher(o.wake)
 	return o
 }
 
@@ -117,14 +101,19 @@ func (all *objects) list() []*object {
 	return slices.Collect(maps.Values(all.byKey))
 }
 
-// forget frees an object's memory. A pass that is running finishes, and leaves nothing behind.
-func (all *objects) forget(o *object) {
+// forget frees an object's memory, unless that has moved to another key. A pass that is running finishes, and leaves nothing behind.
+func (all *objects) forget(o *object, key client.ObjectKey) {
 	all.byKeyMu.Lock()
-	if all.byKey[o.key] == o {
-		delete(all.byKey, o.key)
+	if all.byKey[key] != o {
+		all.byKeyMu.Unlock()
+		return
 	}
+	delete(all.byKey, key)
+	heir := all.lay(o, key)
 	all.byKeyMu.Unlock()
-	o.close()
+	if o.close(); heir != nil {
+		heir.wake(track.Dependency)
+	}
 }
 
 func (o *object) close() {
@@ -139,14 +128,14 @@ func (o *object) close() {
 
 func (o *object) wake(cause track.Cause) { o.wakeWith(cause, priority(cause)) }
 
+// wakeWith queues the key even if the memory is closed: whoever holds it may have news of the object, or of a new one.
 func (o *object) wakeWith(cause track.Cause, priority int) {
 	o.mu.Lock()
 	o.causes |= cause
-	closed := o.closed
+	key := o.key
 	o.mu.Unlock()
-	// The key may be that of a new object, whose event came while the old one was being forgotten.
-	if (!closed || cause&(causeCreated|causeStartup) != 0) && !o.all.standby.Load() {
-		o.all.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, reconcile.Request{NamespacedName: o.key})
+	if !o.all.standby.Load() {
+		o.all.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, reconcile.Request{NamespacedName: key})
 	}
 }
 
@@ -156,6 +145,28 @@ func (o *object) takeCauses() track.Cause {
 	causes := o.causes
 	o.causes = 0
 	return causes
+}
+
+// enter starts a turn, unless one is still under way or the object has moved to another key.
+func (o *object) enter(key client.ObjectKey) (causes track.Cause, g *ghost, ok bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.busy || o.key != key {
+		o.knocked = o.busy
+		return 0, nil, false
+	}
+	causes, o.causes, o.busy = o.causes, 0, true
+	return causes, o.ghost, true
+}
+
+func (o *object) leave() {
+	o.mu.Lock()
+	knocked := o.knocked
+	o.busy, o.knocked = false, false
+	o.mu.Unlock()
+	if knocked {
+		o.wakeWith(0, 0)
+	}
 }
 
 // rest keeps the causes that were not acted on, and sets the alarm.
@@ -210,27 +221,15 @@ func (o *object) hasRead(version string) bool {
 }
 
 // stand counts the object under a state and a reason.
-func (o *object) stand(state status.State, reason string) {
+func (o *object) stand(state status.State, reason string, held bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.closed {
-		o.all.metrics.move(&o.standing, state, reason, o.fingerprint.deleting, o.all.clock.Now())
+		o.all.metrics.move(&o.standing, state, reason, held, o.all.clock.Now())
 	}
 }
 
-// remember keeps what later passes need of an outcome, and queues up at the budgets that refused it.
-func (o *object) remember(result outcome.Outcome, step, cause string) {
-	o.queueUp(result)
-	tried := !result.Refused() || o.trouble != nil && o.trouble.tried && o.trouble.step == step
-	if o.trouble = nil; result.Done() {
-		return
-	}
-	o.trouble = &trouble{step: step, tried: tried, cause: cause}
-	if !o.memory.Hold.IsZero() {
-		o.trouble.last = result
-	}
-}
-
+// queueUp joins the queues of the budgets that refused the pass, and leaves those of the pass before.
 func (o *object) queueUp(result outcome.Outcome) {
 	var withdraw []func()
 	for _, part := range result.Parts {

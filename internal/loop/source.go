@@ -3,10 +3,8 @@ package loop
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/go-logr/logr"
@@ -19,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/belay-k8s/belay/internal/state"
 	"github.com/belay-k8s/belay/internal/track"
 )
 
@@ -116,14 +115,11 @@ func (l *loop[T]) watchChanged(i int, err error) {
 	}
 }
 
-// unwatched returns why some of what a pass depends on is not watched.
-func (l *loop[T]) unwatched(o *object) error {
+// blockedWatches returns why some standing watches deliver nothing.
+func (l *loop[T]) blockedWatches() []error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	all := append(o.watcher.Unwatched(), l.blocked...)
-	all = slices.DeleteFunc(all, func(err error) bool { return err == nil })
-	slices.SortFunc(all, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
-	return errors.Join(slices.CompactFunc(all, func(a, b error) bool { return a.Error() == b.Error() })...)
+	return slices.DeleteFunc(slices.Clone(l.blocked), func(err error) bool { return err == nil })
 }
 
 func (l *loop[T]) onOwnKind(ctx context.Context, e *track.Event) {
@@ -135,9 +131,15 @@ func (l *loop[T]) onOwnKind(ctx context.Context, e *track.Event) {
 		obj = NewObject[T]()
 		track.CopyInto(obj, e.After)
 	}
+	if o != nil && e.Before != nil && e.Before.GetUID() != obj.GetUID() && o.is(e.Before.GetUID()) { // after a broken watch
+		l.forget(o, key)
+		o = nil
+	}
 	switch {
-	case e.Gone && o != nil && (o.is(obj.GetUID()) || l.standby.Load()):
-		l.forget(o)
+	case l.skippedCleanup(e):
+		l.haunt(obj)
+	case e.Gone && o != nil && o.claim(obj.GetUID()):
+		l.forget(o, key)
 	case e.Gone, !l.matters(e):
 	case o != nil && e.Resync():
 		o.wake(causeResync)
@@ -169,7 +171,7 @@ func (l *loop[T]) matters(e *track.Event) bool {
 	if e.Before == nil {
 		return e.After.GetDeletionTimestamp() != nil
 	}
-	return fingerprintOf(e.Before).causes(fingerprintOf(e.After))&(causeDeletion|causeAnnotation) != 0
+	return between(state.MarksOf(e.Before), state.MarksOf(e.After))&(causeDeletion|causeAnnotation) != 0
 }
 
 func (l *loop[T]) onOwned(e *track.Event) {

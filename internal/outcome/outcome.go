@@ -12,6 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
@@ -29,6 +30,7 @@ const (
 // Reasons that Belay gives where the author gave none.
 const (
 	ReasonError         = "Error"
+	ReasonFieldConflict = "FieldConflict"
 	ReasonForbidden     = "Forbidden"
 	ReasonMissingCRD    = "MissingCRD"
 	ReasonThrottled     = "Throttled"
@@ -119,7 +121,7 @@ func appendParts(parts []Part, err error) []Part {
 		var branches []error
 		switch node := node.(type) { //nolint:errorlint // This is the walk that errors.As would do, one node at a time.
 		case *Part:
-			return append(parts, *node)
+			return node.appendTo(parts)
 		case interface{ Unwrap() []error }:
 			branches = node.Unwrap()
 		case utilerrors.Aggregate:
@@ -143,9 +145,33 @@ func appendParts(parts []Part, err error) []Part {
 	return append(parts, plain(err))
 }
 
+// appendTo adds the part. It decides the kind and the reason of all that it wraps, but
+// what a server or a budget has said about when to call again is a fact, and stays.
+func (p *Part) appendTo(parts []Part) []Part {
+	if !p.At.IsZero() { // a budget has weighed what is inside
+		return append(parts, *p)
+	}
+	paced := func(inner Part) bool { return inner.Hold > 0 || inner.Refused || !inner.At.IsZero() }
+	inside := Of(p.Err).Parts
+	if !slices.ContainsFunc(inside, paced) {
+		return append(parts, *p)
+	}
+	for _, inner := range inside {
+		part := *p
+		part.Hold, part.At, part.Refused, part.Outage, part.Notify = max(p.Hold, inner.Hold), inner.At, inner.Refused, inner.Outage, inner.Notify
+		if p.Kind == Retry && inner.Kind == Wait && inner.Refused { // a turn in a queue is no failure
+			part = inner
+		}
+		parts = append(parts, part)
+	}
+	return parts
+}
+
 func plain(err error) Part {
 	part := Part{Kind: Retry, Reason: ReasonError, Err: err, Conflict: apierrors.IsConflict(err)}
 	switch {
+	case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict): // no lost race: trying again meets the same owner
+		part.Reason, part.Conflict = ReasonFieldConflict, false
 	case apierrors.IsForbidden(err):
 		part.Reason = ReasonForbidden
 	case meta.IsNoMatchError(err):
@@ -198,7 +224,7 @@ func (o Outcome) Worst() Part {
 
 type forcedKey struct{}
 
-// Force marks the context of a pass that a person asked for, so that a budget ends an item's cool-down.
+// Force marks the context of a pass for a new spec, a deletion or a person's retry, so that a budget gives an item a try during its cool-down.
 func Force(ctx context.Context) context.Context { return context.WithValue(ctx, forcedKey{}, true) }
 
 // Forced reports whether ctx is marked.

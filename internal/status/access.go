@@ -114,10 +114,10 @@ func (a *Access[T]) SetObservedGeneration(obj T, generation int64) {
 	}
 }
 
-// Copy gives dst the status of src.
-func (a *Access[T]) Copy(dst, src T) {
+// Move gives dst the status of src, which must not be used afterwards.
+func (a *Access[T]) Move(dst, src T) {
 	if a.status != nil {
-		reach(dst, a.status).Set(reach(Clone(src), a.status))
+		reach(dst, a.status).Set(reach(src, a.status))
 	}
 }
 
@@ -131,7 +131,7 @@ func Clone[T client.Object](obj T) T { return obj.DeepCopyObject().(T) } //nolin
 // leaves out. But a zero that is not omitted looks unchanged even where the
 // server has no value at all, so whole sends those too.
 func (a *Access[T]) Patch(base, obj T, whole bool) ([]byte, error) {
-	if a.same(base, obj) {
+	if a.Same(base, obj) {
 		return nil, nil
 	}
 	trees, err := a.trees(base, obj)
@@ -149,7 +149,7 @@ func (a *Access[T]) Patch(base, obj T, whole bool) ([]byte, error) {
 
 // Rebase makes in onto's status the changes that lead from base to ours.
 func (a *Access[T]) Rebase(base, ours, onto T) error {
-	if a.same(base, ours) {
+	if a.Same(base, ours) {
 		return nil
 	}
 	trees, err := a.trees(base, ours, onto)
@@ -165,8 +165,8 @@ func (a *Access[T]) Rebase(base, ours, onto T) error {
 	return json.Unmarshal(data, field.Addr().Interface())
 }
 
-// same spares the encoding of a status that plainly has not changed.
-func (a *Access[T]) same(x, y T) bool {
+// Same reports, with no encoding, whether two objects plainly have the same status.
+func (a *Access[T]) Same(x, y T) bool {
 	return a.status == nil || reflect.DeepEqual(reach(x, a.status).Addr().Interface(), reach(y, a.status).Addr().Interface())
 }
 

@@ -3,15 +3,11 @@
 package status
 
 import (
-	"fmt"
-	"regexp"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/duration"
 )
 
 // Annotations, documented in package belay.
@@ -54,14 +50,7 @@ const (
 // Troubled reports whether something has gone wrong. An ordinary wait is no trouble.
 func (s State) Troubled() bool { return s == StateRetrying || s == StateOverdue || s == StateStalled }
 
-const overduePrefix = "overdue after "
-
-// OverdueMessage is the message of an object that has been blocked past its deadline.
-func OverdueMessage(deadline time.Duration, cause string) string {
-	return overduePrefix + duration.HumanDuration(deadline) + ": " + cause
-}
-
-// StateOf reads the outcome of the last pass back from conditions. It ignores a pause.
+// StateOf reads the outcome of the last pass back from conditions, for tools that show it. It ignores a pause.
 func StateOf(conditions []metav1.Condition) State {
 	if c := meta.FindStatusCondition(conditions, Stalled); c != nil && c.Status == metav1.ConditionTrue {
 		if strings.HasPrefix(c.Message, overduePrefix) {
@@ -81,52 +70,6 @@ func StateOf(conditions []metav1.Condition) State {
 	return ""
 }
 
-// Limits of the API, in bytes.
-const (
-	MaxMessage   = 32 * 1024
-	MaxEventNote = 1024
-)
-
-const (
-	ellipsis = "..."
-	minShare = 200
-)
-
-// Message makes one line of at most limit bytes from an error's text. The lines
-// of a join share the room, so that one long part does not push out the others.
-func Message(text string, limit int) string {
-	lines := strings.FieldsFunc(strings.ToValidUTF8(text, "\uFFFD"), func(r rune) bool { return r == '\n' || r == '\r' })
-	const separator = "; "
-	if joined := strings.Join(lines, separator); len(joined) <= limit {
-		return joined
-	}
-	share := max(limit/len(lines)-len(separator), minShare)
-	for i := range lines {
-		lines[i] = Cut(lines[i], share)
-	}
-	return Cut(strings.Join(lines, separator), limit)
-}
-
-// Few joins the first n texts, and counts the rest, as in "a, b and 3 more".
-func Few(texts []string, n int, separator string) string {
-	if len(texts) <= n {
-		return strings.Join(texts, separator)
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(texts[:n], separator), len(texts)-n)
-}
-
-// Cut shortens text to at most limit bytes, between runes.
-func Cut(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	end := limit - len(ellipsis)
-	for end > 0 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + ellipsis
-}
-
 // Stamp sets a condition's time: now if its status has flipped, or else the stored one.
 func Stamp(c *metav1.Condition, stored []metav1.Condition, now time.Time) {
 	if old := meta.FindStatusCondition(stored, c.Type); old != nil && old.Status == c.Status {
@@ -136,19 +79,5 @@ func Stamp(c *metav1.Condition, stored []metav1.Condition, now time.Time) {
 	}
 }
 
-// WithNextTry adds to a message when the next attempt is.
-func WithNextTry(message string, at time.Time) string {
-	return message + " (next try at " + at.UTC().Format(time.RFC3339) + ")"
-}
-
-var nextTry = regexp.MustCompile(` \(next try at (\S+)\)`)
-
-// CutNextTry undoes WithNextTry, wherever in a longer message that is.
-func CutNextTry(message string) (rest string, at time.Time) {
-	m := nextTry.FindStringSubmatch(message)
-	if m == nil {
-		return message, at
-	}
-	at, _ = time.Parse(time.RFC3339, m[1])
-	return strings.Replace(message, m[0], "", 1), at
-}
+// RoundUp rounds to the whole seconds that are stored, so that no deadline comes early.
+func RoundUp(t time.Time) time.Time { return t.Add(time.Second - 1).Truncate(time.Second).UTC() }

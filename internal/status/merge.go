@@ -1,6 +1,7 @@
 package status
 
 import (
+	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
@@ -30,8 +31,7 @@ func diff(from, to tree, whole bool) tree {
 	return patch
 }
 
-// merge is a three-way merge in which ours wins where both changed. Conditions
-// merge by type; any other list is one value.
+// merge is a three-way merge in which ours wins where both changed. Lists merge by their items.
 func merge(base, ours, theirs tree) tree {
 	merged := tree{}
 	maps.Copy(merged, theirs)
@@ -39,9 +39,12 @@ func merge(base, ours, theirs tree) tree {
 		was, _ := base[key].(tree)
 		is, isTree := ours[key].(tree)
 		other, otherTree := theirs[key].(tree)
+		items, isList := ours[key].([]any)
+		others, _ := theirs[key].([]any)
+		before, wasList := base[key].([]any)
 		switch {
-		case key == "conditions":
-			value = mergeConditions(base[key], ours[key], theirs[key])
+		case (isList || wasList && value == nil) && !reflect.DeepEqual(base[key], theirs[key]):
+			value = mergeLists(before, items, others)
 		case otherTree && (isTree || value == nil):
 			if value = merge(was, is, other); !isTree && len(value.(tree)) == 0 { //nolint:forcetypeassert // Just assigned.
 				value = nil
@@ -56,34 +59,56 @@ func merge(base, ours, theirs tree) tree {
 	return merged
 }
 
-func mergeConditions(base, ours, theirs any) any {
-	list := func(v any) []any {
-		items, _ := v.([]any)
-		return items
-	}
-	typeOf := func(condition any) string {
-		fields, _ := condition.(tree)
-		name, _ := fields["type"].(string)
-		return name
-	}
-	indexIn := func(items []any, like any) int {
-		return slices.IndexFunc(items, func(c any) bool { return typeOf(c) == typeOf(like) })
-	}
-	if ours != nil && list(ours) == nil || slices.ContainsFunc(list(ours), func(c any) bool { return typeOf(c) == "" }) {
-		return ours // something else of that name
-	}
+// itemKeys are the fields by which API lists usually tell their items apart.
+var itemKeys = []string{"type", "name", "uid", "id", "key"}
 
-	merged := slices.DeleteFunc(slices.Clone(list(theirs)), func(c any) bool {
-		return indexIn(list(base), c) >= 0 && indexIn(list(ours), c) < 0
-	})
-	for _, c := range list(ours) {
-		if i := indexIn(list(base), c); i >= 0 && reflect.DeepEqual(list(base)[i], c) {
-			continue
+// identity returns what tells the items of these lists apart: the first of the usual
+// fields that does so within each list, or else an item's whole value.
+func identity(lists ...[]any) func(item any) string {
+	encode := func(v any) string {
+		data, _ := json.Marshal(v) //nolint:errchkjson // It was decoded from JSON.
+		return string(data)
+	}
+	for _, key := range itemKeys {
+		id := func(item any) string {
+			fields, _ := item.(tree)
+			return encode(fields[key])
 		}
-		if i := indexIn(merged, c); i >= 0 {
-			merged[i] = c
-		} else {
-			merged = append(merged, c)
+		if !slices.ContainsFunc(lists, func(list []any) bool {
+			found := byIdentity(list, id)
+			return len(found) < len(list) || found[encode(nil)] != nil
+		}) {
+			return id
+		}
+	}
+	return encode
+}
+
+func byIdentity(list []any, id func(any) string) map[string]any {
+	found := make(map[string]any, len(list))
+	for _, item := range list {
+		found[id(item)] = item
+	}
+	return found
+}
+
+// mergeLists makes in theirs the additions, changes and removals that lead from base to ours.
+func mergeLists(base, ours, theirs []any) any {
+	id := identity(base, ours, theirs)
+	was, is, other := byIdentity(base, id), byIdentity(ours, id), byIdentity(theirs, id)
+	var merged []any
+	for _, item := range theirs {
+		before, inBase := was[id(item)]
+		switch now, kept := is[id(item)]; {
+		case kept && !reflect.DeepEqual(before, now):
+			merged = append(merged, now)
+		case kept || !inBase:
+			merged = append(merged, item)
+		}
+	}
+	for _, item := range ours {
+		if _, there := other[id(item)]; !there && !reflect.DeepEqual(was[id(item)], item) {
+			merged = append(merged, item)
 		}
 	}
 	if len(merged) == 0 {

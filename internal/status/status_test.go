@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf8"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -18,20 +17,6 @@ import (
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/test/testrig"
 )
-
-// The format is stored on users' objects, so this text must always parse.
-func TestTheProgressFormatIsFixed(t *testing.T) {
-	at := time.Date(2027, 1, 2, 3, 4, 5, 0, time.UTC)
-	record := status.Record{
-		Cleanup: true, Finished: "Draining", Step: "DeletingNode", StepSince: at, Generation: 3, Deadline: at,
-		Waits: []status.Wait{{Key: "secrets/prod/a since b", Since: at}},
-	}
-	const text = "cleanup; finished Draining; step DeletingNode since 2027-01-02T03:04:05Z; " +
-		"waiting for secrets/prod/a since b since 2027-01-02T03:04:05Z; deadline 2027-01-02T03:04:05Z; generation 3"
-	g := NewWithT(t)
-	g.Expect(record.Condition(at).Message).To(Equal(text))
-	g.Expect(status.ReadRecord([]metav1.Condition{{Type: "Progress", Message: text + "; a field from the future; step damaged"}})).To(Equal(record))
-}
 
 func TestSIZEMessagesFit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

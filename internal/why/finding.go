@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
+	"github.com/belay-k8s/belay/internal/state"
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/inuse"
 )
@@ -184,10 +185,10 @@ func firstFalse(conditions []metav1.Condition) *metav1.Condition {
 }
 
 func (f *Finding) readClocks(conditions []metav1.Condition, now time.Time) {
-	record := status.ReadRecord(conditions)
+	record := state.Lead(state.ReadRecords(conditions))
 	progress := meta.FindStatusCondition(conditions, status.Progress)
 	f.Step, f.Deadline = Printable(record.Step), record.Deadline
-	f.byBelay = progress != nil && (record.Step != "" || record.Finished != "" || progress.Reason == status.Reconciling || progress.Reason == status.Stalled)
+	f.byBelay = progress != nil && (record.Owner != "" || record.Step != "" || len(record.Finished) > 0 || progress.Reason == status.Reconciling || progress.Reason == status.Stalled)
 	if f.byBelay && f.State != Stalled {
 		f.Since = progress.LastTransitionTime.Time
 	}

@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/belay-k8s/belay"
@@ -185,20 +187,47 @@ func TestG5AChurningDependencyIsDeferredNeverDropped(t *testing.T) {
 
 func TestG5RetryAfterIsObeyedAndADeadlineStillMet(t *testing.T) {
 	r := newRig(t)
-	input := r.account("input")
-	r.reconcile(func(ctx context.Context, c belay.Client, _ *Widget) error {
-		return errors.Join(c.Get(ctx, r.key("input"), &corev1.ServiceAccount{}), errors.New("soon"), belay.RetryAfter(20*time.Minute, errors.New("429")))
-	})
+	r.reconcile(returning(errors.Join(errors.New("soon"), belay.RetryAfter(20*time.Minute, errors.New("429")))).run)
 	w := r.widget("w")
 	r.await(w, belaytest.Retrying, "Error")
-	r.touch(input)
+	r.touch(w)
 	r.clock.Advance(10*time.Minute + time.Second)
 	r.Expect(r.await(w, belaytest.Overdue, "Error")).To(Equal("overdue after 10m: soon; 429"))
-	r.editSpec(w)
 	r.clock.Advance(9 * time.Minute)
 	r.awaitPasses(1)
 	r.clock.Advance(3 * time.Minute)
 	r.awaitPasses(2)
 	r.annotate(w, belay.AnnotationRetry, "a person knows better")
 	r.awaitPasses(3)
+}
+
+func TestG5OnePartsRetryAfterFreezesNeitherEditsNorRepairs(t *testing.T) {
+	r := newRig(t)
+	child := &corev1.ServiceAccount{ObjectMeta: r.meta("child")}
+	r.reconcile(func(ctx context.Context, c belay.Client, _ *Widget) error {
+		return errors.Join(client.IgnoreAlreadyExists(c.Create(ctx, child.DeepCopy())), belay.RetryAfter(time.Hour, errors.New("429")))
+	})
+	w := r.widget("w")
+	r.await(w, belaytest.Retrying, "Throttled")
+	r.delete(child.DeepCopy())
+	r.Eventually(func() error { return r.api.Get(r.ctx, r.key("child"), child.DeepCopy()) }).Should(Succeed())
+	r.editSpec(w)
+	r.await(w, belaytest.Retrying, "Throttled")
+}
+
+func TestG5AReasonOfYourOwnKeepsTheRetryAfterInside(t *testing.T) {
+	r := newRig(t)
+	r.reconcile(returning(belay.Retry("CloudBusy", "creating: %w", belay.RetryAfter(time.Minute, errors.New("429")))).run)
+	r.await(r.widget("w"), belaytest.Retrying, "CloudBusy")
+	r.Expect(r.nextAlarm()).To(BeNumerically(">=", time.Minute))
+}
+
+func TestG1AnOwnershipConflictIsReportedAtOnce(t *testing.T) {
+	r := newRig(t)
+	apply := func(ctx context.Context, c client.Client, who string) error {
+		return c.Apply(ctx, corev1ac.ConfigMap("shared", r.ns).WithData(map[string]string{"k": who}), client.FieldOwner(who))
+	}
+	r.Expect(apply(r.ctx, r.api, "someone")).To(Succeed())
+	r.reconcile(func(ctx context.Context, c belay.Client, _ *Widget) error { return apply(ctx, c, "us") })
+	r.Expect(r.await(r.widget("w"), belaytest.Retrying, "FieldConflict")).To(And(ContainSubstring("someone"), ContainSubstring(".data.k")))
 }

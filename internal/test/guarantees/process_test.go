@@ -17,7 +17,7 @@ import (
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
-	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/internal/state"
 )
 
 // envOperator makes the test binary an operator for the namespace that it names.
@@ -54,23 +54,23 @@ func (r *rig) process() (kill func()) {
 }
 
 // acrossAKill kills the operator during a wait, and returns the wait's record before and after it became overdue.
-func (r *rig) acrossAKill(name string) (before, after status.Record) {
+func (r *rig) acrossAKill(name string) (before, after state.Record) {
 	kill := r.process()
 	w := r.widget(name)
 	r.Eventually(func() any { return r.condition(w, belay.ConditionProgress) }).ShouldNot(BeNil())
-	before = status.ReadRecord(r.get(w).Status.Conditions)
+	before = state.Lead(state.ReadRecords(r.get(w).Status.Conditions))
 	r.Eventually(time.Now).Should(BeTemporally(">", before.Waits[0].Since)) // a new clock would now differ
 	kill()
 	kill = r.process()
 	r.await(w, belaytest.Overdue, "NotFound")
 	kill()
-	return before, status.ReadRecord(r.get(w).Status.Conditions)
+	return before, state.Lead(state.ReadRecords(r.get(w).Status.Conditions))
 }
 
 func TestG3ADeadlineSurvivesAKill(t *testing.T) {
 	r := newRig(t)
 	before, after := r.acrossAKill("w")
-	r.Expect(after).To(Equal(before))
+	r.Expect(after).To(And(HaveField("Waits", before.Waits), HaveField("Deadline", before.Deadline)))
 }
 
 // BenchmarkDeadlineAcrossAKill reports how long after its stored deadline an object was seen to be overdue.

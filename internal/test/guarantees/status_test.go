@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay"
@@ -338,4 +339,112 @@ func TestNOWAKEAStallMisjudgedAsPermanentRecovers(t *testing.T) {
 	s.set(nil)
 	r.run(time.Hour)
 	r.awaitReady(w)
+}
+
+func TestSTATUSAFailedWriteLosesNothing(t *testing.T) {
+	t.Parallel()
+	for name, failure := range map[string]*apierrors.StatusError{
+		"500": apierrors.NewInternalError(errors.New("etcd is away")), "429": apierrors.NewTooManyRequests("later", 0), "timeout": apierrors.NewTimeoutError("slow", 0),
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			var failed atomic.Bool
+			r.tap.Intercept(func(call apicall.Call, send func() (*http.Response, error)) (*http.Response, error) {
+				if call.Subresource == "status" && !failed.Swap(true) {
+					return apicall.Refuse(failure), nil
+				}
+				return send()
+			})
+			var made atomic.Int64
+			r.reconcile(func(_ context.Context, _ belay.Client, w *Widget) error {
+				if w.Status.ID == "" {
+					w.Status.ID = fmt.Sprint("remote-", made.Add(1))
+				}
+				return nil
+			})
+			w := r.widget("w")
+			r.ticking(r.isReady(w))
+			r.Expect(r.get(w).Status.ID).To(Equal("remote-1"))
+		})
+	}
+}
+
+func TestSTATUSAConflictLosesNoEntryOfAList(t *testing.T) {
+	r := newRig(t)
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: r.ns}}
+	r.create(node)
+	r.manager(func(mgr ctrl.Manager) error {
+		return belay.For[*corev1.Node](mgr, r.name).Only(func(n *corev1.Node) bool { return n.Name == r.ns }).OnlyConditions().
+			Reconcile(func(_ context.Context, _ belay.Client, n *corev1.Node) error {
+				if len(n.Status.VolumesAttached) == 0 {
+					r.Expect(r.api.Status().Patch(r.ctx, n.DeepCopy(), mergePatch(`{"status":{"volumesAttached":[{"name":"theirs","devicePath":"a"}]}}`))).To(Succeed())
+					n.Status.VolumesAttached = []corev1.AttachedVolume{{Name: "ours", DevicePath: "b"}}
+				}
+				return nil
+			}).Complete()
+	})
+	r.Eventually(func() []corev1.AttachedVolume {
+		r.Expect(r.api.Get(r.ctx, client.ObjectKeyFromObject(node), node)).To(Succeed())
+		return node.Status.VolumesAttached
+	}).Should(ContainElement(HaveField("DevicePath", "b")))
+	r.Expect(node.Status.VolumesAttached).To(HaveLen(2))
+}
+
+func TestG6AReportedConditionIsTrueOnlyWhileItIsChecked(t *testing.T) {
+	r := newRig(t)
+	early, part := returning(nil), returning(nil)
+	reconcile := func(ctx context.Context, c belay.Client, w *Widget) error {
+		if err := early.run(ctx, c, w); err != nil || w.Spec["drop"] != "" {
+			return err
+		}
+		return c.Report("CacheReady", part.run(ctx, c, w))
+	}
+	stop := r.reconcile(reconcile)
+	w := r.widget("w")
+	r.awaitReady(w)
+
+	early.set(errors.New("boom"))
+	r.editSpec(w)
+	r.await(w, belaytest.Retrying, "Error")
+	r.Expect(r.condition(w, "CacheReady")).To(HaveField("Status", metav1.ConditionUnknown))
+
+	early.set(nil)
+	for _, last := range []error{nil, belay.Stall("Full", "no room")} {
+		part.set(last)
+		r.patch(w, `{"spec":{"drop":null,"edit":%q}}`, fmt.Sprint(last))
+		r.Eventually(func() any { return r.condition(w, "CacheReady") }).Should(HaveField("Status", map[bool]metav1.ConditionStatus{true: "True", false: "False"}[last == nil]))
+		stop()
+		r.patch(w, `{"spec":{"drop":"yes"}}`)
+		stop = r.reconcile(reconcile)
+		r.awaitReady(w)
+		r.Expect(r.get(w).Status.Conditions).To(HaveLen(1))
+	}
+}
+
+func TestG6WhatAFinishedStepReportedStays(t *testing.T) {
+	r := newRig(t)
+	r.start(func(b *builder) {
+		b.Steps(belay.Step("Draining", func(_ context.Context, c belay.Client, _ *Widget) error { return c.Report("Drained", nil) }))
+	})
+	w := r.widget("w")
+	r.awaitReady(w)
+	r.editSpec(w)
+	r.awaitReady(w)
+	r.Expect(r.condition(w, "Drained")).To(HaveField("Status", metav1.ConditionTrue))
+}
+
+func TestG6AskingAboutAnOptionalKindIsNoTrouble(t *testing.T) {
+	r := newRig(t)
+	r.reconcile(func(ctx context.Context, c belay.Client, _ *Widget) error {
+		monitor := &unstructured.Unstructured{}
+		monitor.SetAPIVersion("monitoring.example.com/v1")
+		monitor.SetKind("Monitor")
+		if err := c.Get(ctx, r.key("m"), monitor); !meta.IsNoMatchError(err) {
+			return fmt.Errorf("the kind should be missing: %w", err)
+		}
+		return nil
+	})
+	w := r.widget("w")
+	r.awaitReady(w)
+	r.Expect(r.get(w).Status.Conditions).To(HaveLen(1))
 }

@@ -223,7 +223,7 @@ func TestG8ATimeoutKeepsTheLastRealError(t *testing.T) {
 
 func TestG8ARefusalIsNoAttempt(t *testing.T) {
 	r := newRig(t)
-	s := returning(&outcome.Part{Kind: outcome.Retry, Reason: "Throttled", Err: errors.New("no room"), Refused: true})
+	s := returning(belay.Retry("Throttled", "dropping: %w", &outcome.Part{Kind: outcome.Retry, Reason: "Refused", Err: errors.New("no room"), Refused: true}))
 	w, _ := r.deleting(belay.Step("Dropping", s.run).GiveUpAfter(time.Second))
 	r.run(time.Minute)
 	r.await(w, belaytest.Retrying, "Throttled")
@@ -385,7 +385,7 @@ func TestG8AStepKeepsItsClockAndBackoffWhileTheyCannotBeStored(t *testing.T) {
 	}
 }
 
-func TestG8AStepWhoseStatusWasLostRunsAgain(t *testing.T) {
+func TestG8AStepWhoseStatusCouldNotBeWrittenDoesNotRunAgain(t *testing.T) {
 	r := newRig(t)
 	r.tap.Intercept(func(call apicall.Call, send func() (*http.Response, error)) (*http.Response, error) {
 		if call.Subresource == "status" {
@@ -401,11 +401,11 @@ func TestG8AStepWhoseStatusWasLostRunsAgain(t *testing.T) {
 	})
 	w := r.widget("w")
 	r.run(time.Minute)
-	r.Expect(r.passes.Load()).To(BeNumerically("<", 10))
 	r.nextAlarm()
 	r.tap.Intercept(nil)
 	r.clock.Advance(2 * time.Minute)
 	r.awaitReady(w)
+	r.Expect(r.passes.Load()).To(BeEquivalentTo(1))
 	r.Expect(r.get(w).Status.ID).To(Equal("made"))
 }
 
@@ -463,4 +463,17 @@ func TestG7TheFinalizerFollowsCleanupIf(t *testing.T) {
 	r.await(w, belaytest.Retrying, "Dropping")
 	r.patch(w, `{"spec":{"policy":"Keep"}}`)
 	r.awaitGone(w)
+}
+
+func TestG8AStepThatAnUpgradeInsertsRunsToo(t *testing.T) {
+	r := newRig(t)
+	first, inserted, last := returning(nil), returning(nil), returning(nil)
+	stop := r.start(func(b *builder) { b.Steps(belay.Step("First", first.run), belay.Step("Last", last.run)) })
+	r.awaitReady(r.widget("w"))
+	stop()
+	r.start(func(b *builder) {
+		b.Steps(belay.Step("First", first.run), belay.Step("Inserted", inserted.run), belay.Step("Last", last.run))
+	})
+	r.awaitCount(&inserted.calls, 1)
+	r.Expect(first.calls.Load() + last.calls.Load()).To(BeEquivalentTo(2))
 }

@@ -194,3 +194,20 @@ func TestPauseIfFollowsWhatItReads(t *testing.T) {
 	r.delete(hold)
 	r.awaitReady(w)
 }
+
+func TestG3AStoredClockInTheFutureStartsNow(t *testing.T) {
+	r := newRig(t)
+	right := r.clock
+	r.options.BaseContext = func() context.Context {
+		wrong := belaytest.NewClock().Freeze()
+		wrong.Advance(1000 * time.Hour)
+		return wrong.Context()
+	}
+	stop := r.reconcile(needs("login"))
+	w := r.widget("w")
+	r.await(w, belaytest.Waiting, "NotFound")
+	stop()
+	r.options.BaseContext = right.Context
+	r.reconcile(needs("login"))
+	r.Expect(r.nextAlarm()).To(BeNumerically("<=", 10*time.Minute+time.Second))
+}

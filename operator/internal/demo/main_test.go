@@ -31,7 +31,7 @@ func TestDemoPlaysAndStaysUntilInterrupted(t *testing.T) {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		build = append(build, "-race") // the build cache is warm for that
 	}
-	out, err := exec.CommandContext(t.Context(), "go", append(build, "../../cmd/belay-operator", "../../cmd/kubectl-belay")...).CombinedOutput()
+	out, err := exec.CommandContext(t.Context(), "go", append(build, "../../cmd/belay-operator", "github.com/belay-k8s/belay/cmd/kubectl-belay")...).CombinedOutput()
 	g.Expect(err).NotTo(HaveOccurred(), "%s", out)
 
 	ctx, interrupt := context.WithCancel(t.Context())

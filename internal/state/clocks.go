@@ -1,4 +1,4 @@
-package decide
+package state
 
 import (
 	"cmp"
@@ -19,30 +19,30 @@ const (
 
 // clocks is how an outcome stands against time.
 type clocks struct {
-	record status.Record
+	record Record
 	// since is the start of the oldest part, and next the first deadline still to come.
 	since, next time.Time
 	// overdue is the part whose deadline passed first.
 	overdue *outcome.Part
 }
 
-func runClocks(in Input, was status.State) clocks {
-	c := clocks{record: in.Record}
-	if in.InStep || c.record.Generation != in.Generation {
+func (s *State) runClocks(limit time.Duration) clocks {
+	c, now, inStep := clocks{record: s.record}, s.at.Now, s.step != nil
+	if inStep || c.record.Generation != s.Seen.Generation {
 		c.record.Waits = nil
 	}
-	c.record.Generation, c.record.Deadline = in.Generation, time.Time{}
-	if !in.InStep {
-		c.record.Waits = advance(c.record.Waits, keysOf(in.Outcome), in, was)
+	c.record.Generation, c.record.Deadline = s.Seen.Generation, time.Time{}
+	if !inStep {
+		c.record.Waits = advance(c.record, keysOf(s.outcome), now, limit)
 	}
 
-	for _, part := range in.Outcome.Parts {
+	for _, part := range s.outcome.Parts {
 		if part.Kind == outcome.Stall {
 			continue
 		}
 		start := part.Since
-		if start.IsZero() && in.InStep {
-			start = in.Record.StepSince
+		if start.IsZero() && inStep {
+			start = s.record.StepSince
 		} else if start.IsZero() {
 			start = startOf(c.record.Waits, keyOf(part))
 		}
@@ -50,8 +50,8 @@ func runClocks(in Input, was status.State) clocks {
 		if part.Deadline == outcome.Never {
 			continue
 		}
-		deadline := start.Add(cmp.Or(part.Deadline, in.Deadline))
-		if !clock.Due(deadline, in.Now) {
+		deadline := start.Add(cmp.Or(part.Deadline, limit))
+		if !clock.Due(deadline, now) {
 			c.next = clock.Earliest(c.next, deadline)
 		} else if c.overdue == nil || deadline.Before(c.record.Deadline) {
 			c.overdue = &part
@@ -65,7 +65,7 @@ func keyOf(part outcome.Part) string {
 	if part.Kind == outcome.Retry {
 		return errorKey
 	}
-	return status.Key(part.Key)
+	return storable(part.Key)
 }
 
 // keysOf returns the keys of the parts that need a stored clock.
@@ -81,7 +81,7 @@ func keysOf(o outcome.Outcome) []string {
 }
 
 // startOf returns a key's start. One for which there was no room shares the latest.
-func startOf(waits []status.Wait, key string) time.Time {
+func startOf(waits []Wait, key string) time.Time {
 	var latest time.Time
 	for _, w := range waits {
 		if w.Key == key {
@@ -97,15 +97,15 @@ func startOf(waits []status.Wait, key string) time.Time {
 // A key not seen before is progress, and starts now. Earlier keys are
 // remembered: coming back to one shows that the later ones were no progress after
 // all, so they take its start. An error is never progress.
-func advance(old []status.Wait, keys []string, in Input, was status.State) []status.Wait {
+func advance(r Record, keys []string, at time.Time, limit time.Duration) []Wait {
 	if len(keys) == 0 {
 		return nil
 	}
-	current := func(w status.Wait) bool {
+	current := func(w Wait) bool {
 		_, found := slices.BinarySearch(keys, w.Key)
 		return found
 	}
-	waits := slices.DeleteFunc(slices.Clone(old), func(w status.Wait) bool { return w.Key == errorKey && !current(w) })
+	waits := slices.DeleteFunc(slices.Clone(r.Waits), func(w Wait) bool { return w.Key == errorKey && !current(w) })
 
 	var oldest time.Time
 	for _, w := range waits {
@@ -119,27 +119,27 @@ func advance(old []status.Wait, keys []string, in Input, was status.State) []sta
 		}
 	}
 
-	now := status.RoundUp(in.Now)
+	now := status.RoundUp(at)
 	interrupted := startOf(waits, errorKey)
 	// After a wait with a longer deadline, or none, a first error would be overdue at once.
-	if interrupted.IsZero() || was != status.StateOverdue && clock.Due(interrupted.Add(in.Deadline), in.Now) {
+	if interrupted.IsZero() || r.State != status.StateOverdue && clock.Due(interrupted.Add(limit), at) {
 		interrupted = now
 	}
 	for _, key := range keys {
-		if slices.ContainsFunc(waits, func(w status.Wait) bool { return w.Key == key }) {
+		if slices.ContainsFunc(waits, func(w Wait) bool { return w.Key == key }) {
 			continue
 		}
 		if len(waits) >= maxWaits {
-			spare := slices.IndexFunc(waits, func(w status.Wait) bool { return !current(w) })
+			spare := slices.IndexFunc(waits, func(w Wait) bool { return !current(w) })
 			if spare < 0 {
 				break
 			}
 			waits = slices.Delete(waits, spare, spare+1)
 		}
 		if key == errorKey {
-			waits = append(waits, status.Wait{Key: key, Since: interrupted})
+			waits = append(waits, Wait{Key: key, Since: interrupted})
 		} else {
-			waits = append(waits, status.Wait{Key: key, Since: now})
+			waits = append(waits, Wait{Key: key, Since: now})
 		}
 	}
 	return waits

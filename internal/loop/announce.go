@@ -1,0 +1,34 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/belay-k8s/belay/internal/state"
+	"github.com/belay-k8s/belay/internal/status"
+)
+
+// announce turns notices into events, log lines and metrics.
+func (l *loop[T]) announce(ctx context.Context, obj T, notices []state.Notice) {
+	for _, n := range notices {
+		logger, eventType := log.FromContext(ctx), corev1.EventTypeWarning
+		switch n.State {
+		case "":
+			logger.Error(n.Err, "Gave up a step", "step", n.Step)
+			l.metrics.stepAbandoned(n.Step)
+		case status.StateReady:
+			logger.Info("Recovered")
+			eventType, n.Reason, n.Message = corev1.EventTypeNormal, "Recovered", "ready again"
+		case status.StateOverdue:
+			logger.Error(n.Err, "Overdue", "reason", n.Reason)
+			l.metrics.overdue(n.Reason)
+		case status.StateStalled:
+			logger.Info("Stalled", "reason", n.Reason, "message", status.Message(n.Message, status.MaxMessage))
+		default: // controller-runtime logs each failed attempt
+		}
+		l.recorder.Eventf(obj, nil, eventType, n.Reason, cmp.Or(n.Step, "Reconcile"), "%s", status.Message(n.Message, status.MaxEventNote))
+	}
+}

@@ -1,0 +1,185 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/belay-k8s/belay/internal/state"
+	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/internal/track"
+)
+
+// writeTimeout bounds each of Belay's own writes.
+const writeTimeout = 30 * time.Second
+
+// untracked is for the object itself, which its subscription watches.
+var untracked = track.Options{Untracked: true}
+
+// draft is the object of one turn, and makes every write to it.
+type draft[T client.Object] struct {
+	*loop[T]
+	api *track.Client
+	// base is the object as the server last showed it. obj is the author's, and its status differs by what is not
+	// yet stored. It keeps its old version when base takes in someone else's change, which the author has not seen.
+	obj, base T
+	// ghost says that the object is gone, so base is all there is to write to.
+	ghost bool
+}
+
+// changes lead from one object's status to another's.
+type changes struct{ from, to client.Object }
+
+// unsaved returns what is not yet stored, if anything.
+func (d *draft[T]) unsaved() *changes {
+	if d.access.Same(d.base, d.obj) {
+		return nil
+	}
+	return &changes{status.Clone(d.base), status.Clone(d.obj)}
+}
+
+// reset gives the author the stored status with these changes, and no others.
+func (d *draft[T]) reset(c *changes) error {
+	d.access.Move(d.obj, status.Clone(d.base))
+	if c == nil {
+		return nil
+	}
+	return d.access.Rebase(c.from.(T), c.to.(T), d.obj) //nolint:forcetypeassert // They came from unsaved.
+}
+
+// refill surrounds a call that refills the author's object from the server, which would erase the status that is not yet stored.
+func (d *draft[T]) refill(call func() error) error {
+	unsaved := d.unsaved()
+	if err := call(); err != nil {
+		return err
+	}
+	d.base = status.Clone(d.obj)
+	if unsaved == nil {
+		return nil
+	}
+	return d.reset(unsaved)
+}
+
+// refresh takes in the server's newer object.
+func (d *draft[T]) refresh(ctx context.Context) error {
+	current, err := d.readLive(ctx, d.api, d.base)
+	if err != nil {
+		return err
+	}
+	unsaved := d.unsaved()
+	d.base = current
+	return d.reset(unsaved)
+}
+
+// readLive reads an object from the API server. One that was made anew under its name counts as not found.
+func (l *loop[T]) readLive(ctx context.Context, api *track.Client, obj metav1.Object) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	current := NewObject[T]()
+	err := api.Get(ctx, client.ObjectKey{Namespace: obj.GetNamespace(), Name: obj.GetName()}, current, track.Options{Untracked: true, Live: true})
+	if err == nil && current.GetUID() != obj.GetUID() {
+		err = apierrors.NewNotFound(schema.GroupResource{Group: l.gvk.Group, Resource: l.gvk.Kind}, obj.GetName())
+	}
+	return current, err
+}
+
+// write makes one of Belay's own writes, and after a conflict reads what it lost to.
+func (d *draft[T]) write(ctx context.Context, do func(context.Context) error) state.Written {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	err := do(ctx)
+	if apierrors.IsConflict(err) {
+		if failure := d.refresh(ctx); failure != nil {
+			err = failure
+		}
+	}
+	return state.Written{Err: err}
+}
+
+func (d *draft[T]) setFinalizer(ctx context.Context, present bool) error {
+	finalizers := slices.DeleteFunc(slices.Clone(d.base.GetFinalizers()), d.isOurFinalizer)
+	if present {
+		finalizers = append(finalizers, d.Finalizer)
+	}
+	if d.ghost {
+		return nil
+	}
+	return d.refill(func() error { return d.api.Patch(ctx, d.obj, status.SetFinalizers(d.base, finalizers), untracked) })
+}
+
+func (d *draft[T]) save(ctx context.Context, e state.Save) error {
+	if e.Discard {
+		_ = d.reset(nil) // only changes can fail
+	}
+	// The author's object gets the conditions only once they are stored: what is kept of a failed write is the author's alone.
+	finish := func(obj T) T {
+		if d.access.SetConditions(obj, e.Conditions); e.Observed != 0 && !d.Foreign {
+			d.access.SetObservedGeneration(obj, e.Observed)
+		}
+		return obj
+	}
+	err := d.store(ctx, finish(status.Clone(d.obj)))
+	if err == nil {
+		finish(d.obj)
+	}
+	return err
+}
+
+// checkpoint stores the status now, or fails if the object has changed since the author read it.
+func (d *draft[T]) checkpoint(ctx context.Context) error {
+	if d.obj.GetResourceVersion() != d.base.GetResourceVersion() && !d.access.Same(d.base, d.obj) {
+		return apierrors.NewConflict(schema.GroupResource{Group: d.gvk.Group, Resource: d.gvk.Kind}, d.base.GetName(), errors.New("the object has been modified"))
+	}
+	return d.store(ctx, status.Clone(d.obj))
+}
+
+// store gives the stored object, which must still be base, the status of want.
+func (d *draft[T]) store(ctx context.Context, want T) error {
+	first := !d.Foreign && meta.FindStatusCondition(d.access.Conditions(d.base), status.Ready) == nil
+	patch, err := d.access.Patch(d.base, want, first)
+	if err != nil {
+		return err
+	}
+	if patch != nil && !d.ghost {
+		version, err := d.patchStatus(ctx, patch)
+		if err != nil {
+			return err
+		}
+		if d.obj.GetResourceVersion() == d.base.GetResourceVersion() {
+			d.obj.SetResourceVersion(version)
+		}
+		d.base.SetResourceVersion(version)
+	}
+	d.access.Move(d.base, want)
+	return nil
+}
+
+func (d *draft[T]) patchStatus(ctx context.Context, patch []byte) (version string, err error) {
+	// Only the version is wanted of the reply, and that is the cheapest form to decode.
+	reply := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: d.base.GetNamespace(), Name: d.base.GetName()}}
+	reply.SetGroupVersionKind(d.gvk)
+	err = d.api.Status().Patch(ctx, reply, client.RawPatch(types.MergePatchType, patch), untracked)
+	if apierrors.IsNotFound(err) {
+		if _, stillThere := d.readLive(ctx, d.api, d.base); stillThere == nil {
+			err = fmt.Errorf("%s has no status subresource: add the marker +kubebuilder:subresource:status and apply its CRD again", d.gvk.Kind)
+		}
+	}
+	return reply.GetResourceVersion(), err
+}
+
+// changed reports whether the author has changed the status in more than its conditions.
+func (d *draft[T]) changed() bool {
+	want := status.Clone(d.obj)
+	d.access.SetConditions(want, d.access.Conditions(d.base))
+	patch, err := d.access.Patch(d.base, want, false)
+	return patch != nil || err != nil
+}

@@ -1,0 +1,206 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/belay-k8s/belay/internal/clock"
+	"github.com/belay-k8s/belay/internal/outcome"
+	"github.com/belay-k8s/belay/internal/state"
+	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/internal/track"
+)
+
+const (
+	// shutdownGrace is how long a write of status may go on after the manager has stopped.
+	shutdownGrace = 2 * time.Second
+	// overrunGrace is how long the author's code may take to notice that its context has ended.
+	overrunGrace = 5 * time.Second
+)
+
+// turn carries out the effects for one object, from when it leaves the queue until it rests.
+type turn[T client.Object] struct {
+	*draft[T]
+	o      *object
+	key    client.ObjectKey
+	state  state.State
+	causes track.Cause
+	// began is set once a pass has.
+	began time.Time
+	// detach lets the worker go on to other objects.
+	detach func()
+}
+
+func (t *turn[T]) drive(ctx context.Context, result state.Result) state.Rest {
+	for {
+		var effect state.Effect
+		var notices []state.Notice
+		t.state, effect, notices = state.Next(t.state, t.moment(ctx), result)
+		t.announce(ctx, t.base, notices)
+		switch e := effect.(type) {
+		case state.Begin:
+			result = t.begin(ctx, e)
+		case state.SetFinalizer:
+			result = t.write(ctx, func(ctx context.Context) error { return t.setFinalizer(ctx, e.Present) })
+		case state.Inspect:
+			result = t.inspect(ctx, t.sequence(e.Cleanup)[e.Step])
+		case state.Run:
+			result = t.run(ctx, e)
+		case state.Save:
+			result = t.saveEvenIfStopping(ctx, e)
+		case state.Rest:
+			return e
+		}
+	}
+}
+
+func (t *turn[T]) moment(ctx context.Context) state.Moment {
+	at := state.Moment{Now: t.clock.Now(), Jitter: clock.Jitter(), Stopping: ctx.Err() != nil, Object: state.Object{
+		Marks: state.MarksOf(t.base), Finalizers: t.base.GetFinalizers(),
+		Stored: t.access.Conditions(t.base), Drafted: t.access.Conditions(t.obj), Changed: t.changed,
+		Haunted: len(t.ghostsOf(t.key)) > 0,
+	}}
+	if !t.began.IsZero() {
+		at.UnwatchedReads, at.UnwatchedKinds = t.o.watcher.Unwatched(), t.blockedWatches()
+	}
+	return at
+}
+
+func (t *turn[T]) saveEvenIfStopping(ctx context.Context, e state.Save) state.Written {
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, cancel) })()
+	return t.write(lasting, func(ctx context.Context) error { return t.save(ctx, e) })
+}
+
+func (t *turn[T]) begin(ctx context.Context, e state.Begin) (r state.Begun) {
+	t.began = t.clock.Now()
+	t.metrics.passRan(t.causes)
+	t.o.read(t.obj.GetResourceVersion())
+	t.o.watcher.Begin()
+	if t.PauseIf != nil && e.AskPause {
+		r.Err = t.call(ctx, e.Limit, false, func(ctx context.Context, c *Client, obj T) (err error) {
+			r.PausedBy, err = t.PauseIf(ctx, c, obj)
+			return err
+		}).Err
+	}
+	r.Err = cmp.Or(r.Err, Recovering(ctx, func() error {
+		r.HasCleanup = t.cleansUp(t.obj)
+		return nil
+	}))
+	return r
+}
+
+func (t *turn[T]) inspect(ctx context.Context, step Step[T]) (r state.Inspected) {
+	r.Err = Recovering(ctx, func() error {
+		if r.Applies = step.If == nil || step.If(t.obj); r.Applies && step.GiveUpAfter != nil {
+			r.GiveUpAfter = step.GiveUpAfter(t.obj)
+		}
+		if r.Applies && step.Deadline != nil {
+			r.Deadline = step.Deadline(t.obj)
+		}
+		return nil
+	})
+	return r
+}
+
+func (t *turn[T]) run(ctx context.Context, e state.Run) state.Ran {
+	if e.Forced {
+		ctx = outcome.Force(ctx)
+	}
+	if e.Step < 0 {
+		return t.call(ctx, e.Limit, false, t.Config.Reconcile)
+	}
+	step := t.sequence(e.Cleanup)[e.Step]
+	r := t.call(ctx, e.Limit, true, step.Run)
+	if r.MayGiveUp = step.GiveUpIf == nil; !r.MayGiveUp && r.Err != nil {
+		r.Err = cmp.Or(Recovering(ctx, func() error {
+			r.MayGiveUp = step.GiveUpIf(t.obj, r.Err)
+			return nil
+		}), r.Err)
+	}
+	return r
+}
+
+// call runs the author's code within a time limit.
+func (t *turn[T]) call(ctx context.Context, limit time.Duration, inStep bool, f Func[T]) state.Ran {
+	// A checkpoint that loses a race voids what this call meant to store, and nothing from before it.
+	var lostRace error
+	before := t.unsaved()
+	o := t.o // the waker outlives the turn
+	frame := &Frame{Now: t.began, Wake: func() { o.wake(track.Dependency) }, self: t.obj, guard: t.refill}
+	frame.Checkpoint = func(ctx context.Context) error {
+		err := t.checkpoint(ctx)
+		if lostRace = nil; err == nil {
+			before = nil
+			return nil
+		}
+		if err = fmt.Errorf("checkpoint: %w", err); apierrors.IsConflict(err) {
+			lostRace = err
+		}
+		return err
+	}
+
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	overran := t.watchForOverrun(ctx, limit+overrunGrace)
+	r := state.Ran{Err: Recovering(ctx, func() error { return f(limited, frame.Client(t.cluster.Client(t.o.watcher, inStep)), t.obj) })}
+	r.TimedOut, r.Contested = limited.Err() != nil, t.o.watcher.Contested()
+	if lostRace != nil {
+		r.Err = errors.Join(cmp.Or(r.Err, lostRace), t.reset(before))
+	}
+	if overran() {
+		r.Err = errors.Join(r.Err, t.refresh(ctx))
+	}
+	var recheck time.Duration
+	if r.Reports, recheck = frame.Requests(); recheck > 0 {
+		r.RecheckAt = t.began.Add(recheck)
+	}
+	return r
+}
+
+// watchForOverrun frees the worker, and says so on the object, if the author's code ignores its context.
+// The object itself stays busy. The function that it returns ends the watch, and reports whether that happened.
+func (t *turn[T]) watchForOverrun(ctx context.Context, after time.Duration) (overran func() bool) {
+	reported := make(chan struct{})
+	side, identity := *t, &metav1.ObjectMeta{Namespace: t.base.GetNamespace(), Name: t.base.GetName(), UID: t.base.GetUID()}
+	timer := time.AfterFunc(after, func() {
+		defer close(reported)
+		side.detach()
+		log.FromContext(ctx).Error(nil, "The controller's code ignores its context, and holds this object until it returns")
+		// The author's code still has the draft, so this needs one of its own.
+		current, err := side.readLive(ctx, side.api, identity)
+		if err == nil {
+			side.draft = &draft[T]{loop: side.loop, api: side.api, obj: current, base: status.Clone(current)}
+			rest := side.drive(ctx, state.Overran{})
+			side.o.stand(rest.State, rest.Reason, current.GetDeletionTimestamp() != nil)
+		}
+	})
+	return func() bool {
+		if timer.Stop() {
+			return false
+		}
+		<-reported
+		return true
+	}
+}
+
+// Recovering makes a panic that object's error.
+func Recovering(ctx context.Context, f func() error) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = outcome.New(outcome.Retry, "Panic", "panic: %v", r)
+			log.FromContext(ctx).Error(err, "Recovered from a panic", "stack", string(debug.Stack()))
+		}
+	}()
+	return f()
+}

@@ -1,0 +1,164 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/belay-k8s/belay/internal/clock"
+	"github.com/belay-k8s/belay/internal/state"
+	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/internal/track"
+)
+
+var errNotOurs = errors.New("there is nothing for this controller to do")
+
+// Reconcile implements reconcile.Reconciler. The error that it returns is only
+// logged and counted: the object's own alarm brings it back.
+func (l *loop[T]) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	result := reconcile.Result{Priority: ptr.To(ownRetry)}
+	o := l.obtain(req.NamespacedName)
+	causes, g, ok := o.enter(req.NamespacedName)
+	if !ok {
+		return result, nil
+	}
+	// In a goroutine of its own, code that never returns cannot keep the worker.
+	answer := make(chan error, 1)
+	var once sync.Once
+	reply := func(err error) { once.Do(func() { answer <- err }) }
+	go func() {
+		err := l.visit(ctx, o, req.NamespacedName, g, causes, func() { reply(nil) })
+		o.leave()
+		reply(err)
+	}()
+	return result, <-answer
+}
+
+// visit gives an object a turn, if it is there and ours.
+func (l *loop[T]) visit(ctx context.Context, o *object, key client.ObjectKey, g *ghost, causes track.Cause, detach func()) (err error) {
+	api := l.cluster.Client(o.watcher, false)
+	// A panic here is in one of the author's small functions, such as Only.
+	failure := Recovering(ctx, func() error {
+		obj, failure := l.load(ctx, api, o, key, g)
+		if failure != nil {
+			return failure
+		}
+		t := &turn[T]{
+			draft: &draft[T]{loop: l, api: api, obj: obj, base: status.Clone(obj), ghost: g != nil},
+			o:     o, key: key, state: state.New(&l.plan, o.memory), causes: o.explain(causes, obj), detach: detach,
+		}
+		if o.unsaved != nil {
+			if failure := t.reset(o.unsaved); failure != nil {
+				return failure
+			}
+		}
+		if err = t.take(ctx); g != nil {
+			g.last = t.base
+		}
+		return nil
+	})
+	if failure == nil || errors.Is(failure, errNotOurs) {
+		return err
+	}
+	s, e, _ := state.Next(state.New(&l.plan, o.memory), state.Moment{Now: l.clock.Now(), Jitter: clock.Jitter()}, state.Unread{})
+	rest, _ := e.(state.Rest)
+	o.memory = s.Memory
+	o.rest(causes, rest.Until)
+	return failure
+}
+
+// load reads the object, or returns errNotOurs if there is nothing to do for it.
+func (l *loop[T]) load(ctx context.Context, api *track.Client, o *object, key client.ObjectKey, g *ghost) (T, error) {
+	if g != nil {
+		obj, err := l.raise(ctx, api, g)
+		if errors.Is(err, errNotOurs) {
+			l.forget(o, key)
+		}
+		return obj, err
+	}
+
+	obj := NewObject[T]()
+	err := api.Load(ctx, l.own, key, obj)
+	if client.IgnoreNotFound(err) != nil {
+		return obj, fmt.Errorf("reading the object: %w", err)
+	}
+	there := err == nil && o.claim(obj.GetUID())
+	switch {
+	case !there && o.unsaved != nil && len(l.Cleanup) > 0:
+		return obj, errNotOurs // the event of its deletion is still to come, and may bring a ghost that needs this
+	case !there || !l.ours(obj):
+		// The event of a change since the read may have gone to the memory that is now forgotten.
+		l.forget(o, key)
+		if now := NewObject[T](); err == nil && (!there || api.Load(ctx, l.own, key, now) == nil && now.GetResourceVersion() != obj.GetResourceVersion()) {
+			l.obtain(key).wake(causeCreated)
+		}
+		return obj, errNotOurs
+	case o.released: // the cache lags, unless a restore has brought our finalizer back
+		if obj, err = l.readLive(ctx, api, obj); apierrors.IsNotFound(err) || err == nil && !l.ours(obj) {
+			return obj, errNotOurs
+		}
+	}
+	return obj, err
+}
+
+// take drives a turn, and does what its end asks. It returns the error for controller-runtime to log, if any.
+func (t *turn[T]) take(ctx context.Context) error {
+	o := t.o
+	rest := t.drive(ctx, woken(t.causes))
+	o.memory, o.unsaved, o.released = t.state.Memory, t.unsaved(), rest.Released
+	if rest.Released {
+		o.unsaved = nil
+	}
+	if rest.State != "" || rest.Released {
+		o.stand(rest.State, rest.Reason, !rest.Released && o.memory.Seen.Deleting)
+	}
+	if t.began.IsZero() {
+		o.rest(t.causes, rest.Until)
+		return nil
+	}
+
+	o.queueUp(rest.Outcome)
+	o.rest(0, rest.Until)
+	if !t.ghost {
+		t.wakeGhosts(t.key)
+	}
+	again := o.watcher.End(rest.Released || rest.State == status.StateReady)
+	// The echo of the author's own edit is skipped, though a new spec needs a pass.
+	if state.MarksOf(t.base) != o.memory.Seen && !rest.Released {
+		again |= causeChanged
+	}
+	if rest.Released && t.ghost {
+		t.forget(o, t.key)
+	} else if again != 0 {
+		o.wake(again)
+	}
+	if rest.Failed {
+		return errors.New(rest.Outcome.Err.Error()) // as text, or a TerminalError inside would be counted as one
+	} else if !rest.Outcome.Done() {
+		log.FromContext(ctx).V(1).Info("Not done yet", "state", rest.State, "cause", rest.Outcome.Err)
+	}
+	return nil
+}
+
+func (l *loop[T]) isOurFinalizer(name string) bool {
+	return name == l.Finalizer || slices.Contains(l.FormerFinalizers, name)
+}
+
+// ours reports whether there is anything for the controller to do to obj.
+func (l *loop[T]) ours(obj T) bool {
+	mine := func() bool { return l.Only == nil || l.Only(obj) }
+	if obj.GetDeletionTimestamp() == nil {
+		return mine()
+	}
+	// A former name may be one that someone else still uses.
+	return controllerutil.ContainsFinalizer(obj, l.Finalizer) || slices.ContainsFunc(obj.GetFinalizers(), l.isOurFinalizer) && mine()
+}

@@ -1,0 +1,107 @@
+package state
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/belay-k8s/belay/internal/status"
+)
+
+// Memory is what is remembered of an object between turns. There is one for
+// each object, so whatever only an unfinished one needs is behind a pointer.
+type Memory struct {
+	pace
+	// Seen are the marks that the last pass read, if one has run: then the object is Known.
+	Seen  Marks
+	Known bool
+	// warned says that an event has reported trouble, and none yet recovery.
+	warned bool
+	// forced lasts from a new spec, a deletion or a person's retry until a pass has had its try.
+	forced bool
+
+	trouble *trouble
+	contest *contest
+	// kept is the progress that is not on the object, because a write has failed or it has no place there.
+	kept *progress
+}
+
+// trouble is remembered only while an object is not done.
+type trouble struct {
+	// cause is the last failure that was no mere timeout.
+	cause string
+	// tried names the step, once it has had an attempt that no budget refused.
+	tried string
+	// held is the last attempt, while a Retry-After forbids another.
+	held *attempt
+}
+
+func (m *Memory) changeTrouble() *trouble {
+	var t trouble
+	if m.trouble != nil {
+		t = *m.trouble
+	}
+	m.trouble = &t
+	return &t
+}
+
+// load starts a turn from the object, and from what could not be stored on it.
+func (s *State) load() {
+	s.stored = s.plan.recordIn(s.at.Stored, s.at.Now)
+	if s.progress = (progress{record: s.stored}); s.kept != nil {
+		s.progress = *s.kept
+		if !s.plan.writes(status.Progress) {
+			s.stored = s.record
+		}
+		s.reload()
+	}
+	s.warned = s.warned || s.record.State.Troubled()
+	if s.trouble == nil && s.record.State != "" {
+		s.trouble = &trouble{cause: s.storedCause()}
+	}
+}
+
+// reload takes in the object's newer record, in which another leader may have finished steps.
+func (s *State) reload() {
+	if !s.plan.writes(status.Progress) {
+		return
+	}
+	s.stored = s.plan.recordIn(s.at.Stored, s.at.Now)
+	s.warned = s.warned || s.stored.State.Troubled()
+	for _, name := range s.stored.Finished {
+		if s.record.sameSequence(s.stored) && !slices.Contains(s.record.Finished, name) {
+			s.record.Finished = append(slices.Clip(s.record.Finished), name)
+		}
+	}
+}
+
+// storedCause returns the last real failure from before a restart.
+func (s *State) storedCause() string {
+	ready, r := meta.FindStatusCondition(s.at.Stored, status.Ready), s.record
+	if ready == nil || ready.Reason != r.Reason || r.Reason == reasonTimeout || r.State == status.StateWaiting && r.Reason == r.Step {
+		return r.Cause
+	}
+	return status.Cut(ready.Message, status.MaxEventNote)
+}
+
+func (s *State) lastJudgedAnotherSpec() bool {
+	ready := meta.FindStatusCondition(s.at.Stored, status.Ready)
+	return ready != nil && s.plan.writes(status.Ready) && ready.ObservedGeneration != 0 && ready.ObservedGeneration != s.Seen.Generation
+}
+
+// keep remembers what the next turn cannot read from the object.
+func (s *State) keep(saved bool) {
+	if s.kept = nil; !saved || !s.plan.writes(status.Progress) && !s.record.empty() {
+		kept := s.progress
+		s.kept = &kept
+	}
+	switch {
+	case s.outcome.Done():
+		s.trouble = nil
+	case s.Hold.IsZero():
+		s.changeTrouble().held = nil
+	default:
+		held := s.attempt
+		s.changeTrouble().held = &held
+	}
+}
