@@ -3,7 +3,6 @@ package budget
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -45,8 +44,11 @@ func New(name string, options Options) *Budget {
 // Do calls f if the budget allows it, and otherwise returns a [Refusal] at once.
 // An error from f comes back with its identity intact.
 //
-// The item may be empty, for a call that concerns the endpoint as a whole. The
-// endpoint's name appears in messages and metrics, so it must hold no secret.
+// The item may be empty, for a call that concerns the endpoint as a whole. An item
+// such as "pool/grow" is a part of "pool": it cools down apart, but whatever gives
+// "pool" a try during its cool-down gives its parts one too.
+//
+// The endpoint's name appears in messages and metrics, so it must hold no secret.
 func (b *Budget) Do(ctx context.Context, endpoint, item string, f func(context.Context) error) (err error) {
 	call, err := b.admit(ctx, endpoint, item)
 	if err != nil {
@@ -61,12 +63,10 @@ func (b *Budget) Do(ctx context.Context, endpoint, item string, f func(context.C
 	switch result := outcome.Of(err); {
 	case !result.Has(outcome.Retry): // done, or the author has judged it: a wait or a stall
 		verdict = Verdict{Class: Answered}
-	case result.Refused(), errors.Is(ctx.Err(), context.Canceled):
+	case result.Refused(), gaveUp(ctx):
 	case limited.Err() != nil:
 		verdict = Verdict{Class: Unavailable}
-		if ctx.Err() == nil {
-			err = fmt.Errorf("%s did not answer within %s: %w", endpoint, b.options.Timeout, err)
-		}
+		err = fmt.Errorf("%s did not answer within %s: %w", endpoint, b.options.Timeout, err)
 	default:
 		verdict = b.options.Classify(err)
 		if hold := result.Worst().Hold; hold > 0 && verdict.Class != Answered { // belay.RetryAfter
@@ -74,6 +74,13 @@ func (b *Budget) Do(ctx context.Context, endpoint, item string, f func(context.C
 		}
 	}
 	return err
+}
+
+// gaveUp reports whether the caller has stopped waiting, which says nothing of the endpoint.
+// A socket may meet the deadline a moment before the context does.
+func gaveUp(ctx context.Context) bool {
+	deadline, _ := ctx.Deadline()
+	return ctx.Err() != nil || clock.Due(deadline, time.Now())
 }
 
 // call is one admitted call.
@@ -90,10 +97,10 @@ func (b *Budget) admit(ctx context.Context, name, itemName string) (call, error)
 	defer b.mu.Unlock()
 	e := b.endpoint(ctx, name)
 	now := e.clock.Now()
-	it := e.items[itemName]
-	if it != nil && outcome.Forced(ctx) {
-		it.until = time.Time{}
+	if outcome.Forced(ctx) {
+		e.excuse(itemName)
 	}
+	it := e.items[itemName]
 	e.promised = max(e.promised-1, 0)
 	if refusal := cmp.Or(it.refuse(e, itemName, now), e.refuse(now)); refusal != nil {
 		e.metrics.called("refused")

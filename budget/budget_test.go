@@ -17,6 +17,7 @@ import (
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
 	"github.com/belay-k8s/belay/budget"
+	"github.com/belay-k8s/belay/internal/outcome"
 )
 
 func status(code int, header ...string) error {
@@ -72,7 +73,7 @@ func (a *alone) hang(endpoint, item string) (finish func(error)) {
 func TestG9ADeadItemCoolsDownAloneAndAcrossRestarts(t *testing.T) {
 	a := newAlone(t, budget.Options{})
 	var saved budget.CoolDown
-	for hour, limit := range []int{10, 4, 4, 4} {
+	for hour, limit := range []int{14, 4, 4, 4} {
 		a.calls = 0
 		for second := range 3600 {
 			if second%7 == 0 { // a crash loop
@@ -105,7 +106,7 @@ func TestG9ARefusalNamesTheLastErrorWithoutBeingIt(t *testing.T) {
 	var refusal *budget.Refusal
 	a.Expect(errors.As(err, &refusal)).To(BeTrue())
 	a.Expect(refusal.Cause).To(Equal(gone))
-	a.Expect(refusal.At.Sub(a.clock.Now())).To(BeNumerically("~", 68*time.Second, 8*time.Second))
+	a.Expect(refusal.At.Sub(a.clock.Now())).To(BeNumerically("~", 2750*time.Millisecond, 750*time.Millisecond))
 	a.Expect(apierrors.IsNotFound(err)).To(BeFalse())
 	a.Reset("cloud", "p")
 	a.Expect(a.call("cloud", "p", nil)).To(Succeed())
@@ -211,4 +212,70 @@ func TestG9IdleKeysAndTheirMetricsAreFreed(t *testing.T) {
 	a.Expect(a.call("fresh", "", nil)).To(Succeed())
 	a.Expect(a.CoolDown("endpoint7", "item")).To(BeZero())
 	a.Expect(series()).To(Equal(2))
+}
+
+func TestG9ACallersOwnTimeoutBlocksNobody(t *testing.T) {
+	a := newAlone(t, budget.Options{})
+	for _, item := range []string{"a", "b", "c", "c", "c", "", "", ""} {
+		hurried, cancel := context.WithTimeout(a.clock.Context(), time.Millisecond)
+		err := a.Do(hurried, "cloud", item, func(ctx context.Context) error {
+			<-ctx.Done()
+			return ctx.Err()
+		})
+		cancel()
+		a.Expect(err).To(MatchError(context.DeadlineExceeded))
+	}
+	a.Expect(a.call("cloud", "c", nil)).To(Succeed())
+}
+
+func TestG9AForcedTryEndsTheCoolDownsOfAnItemsParts(t *testing.T) {
+	a := newAlone(t, budget.Options{})
+	for range 3 {
+		_, _ = a.call("cloud", "pool/grow", status(400)), a.call("cloud", "pool2/grow", status(400))
+	}
+	a.Expect(a.Do(outcome.Force(a.clock.Context()), "cloud", "pool", context.Context.Err)).To(Succeed())
+	a.Expect(a.call("cloud", "pool/grow", nil)).To(Succeed())
+	a.Expect(a.call("cloud", "pool2/grow", nil)).To(MatchError(refused, "refused"))
+}
+
+// The first call may come at any time during the fault.
+func TestG9AShortFaultCostsAThousandItemsLittle(t *testing.T) {
+	a := newAlone(t, budget.Options{})
+	for _, noticed := range []time.Duration{0, 500 * time.Millisecond, 990 * time.Millisecond, 1990 * time.Millisecond} {
+		mended := a.clock.Now().Add(2*time.Second - noticed)
+		for served := 0; served < 1000; {
+			result := status(503)
+			if !a.clock.Now().Before(mended) {
+				result = nil
+			}
+			if err := a.call("cloud", fmt.Sprint(served+a.calls), result); err == nil {
+				served++
+			} else if at, ok := budget.RetryAt(err); ok {
+				a.clock.Advance(min(at.Sub(a.clock.Now()), 10*time.Millisecond))
+			}
+		}
+		t.Logf("noticed after %s: all served %s after the fault", noticed, a.clock.Now().Sub(mended))
+		a.Expect(a.clock.Now().Sub(mended)).To(BeNumerically("<=", 5*time.Second))
+		a.clock.Advance(time.Minute)
+	}
+}
+
+func TestG9AnEndpointThatKeepsThrottlingIsApproachedEverMoreSlowly(t *testing.T) {
+	a := newAlone(t, budget.Options{})
+	throttled := 0
+	for second := range 300 {
+		left := 20 // what the server allows in a second
+		for range 100 {
+			_ = a.Do(a.clock.Context(), "cloud", "", func(context.Context) error {
+				if left--; left >= 0 {
+					return nil
+				} else if second >= 120 {
+					throttled++
+				}
+				return status(429)
+			})
+			a.clock.Advance(10 * time.Millisecond)
+		}
+	}
+	a.Expect(throttled).To(BeNumerically("<=", 20), "in the last three minutes")
 }

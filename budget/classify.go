@@ -29,7 +29,7 @@ const (
 	// Throttled opens the endpoint at once.
 	Throttled
 
-	// unknown is a call that tells nothing, such as one that its caller cancelled.
+	// unknown is a call that tells nothing, such as one that its caller stopped waiting for.
 	unknown
 )
 

@@ -16,10 +16,13 @@ const (
 	// maxRetryAfter keeps a wild Retry-After from closing an endpoint for good.
 	maxRetryAfter = time.Hour
 
-	// After a probe succeeds, calls start firstGap apart. The gap halves every rampStep, until rampTime is over.
-	firstGap = 500 * time.Millisecond
-	rampStep = 2 * time.Second
-	rampTime = 10 * rampStep
+	// After a probe succeeds, calls return in rampSteps steps: firstCalls in the first, and twice as many in each
+	// next. A step is slowestStep long after a longOutage, and shorter in proportion after a shorter one.
+	rampSteps, firstCalls = 10, 4
+	slowestStep           = 2 * time.Second
+	longOutage            = 30 * time.Second
+	// Openings that follow each other within relapseTime add up to one outage.
+	relapseTime = rampSteps * slowestStep
 	// provenAfter is how many answers make the next opening a new one, which starts short again.
 	provenAfter = 10
 
@@ -48,8 +51,10 @@ type endpoint struct {
 	// openings counts all of them, level those in a row, and answers those since the last.
 	openings, level, answers int
 	// until is the earliest start of the next call.
-	until  time.Time
-	closed time.Time
+	until time.Time
+	// outage is how long it had been open, relapses included, when it last closed.
+	outage         time.Duration
+	opened, closed time.Time
 	cause  error
 	reason string
 
@@ -74,7 +79,18 @@ func (e *endpoint) room(now time.Time) (n int, more time.Time) {
 	return n, time.Time{}
 }
 
-func (e *endpoint) ramping(now time.Time) bool { return now.Before(e.closed.Add(rampTime)) }
+func (e *endpoint) rampStep() time.Duration { return e.outage / (longOutage / slowestStep) }
+
+func (e *endpoint) ramping(now time.Time) bool {
+	return e.rampStep() > 0 && now.Before(e.closed.Add(rampSteps*e.rampStep()))
+}
+
+// pace keeps the next call at the ramp's distance.
+func (e *endpoint) pace(now time.Time) {
+	if step := e.rampStep(); e.ramping(now) {
+		e.until = now.Add(step / firstCalls >> max(now.Sub(e.closed)/step, 0))
+	}
+}
 
 func (e *endpoint) refuse(now time.Time) *Refusal {
 	n, more := e.room(now)
@@ -111,8 +127,8 @@ func (e *endpoint) queued(err error, now time.Time) error {
 func (e *endpoint) begin(now time.Time) {
 	e.inFlight++
 	e.metrics.inFlight.Inc()
-	if e.probing = e.open; !e.open && e.ramping(now) {
-		e.until = now.Add(firstGap >> (now.Sub(e.closed) / rampStep))
+	if e.probing = e.open; !e.open {
+		e.pace(now)
 	}
 	e.pump()
 }
@@ -138,7 +154,9 @@ func (e *endpoint) end(c call, v Verdict, err error, itemWasWell bool, now time.
 			e.level = 0
 		}
 		if e.open {
-			e.open, e.closed, e.until = false, now, now.Add(firstGap)
+			e.open, e.closed, e.until = false, now, now
+			e.outage = min(e.outage+now.Sub(e.opened), longOutage)
+			e.pace(now)
 			e.metrics.open.Dec()
 		}
 	case Throttled:
@@ -157,6 +175,9 @@ func (e *endpoint) end(c call, v Verdict, err error, itemWasWell bool, now time.
 func (e *endpoint) trip(reason string, v Verdict, err error, now time.Time) {
 	if !e.open {
 		e.metrics.open.Inc()
+		if e.opened = now; now.Sub(e.closed) > relapseTime {
+			e.outage = 0
+		}
 	}
 	// The fault was the endpoint's, so the items that found it are not to blame.
 	for _, name := range e.suspects {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/belay-k8s/belay/internal/clock"
@@ -14,8 +15,8 @@ import (
 // failuresToCool is how many failures in a row start an item's cool-down.
 const failuresToCool = 3
 
-// coolDown doubles from 1 minute to 15. Jitter adds up to a quarter.
-var coolDown = clock.Backoff{Min: time.Minute, Max: 15 * time.Minute / 4 * 5}
+// coolDown doubles from 2 seconds to 15 minutes. Jitter adds up to a quarter.
+var coolDown = clock.Backoff{Min: 2 * time.Second, Max: 15 * time.Minute / 4 * 5}
 
 // item is the state of an item that has failed. Its budget's lock guards it.
 type item struct {
@@ -35,6 +36,15 @@ func (e *endpoint) item(name string) *item {
 		e.items[name] = it
 	}
 	return it
+}
+
+// excuse ends the cool-downs of an item and its parts. Their failures still count, so each gets one try.
+func (e *endpoint) excuse(name string) {
+	for other, it := range e.items {
+		if part, ok := strings.CutPrefix(other, name); ok && (part == "" || part[0] == '/') {
+			it.until = time.Time{}
+		}
+	}
 }
 
 func (it *item) coolsDown() bool { return it != nil && it.failures >= failuresToCool }
@@ -127,8 +137,8 @@ func (b *Budget) Restore(ctx context.Context, endpoint, item string, saved CoolD
 	}
 }
 
-// Reset forgets an item's failures, for when their cause has been mended. In a
-// Belay controller the annotation belay.dev/retry ends a cool-down by itself.
+// Reset forgets an item's failures, for when their cause has been mended. A Belay
+// controller rarely needs it: a new spec, a deletion and belay.dev/retry each get a try.
 func (b *Budget) Reset(endpoint, item string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

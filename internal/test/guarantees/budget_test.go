@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -57,13 +58,61 @@ func TestG9ACoolDownTakesThePlaceOfTheBackoff(t *testing.T) {
 	r.reconcile(api.ensure)
 	w := r.widget("w")
 	r.run(time.Hour)
-	r.Expect(len(api.calls())).To(BeNumerically("~", 9, 1))
+	r.Expect(len(api.calls())).To(BeNumerically("~", 13, 1))
 	r.Expect(r.await(w, belaytest.Overdue, "Error")).To(MatchRegexp(`404 Not Found \(next try at .*Z\)$`))
 
 	api.code.Store(http.StatusOK)
 	r.nextAlarm()
 	r.editSpec(w)
 	r.awaitReady(w)
+}
+
+// The clock runs, so that the figure includes all that happens between a wake-up and its call.
+func TestG9ATwoSecondFaultCostsAtMostFiveMore(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		code, objects int
+		wholeEndpoint bool
+	}{
+		"one item cools down":           {code: http.StatusNotFound, objects: 1},
+		"several items cool down":       {code: http.StatusNotFound, objects: 20},
+		"one object blocks an endpoint": {code: http.StatusBadGateway, objects: 1, wholeEndpoint: true},
+		"several block an endpoint":     {code: http.StatusBadGateway, objects: 20},
+		"one is throttled":              {code: http.StatusTooManyRequests, objects: 1},
+		"several are throttled":         {code: http.StatusTooManyRequests, objects: 20},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.options.BaseContext = nil
+			limits := budget.New(r.ns, budget.Options{})
+			mended := sync.OnceValue(func() time.Time { return time.Now().Add(2 * time.Second) })
+			var served sync.Map
+			r.widgets(c.objects)
+			r.reconcile(func(ctx context.Context, _ belay.Client, w *Widget) error {
+				item := w.Name
+				if c.wholeEndpoint {
+					item = ""
+				}
+				return limits.Do(ctx, "account", item, func(context.Context) error {
+					if time.Now().Before(mended()) {
+						return &budget.StatusError{Code: c.code}
+					}
+					served.LoadOrStore(w.Name, time.Since(mended()))
+					return nil
+				})
+			})
+			var late []time.Duration
+			r.Eventually(func() []time.Duration {
+				late = nil
+				for _, d := range served.Range {
+					late = append(late, d.(time.Duration))
+				}
+				return late
+			}).WithTimeout(15 * time.Second).Should(HaveLen(c.objects))
+			t.Logf("the last was served %s after the fault", slices.Max(late).Round(10*time.Millisecond))
+			r.Expect(slices.Max(late)).To(BeNumerically("<=", 5*time.Second))
+		})
+	}
 }
 
 func TestG9AThousandThrottledObjectsProbeAndReturnGradually(t *testing.T) {

@@ -25,13 +25,6 @@ const (
 	maxRedirects    = 10
 )
 
-// A caller is the source or one check, as the budget knows it.
-type caller struct {
-	item string
-	// login is the version of the Secret with which it last called, once it has.
-	login *string
-}
-
 // A server is a URL with its credentials.
 type server struct {
 	url   *url.URL
@@ -42,23 +35,22 @@ type server struct {
 	endpoint, item string
 }
 
-func (p *pass) server(ctx context.Context, who *caller, address v1alpha1.HTTPURL, secretRef *v1alpha1.NamespacedName) (*server, error) {
+// server is for the check of that name or, with none, the source.
+func (p *pass) server(ctx context.Context, check string, address v1alpha1.HTTPURL, secretRef *v1alpha1.NamespacedName) (*server, error) {
 	u, err := url.Parse(string(address))
 	if err != nil {
 		return nil, belay.Stall(v1alpha1.ReasonInvalidSpec, "the url is not valid: %w", withoutURL(err))
 	}
 	// One host serves many repositories and logins, which fail apart. A path may be secret, and this name reaches metrics.
 	sum := sha256.Sum256(fmt.Append(nil, u.Path, secretRef))
-	s := &server{url: u, endpoint: fmt.Sprintf("%s#%x", u.Host, sum[:3]), item: who.item}
+	s := &server{url: u, endpoint: fmt.Sprintf("%s#%x", u.Host, sum[:3])}
 	if secretRef != nil {
 		if err := s.logIn(ctx, p.c, *secretRef); err != nil {
 			return nil, err
 		}
 	}
-	if who.login == nil || *who.login != s.login { // a new spec or Secret may be the fix
-		p.budget.Reset(s.endpoint, s.item)
-		who.login = &s.login
-	}
+	// What failed with one version of the Secret says nothing of the next.
+	s.item = fmt.Sprintf("%s:%s@%s", p.addon.UID, check, s.login)
 	return s, nil
 }
 

@@ -18,17 +18,17 @@ import (
 
 const maxCaptured = 256
 
-func (p *pass) checkHTTP(ctx context.Context, check *v1alpha1.HTTPCheck, onFailure v1alpha1.FailureResponse, memory *checkMemory) (map[string]string, error) {
+func (p *pass) checkHTTP(ctx context.Context, check *v1alpha1.HTTPCheck, onFailure v1alpha1.FailureResponse, name string) (map[string]string, error) {
 	for _, text := range append(slices.Sorted(maps.Values(check.Capture)), cmp.Or(check.Expect, "true")) {
 		if _, err := responseCEL.compile(text); err != nil {
 			return nil, err
 		}
 	}
-	s, err := p.server(ctx, &memory.caller, check.URL, check.SecretRef)
+	s, err := p.server(ctx, name, check.URL, check.SecretRef)
 	if err != nil {
 		return nil, err
 	}
-	captured, err := memory.captured.get(p, s.login, func() (captured map[string]string, _ error) {
+	captured, err := p.memory.checks[name].get(p, s.login, func() (captured map[string]string, _ error) {
 		err := p.budget.Do(ctx, s.endpoint, s.item, func(ctx context.Context) error {
 			resp, err := p.get(ctx, s, s.url, maxAnswerBytes, nil)
 			if err == nil {

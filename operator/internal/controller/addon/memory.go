@@ -13,15 +13,9 @@ import (
 type memory struct {
 	spec    string
 	release answer[*release]
-	checks  map[string]*checkMemory
-	source  caller
+	checks  map[string]*answer[map[string]string]
 	// downloads are the source's last files, by URL, to ask for again with their ETags.
 	downloads map[string]*response
-}
-
-type checkMemory struct {
-	captured answer[map[string]string]
-	caller   caller
 }
 
 type memories struct {
@@ -36,9 +30,9 @@ func (ms *memories) of(a *addon) *memory {
 	if m := ms.byName[a.Name]; m != nil && m.spec == spec {
 		return m
 	}
-	m := &memory{spec: spec, checks: map[string]*checkMemory{}, source: caller{item: a.Name}}
+	m := &memory{spec: spec, checks: map[string]*answer[map[string]string]{}}
 	for _, check := range a.Spec.Preflight {
-		m.checks[check.Name] = &checkMemory{caller: caller{item: a.Name + "/" + check.Name}}
+		m.checks[check.Name] = &answer[map[string]string]{}
 	}
 	if ms.byName == nil {
 		ms.byName = map[string]*memory{}

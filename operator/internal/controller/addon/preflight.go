@@ -63,15 +63,14 @@ func (p *pass) preflight(ctx context.Context) error {
 	}
 	p.addon.Status.Preflight = results
 	if !slices.ContainsFunc(errs, belay.IsStall) { // a stall rests
-		for _, memory := range p.memory.checks {
-			memory.captured.renew(p.c)
+		for _, captured := range p.memory.checks {
+			captured.renew(p.c)
 		}
 	}
 	return errors.Join(errs...)
 }
 
 func (p *pass) check(ctx context.Context, check *v1alpha1.PreflightCheck) (captured map[string]string, _ error) {
-	memory := p.memory.checks[check.Name]
 	switch {
 	case check.CEL != nil:
 		return nil, p.checkCEL(ctx, check.CEL)
@@ -82,9 +81,9 @@ func (p *pass) check(ctx context.Context, check *v1alpha1.PreflightCheck) (captu
 	case check.Addon != "":
 		return nil, p.checkAddon(ctx, check.Addon)
 	case check.HTTP != nil:
-		return p.checkHTTP(ctx, check.HTTP, check.OnFailure, memory)
+		return p.checkHTTP(ctx, check.HTTP, check.OnFailure, check.Name)
 	}
-	return memory.captured.get(p, "", func() (map[string]string, error) { return nil, p.checkVersion(ctx, check.KubernetesVersion) })
+	return p.memory.checks[check.Name].get(p, "", func() (map[string]string, error) { return nil, p.checkVersion(ctx, check.KubernetesVersion) })
 }
 
 // respond applies onFailure. The budget still holds an http check to a Retry-After.

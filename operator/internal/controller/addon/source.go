@@ -56,7 +56,7 @@ func (p *pass) load(ctx context.Context) (*release, error) {
 			return p.read(ctx, configMap{&cm, belay.Ref(p.c, &cm)})
 		})
 	case source.URL != "":
-		s, err := p.server(ctx, &p.memory.source, source.URL, source.SecretRef)
+		s, err := p.server(ctx, "", source.URL, source.SecretRef)
 		if err != nil {
 			return nil, err
 		}

@@ -28,7 +28,7 @@ const (
 	computeEndpoint = "compute"
 )
 
-// A pool's reads are the budget's item that is named after it. Its other calls are items of their own, so that
+// A pool's reads are the budget's item that is named after it. Its other calls are parts of that item, so that
 // a good read does not excuse a forbidden write, and a quota that stops growth does not stop cleaning up.
 const (
 	growItem   = "/grow"

@@ -41,9 +41,7 @@ type pool struct {
 // owner is the OKENodePool that offers a pool.
 type owner struct {
 	name string
-	// retry is its annotation belay.dev/retry.
-	retry string
-	wake  func()
+	wake func()
 }
 
 // change takes a pool from one size to another, and names the nodes that go.

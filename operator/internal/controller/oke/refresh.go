@@ -78,12 +78,7 @@ func soleOwner(ctx context.Context, c belay.Client, obj *v1alpha1.OKENodePool) e
 // claim returns the object's pool, with the cool-down that was saved on the object.
 func (r *controller) claim(ctx context.Context, c belay.Client, obj *v1alpha1.OKENodePool) *pool {
 	r.pools.sweep(c.Now())
-	p, before := r.pools.claim(obj, c.Waker())
-	if before != nil && before.retry != obj.Annotations[belay.AnnotationRetry] {
-		for _, item := range []string{growItem, shrinkItem, deleteItem} { // no pass calls these, so none ends their cool-down
-			r.cloud.budget.Reset(engineEndpoint, p.id+item)
-		}
-	}
+	p := r.pools.claim(obj, c.Waker())
 	saved := budget.CoolDown{Failures: obj.Status.Failures, Cause: obj.Status.LastError, Reason: obj.Status.LastErrorReason}
 	if next := obj.Status.NextAttempt; next != nil {
 		saved.Until = next.Time

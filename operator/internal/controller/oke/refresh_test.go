@@ -100,7 +100,7 @@ func TestADeletedPoolIsRarelyCalledRestartsIncluded(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			obj, id := w.add("a", 1, kill)
-			for hour, limit := range []int{10, 4, 4} {
+			for hour, limit := range []int{14, 4, 4} {
 				before := len(w.oke.Calls("", ""))
 				if hour == 0 {
 					before = 0

@@ -53,8 +53,8 @@ func (r *registry) gone(obj *v1alpha1.OKENodePool) {
 	delete(r.objects, obj.Name)
 }
 
-// claim returns an object's pool, and the owner that it had before, if any.
-func (r *registry) claim(obj *v1alpha1.OKENodePool, wake func()) (*pool, *owner) {
+// claim returns an object's pool.
+func (r *registry) claim(obj *v1alpha1.OKENodePool, wake func()) *pool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p := r.pools[obj.Spec.NodePoolID]
@@ -64,7 +64,8 @@ func (r *registry) claim(obj *v1alpha1.OKENodePool, wake func()) (*pool, *owner)
 		i, _ := slices.BinarySearchFunc(r.sorted, p.id, func(other *pool, id string) int { return strings.Compare(other.id, id) })
 		r.sorted = slices.Insert(slices.Clip(r.sorted), i, p)
 	}
-	return p, p.owner.Swap(&owner{name: obj.Name, retry: obj.Annotations[belay.AnnotationRetry], wake: wake})
+	p.owner.Store(&owner{name: obj.Name, wake: wake})
+	return p
 }
 
 func (r *registry) get(id string) *pool {
