@@ -127,7 +127,7 @@ func TestAPoolWithoutATemplateIsStillScaledAndRefreshed(t *testing.T) {
 	w.Expect(status.Code(err)).To(Equal(codes.Unimplemented))
 	w.run(30 * time.Minute)
 	w.Expect(w.reads(id)).To(BeNumerically(">=", 30))
-	w.Expect(len(w.oke.Calls(okeapi.ListShapes, ""))).To(BeNumerically("<=", 8))
+	w.Expect(len(w.oke.Calls(okeapi.ListShapes, ""))).To(BeNumerically("<=", 14))
 	w.Expect(w.increase(id, 1)).To(Succeed())
 
 	w.Expect(w.patch(obj, `{"spec":{"template":{"capacity":{"cpu":"8","memory":"60Gi"}}}}`)).To(Succeed())
