@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/belay-k8s/belay/internal/lease"
 	"github.com/belay-k8s/belay/internal/loop"
 	"github.com/belay-k8s/belay/internal/track"
 )
@@ -26,7 +27,11 @@ type Cluster struct{ tracked *track.Cluster }
 // object that read from it. Kinds are watched as they are first read. While the
 // cluster does not answer, reads and writes fail, at the latest when their context ends.
 func Connect(ctx context.Context, config *rest.Config, opts ...cluster.Option) (*Cluster, error) {
-	remote, err := cluster.New(config, append(slices.Clip(opts), boundDiscovery)...)
+	var callers *lease.Fence // nil stands for the one in each request's context
+	fenceClients := func(o *cluster.Options) {
+		o.HTTPClient, o.Client.HTTPClient = callers.Client(o.HTTPClient), callers.Client(o.Client.HTTPClient)
+	}
+	remote, err := cluster.New(callers.Config(config), append(slices.Clip(opts), fenceClients, boundDiscovery)...)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/belay-k8s/belay/internal/clock"
+	"github.com/belay-k8s/belay/internal/lease"
 	"github.com/belay-k8s/belay/internal/outcome"
 )
 
@@ -50,6 +51,12 @@ func New(name string, options Options) *Budget {
 //
 // The endpoint's name appears in messages and metrics, so it must hold no secret.
 func (b *Budget) Do(ctx context.Context, endpoint, item string, f func(context.Context) error) (err error) {
+	fence := lease.From(ctx)
+	if err := fence.Check(); err != nil {
+		return &Refusal{Cause: err, At: clock.From(ctx).Now().Add(time.Second), text: err.Error(), reason: lease.Reason}
+	}
+	ctx, release := fence.Bound(ctx)
+	defer release()
 	call, err := b.admit(ctx, endpoint, item)
 	if err != nil {
 		return err

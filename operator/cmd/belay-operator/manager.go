@@ -22,6 +22,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
+	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/operator/internal/controller"
 )
 
@@ -52,7 +53,7 @@ func newManager(opts *options) (ctrl.Manager, error) {
 		return nil, err
 	}
 
-	mgr, err := ctrl.NewManager(config, ctrl.Options{
+	mgr, err := belay.NewFencedManager(config, ctrl.Options{
 		Scheme:  scheme,
 		Cache:   cacheOptions(opts),
 		Metrics: metricsOptions(opts),
