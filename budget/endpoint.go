@@ -55,8 +55,8 @@ type endpoint struct {
 	// outage is how long it had been open, relapses included, when it last closed.
 	outage         time.Duration
 	opened, closed time.Time
-	cause  error
-	reason string
+	cause          error
+	reason         string
 
 	waiters queue
 	// promised is how many woken callers have yet to come, until promiseEnd.
