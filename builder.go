@@ -90,7 +90,7 @@ func (b *Builder[T]) Only(ours func(T) bool) *Builder[T] {
 
 // OnlyMetadata is for a controller of Secrets or ConfigMaps that needs none of
 // their data. They are not cached whole, and a pass gets just their metadata,
-// without annotations. It makes no difference to other kinds.
+// with no annotations but Belay's three. It makes no difference to other kinds.
 func (b *Builder[T]) OnlyMetadata() *Builder[T] {
 	b.config.OnlyMetadata = true
 	return b

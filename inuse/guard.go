@@ -49,6 +49,7 @@ type Guard[T client.Object] struct {
 	options Options
 	users   []users
 	index   *index
+	census  *census
 }
 
 // Protect adds to the manager a controller that keeps objects of the kind T until
@@ -56,6 +57,7 @@ type Guard[T client.Object] struct {
 // controller's and its finalizer's.
 func Protect[T client.Object](mgr manager.Manager, name string, options Options, by ...Users) (*Guard[T], error) {
 	g := &Guard[T]{mgr: mgr, name: name, options: options, index: newIndex()}
+	g.census = newCensus(g.listUsers)
 	controller := g.controller()
 	for kind, declared := range by {
 		u := declared.declaration()

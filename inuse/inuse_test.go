@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"math/rand/v2"
 	"strings"
 	"sync/atomic"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -397,4 +399,83 @@ func TestG10TheWebhookRefusesEarlyAndStallsNoCleaner(t *testing.T) {
 	r.Expect(try()).To(MatchError(apierrors.IsForbidden, "Forbidden"))
 	r.Delete(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.ns}}, login)
 	r.Consistently(r.standing(login)).Should(Equal("protected"))
+}
+
+func TestG10ReleasesShareTheirLists(t *testing.T) {
+	t.Parallel()
+	const targets = 200
+	for _, deleted := range []bool{true, false} {
+		t.Run(fmt.Sprint("deleted=", deleted), func(t *testing.T) {
+			r := newRig(t)
+			r.Expect(testbed.Repeat(targets, func(i int) error {
+				target := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: r.ns, Name: fmt.Sprint("s", i), Finalizers: []string{guardName}}}
+				if err := r.API.Create(t.Context(), target); err != nil || !deleted {
+					return err
+				}
+				return r.API.Delete(t.Context(), target)
+			})).To(Succeed())
+			r.tap.Intercept(func(call apicall.Call, send func() (*http.Response, error)) (*http.Response, error) {
+				if call.Verb == "list" && call.Resource == "widgets" && call.Request.URL.Query().Get("resourceVersion") == "" {
+					// The first list is slow, as one of many users would be.
+					_ = wait.PollUntilContextCancel(call.Request.Context(), 10*time.Millisecond, true, func(context.Context) (bool, error) {
+						return deleted || len(r.tap.Calls("patch secrets")) >= targets, nil
+					})
+				}
+				return send()
+			})
+			protect[*corev1.Secret](r, inuse.Options{OnlyWhileInUse: true}, nil)
+			r.Eventually(func() ([]corev1.Secret, error) {
+				var list corev1.SecretList
+				err := r.API.List(t.Context(), &list, client.InNamespace(r.ns))
+				return list.Items, err
+			}).WithPolling(200 * time.Millisecond).Should(Or(BeEmpty(), HaveEach(HaveField("Finalizers", BeEmpty()))))
+			lists := len(r.tap.Calls("list widgets"))
+			t.Logf("%d lists for %d targets", lists, targets)
+			r.Expect(lists).To(BeNumerically("<=", 20))
+		})
+	}
+}
+
+func TestG10AListFromBeforeTheMarkReleasesNothing(t *testing.T) {
+	r := newRig(t)
+	protect[*corev1.ServiceAccount](r, inuse.Options{}, nil)
+	first, second := testbed.Create(r, &corev1.ServiceAccount{ObjectMeta: r.meta("first")}), testbed.Create(r, &corev1.ServiceAccount{ObjectMeta: r.meta("second")})
+	r.Eventually(r.standing(first)).Should(Equal("protected"))
+	r.Eventually(r.standing(second)).Should(Equal("protected"))
+	defer r.tap.Hold("widgets")()
+	listed, deliver := make(chan struct{}), make(chan struct{})
+	r.tap.Intercept(func(call apicall.Call, send func() (*http.Response, error)) (*http.Response, error) {
+		resp, err := send()
+		if call.Verb == "list" && call.Resource == "widgets" {
+			r.tap.Intercept(nil)
+			close(listed)
+			<-deliver
+		}
+		return resp, err
+	})
+	r.Delete(first)
+	r.Eventually(listed).Should(BeClosed())
+	r.user("unseen", "second")
+	r.Delete(second)
+	r.Consistently(r.standing(second)).Should(Equal("protected"))
+	close(deliver)
+	r.Eventually(r.standing(first)).Should(Equal("gone"))
+	r.Consistently(r.standing(second)).Should(Equal("protected"))
+}
+
+func TestG10APersonCanAbandonTheWaitForUsers(t *testing.T) {
+	t.Parallel()
+	for name, options := range map[string]inuse.Options{"always": {}, "only while in use": {OnlyWhileInUse: true}} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			protect[*corev1.Secret](r, options, nil)
+			r.user("w", "login")
+			login := testbed.Create(r, &corev1.Secret{ObjectMeta: r.meta("login")})
+			r.Eventually(r.standing(login)).Should(Equal("protected"))
+			r.Delete(login)
+			r.Consistently(r.standing(login)).Should(Equal("protected"))
+			r.patch(login, fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, belay.AnnotationAbandon, inuse.ReasonInUse))
+			r.Eventually(r.standing(login)).WithTimeout(20 * time.Second).Should(Equal("gone"))
+		})
+	}
 }

@@ -8,6 +8,7 @@ import (
 	k8slabels "k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/belay-k8s/belay"
 )
@@ -26,6 +27,13 @@ func (g *Guard[T]) marked(target client.Object) bool { return target.GetLabels()
 
 func (g *Guard[T]) controller() *belay.Builder[T] {
 	b := belay.For[T](g.mgr, g.name).OnlyConditions().Cleanup(belay.Step(ReasonInUse, g.awaitUsers))
+	// A predicate sees each mark before its target waits in the queue and, unlike a handler, needs no Secret's data.
+	b.WithPredicates(predicate.NewPredicateFuncs(func(target client.Object) bool {
+		if g.protects(target) && (target.GetDeletionTimestamp() != nil || g.marked(target)) {
+			g.census.see(target)
+		}
+		return true
+	}))
 	if g.options.OnlyWhileInUse {
 		// A target that has the finalizer keeps it until releaseIfUnused has asked the API server.
 		held := func(target T) bool { return g.protects(target) || g.index.inUse(client.ObjectKeyFromObject(target)) }
@@ -36,10 +44,9 @@ func (g *Guard[T]) controller() *belay.Builder[T] {
 
 // awaitUsers holds a terminating target. Its deletionTimestamp is a mark that nobody can take back.
 func (g *Guard[T]) awaitUsers(ctx context.Context, c belay.Client, target T) (err error) {
-	key := client.ObjectKeyFromObject(target)
-	all := g.index.usersOf(key, c.Waker())
+	all := g.index.usersOf(client.ObjectKeyFromObject(target), c.Waker())
 	if len(all) == 0 {
-		if all, err = g.liveUsers(ctx, key); len(all) > 0 {
+		if all, err = g.census.usersOf(ctx, target); len(all) > 0 {
 			c.RecheckAfter(unseenUsersRecheck)
 		}
 	}
@@ -54,14 +61,17 @@ func (g *Guard[T]) awaitUsers(ctx context.Context, c belay.Client, target T) (er
 
 // releaseIfUnused takes the finalizer off a live target that has lost its last user.
 func (g *Guard[T]) releaseIfUnused(ctx context.Context, c belay.Client, target T) error {
-	key := client.ObjectKeyFromObject(target)
-	if g.index.inUse(key) || !g.protects(target) {
+	if g.index.inUse(client.ObjectKeyFromObject(target)) || !g.protects(target) {
 		return g.mark(ctx, c, target, false, false)
 	}
 	if err := g.mark(ctx, c, target, true, false); err != nil {
 		return err
 	}
-	all, err := g.liveUsers(ctx, key)
+	// Waiting here would hold a worker, and keep the targets in the queue from being marked in time for the next list.
+	if g.census.busy(target, c.Waker()) {
+		return nil
+	}
+	all, err := g.census.usersOf(ctx, target)
 	if err != nil {
 		return err
 	}
@@ -89,11 +99,11 @@ func (g *Guard[T]) mark(ctx context.Context, c client.Client, target T, marked, 
 	}, belay.Untracked())
 }
 
-// liveUsers asks the API server. With an error it returns those that it had found by then.
-func (g *Guard[T]) liveUsers(ctx context.Context, target client.ObjectKey) ([]user, error) {
-	var all []user
+// listUsers asks the API server. With an error it returns those that it had found by then.
+func (g *Guard[T]) listUsers(ctx context.Context) (usage, error) {
+	all := usage{}
 	for kind, u := range g.users {
-		if err := u.listLive(ctx, g.mgr, target, func(key client.ObjectKey) { all = append(all, user{kind, key}) }); err != nil {
+		if err := u.listLive(ctx, g.mgr, func(key, target client.ObjectKey) { all[target] = append(all[target], user{kind, key}) }); err != nil {
 			return all, fmt.Errorf("listing its users: %w", err)
 		}
 	}

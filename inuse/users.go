@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -90,8 +91,8 @@ type user struct {
 
 const pageSize = 500
 
-// listLive calls found for each user of a target, asking the API server.
-func (u users) listLive(ctx context.Context, mgr manager.Manager, target client.ObjectKey, found func(client.ObjectKey)) error {
+// listLive calls found for each use of any target, asking the API server.
+func (u users) listLive(ctx context.Context, mgr manager.Manager, found func(user, target client.ObjectKey)) error {
 	namespaced, err := mgr.GetClient().IsObjectNamespaced(u.object)
 	if meta.IsNoMatchError(err) {
 		return nil // a kind that is not installed has no objects
@@ -115,8 +116,10 @@ func (u users) listLive(ctx context.Context, mgr manager.Manager, target client.
 				return err
 			}
 			if err := meta.EachListItem(page, func(item runtime.Object) error {
-				if obj, ok := item.(client.Object); ok && slices.Contains(u.targets(obj), target) {
-					found(client.ObjectKeyFromObject(obj))
+				if obj, ok := item.(client.Object); ok {
+					for target := range sets.New(u.targets(obj)...) {
+						found(client.ObjectKeyFromObject(obj), target)
+					}
 				}
 				return nil
 			}); err != nil {
@@ -144,7 +147,7 @@ const namedUsers = 3
 
 // describe says who uses a target, as in "2 objects: claims/prod/a, claims/prod/b".
 func describe(c client.Client, kinds []users, all []user) string {
-	slices.SortFunc(all, func(a, b user) int {
+	all = slices.SortedFunc(slices.Values(all), func(a, b user) int {
 		return cmp.Or(a.kind-b.kind, strings.Compare(a.key.Namespace, b.key.Namespace), strings.Compare(a.key.Name, b.key.Name))
 	})
 	names := make([]string, len(all))

@@ -65,7 +65,8 @@ func (g *Guard[T]) refusal(ctx context.Context, req admission.Request) (string, 
 	}
 
 	key := client.ObjectKeyFromObject(&target)
-	all, err := g.liveUsers(ctx, key)
+	found, err := g.listUsers(ctx)
+	all := found[key]
 	if len(all) == 0 {
 		return "", err
 	}

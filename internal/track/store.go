@@ -11,6 +11,8 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/belay-k8s/belay/internal/status"
 )
 
 // store is the informers behind a feed, from one start until it fails or ends.
@@ -105,6 +107,11 @@ func slim(in any) (any, error) {
 	}
 	out := &slimObject{*obj, annotationsOf(obj)}
 	out.Annotations, out.ManagedFields = nil, nil
+	for _, order := range []string{status.AnnotationAbandon, status.AnnotationPaused, status.AnnotationRetry} {
+		if value, given := obj.Annotations[order]; given {
+			metav1.SetMetaDataAnnotation(&out.ObjectMeta, order, value)
+		}
+	}
 	return out, nil
 }
 
