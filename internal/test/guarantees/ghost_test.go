@@ -2,68 +2,26 @@ package guarantees_test
 
 import (
 	"context"
-	"encoding/pem"
 	"errors"
 	"fmt"
-	"net/http/httptest"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
-	admissionv1 "k8s.io/api/admissionregistration/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
-	"github.com/belay-k8s/belay/internal/test/testrig"
+	"github.com/belay-k8s/belay/internal/test/testbed"
 )
 
-// deleteAtBirth makes an object whose DELETE the API server has let through, for want of a finalizer,
-// but not yet carried out. An admission webhook on loopback holds it there until finish is called.
+// deleteAtBirth makes an object whose DELETE is held until finish is called.
 func (r *rig) deleteAtBirth(name string) (w *Widget, finish func()) {
-	arrived, proceed := make(chan struct{}), make(chan struct{})
-	var held atomic.Bool
-	var consulted atomic.Bool
-	server := httptest.NewTLSServer(&admission.Webhook{Handler: admission.HandlerFunc(func(_ context.Context, req admission.Request) admission.Response {
-		if consulted.Store(true); !*req.DryRun && !held.Swap(true) {
-			close(arrived)
-			<-proceed
-		}
-		return admission.Allowed("")
-	})})
-	r.t.Cleanup(server.Close)
-	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	r.create(&admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: r.ns}, Webhooks: []admissionv1.ValidatingWebhook{{
-		Name: "hold.test.belay.dev", AdmissionReviewVersions: []string{"v1"}, SideEffects: ptr.To(admissionv1.SideEffectClassNone),
-		TimeoutSeconds: ptr.To[int32](30), FailurePolicy: ptr.To(admissionv1.Ignore), ClientConfig: admissionv1.WebhookClientConfig{URL: &server.URL, CABundle: ca},
-		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/metadata.name": r.ns}},
-		Rules: []admissionv1.RuleWithOperations{{
-			Operations: []admissionv1.OperationType{admissionv1.Delete},
-			Rule:       admissionv1.Rule{APIGroups: []string{testrig.GroupVersion.Group}, APIVersions: []string{"*"}, Resources: []string{"widgets"}},
-		}},
-	}}})
 	w = r.widget(name)
-	r.Eventually(func() bool {
-		r.Expect(r.api.Delete(r.ctx, w, client.DryRunAll)).To(Succeed())
-		return consulted.Load()
-	}).Should(BeTrue())
-	deleted := make(chan error, 1)
-	go func() { deleted <- r.api.Delete(r.ctx, w.DeepCopy()) }()
-	r.Eventually(arrived).Should(BeClosed())
-	finish = sync.OnceFunc(func() {
-		close(proceed)
-		r.Expect(<-deleted).To(Succeed())
-		r.awaitGone(w)
-	})
-	r.t.Cleanup(finish)
-	return w, finish
+	return w, testbed.HoldDelete(r.t, r.api, w)
 }
 
 func TestLEAKADeleteThatRacesTheFinalizerIsCleanedUp(t *testing.T) {

@@ -74,11 +74,11 @@ func tie(address *ipamv1.IPAddress, claim *ipamv1.IPAddressClaim, pool client.Ob
 
 // adopt takes over an address that exists already, as after a move or a restore.
 func adopt(ctx context.Context, c belay.Client, back backEnd, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) error {
-	switch {
+	switch _, orphaned := orphanedAt(address); {
 	case !belongs(address, claim):
 		return belay.Wait(reasonAllocationFailed, "%s exists already, for the claim %s on the %s %s: delete it, or give this claim another name",
 			belay.Ref(c, address), address.Spec.ClaimRef.Name, address.Spec.PoolRef.Kind, address.Spec.PoolRef.Name)
-	case address.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(address, addressFinalizer):
+	case orphaned, address.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(address, addressFinalizer):
 		return belay.Wait(reasonAllocationFailed, "waiting for %s to go: it has been released", belay.Ref(c, address))
 	}
 	pool := back.newPool()
@@ -106,11 +106,23 @@ func edit(ctx context.Context, c belay.Client, obj client.Object, change func())
 	return fromKubernetes("updating", c, obj, belay.Edit(ctx, c, obj, change))
 }
 
+func annotate(ctx context.Context, c belay.Client, address *ipamv1.IPAddress, key, value string) error {
+	return edit(ctx, c, address, func() { metav1.SetMetaDataAnnotation(&address.ObjectMeta, key, value) })
+}
+
 // awaitClaim keeps an address that was deleted on its own until its claim goes. An orphan goes at once, or it
 // would hold its pool under foreground deletion.
-func awaitClaim(ctx context.Context, c belay.Client, address *ipamv1.IPAddress) error {
+func (r *claims) awaitClaim(ctx context.Context, c belay.Client, address *ipamv1.IPAddress) error {
 	claim := &ipamv1.IPAddressClaim{}
 	found, err := find(ctx, c, client.ObjectKeyFromObject(address), claim)
+	if _, orphaned := orphanedAt(address); err == nil && (!found || orphaned) && r.mayFree(address) {
+		if err := r.freeOrphan(ctx, c, address); err != nil || !controllerutil.ContainsFinalizer(address, addressFinalizer) {
+			return err
+		}
+	}
+	if !found && err == nil { // the cache may not show the claim yet
+		found, err = find(ctx, c, client.ObjectKeyFromObject(address), claim, belay.Live())
+	}
 	if !found || !belongs(address, claim) || claim.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(claim, claimFinalizer) {
 		return err
 	}

@@ -194,6 +194,18 @@ func (b *book) fulfil(claim types.UID, address *ipamv1.IPAddress) (contested boo
 	return b.space(e.space).holders[e.addr] > 1
 }
 
+// has reports whether an IPAddress of a pool has an address.
+func (b *book) has(pool poolID, addr netip.Addr) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for uid := range b.byPool[pool] {
+		if b.entries[uid].addr == addr {
+			return true
+		}
+	}
+	return false
+}
+
 // forget frees the address of an IPAddress that the watch has seen go.
 func (b *book) forget(uid types.UID) {
 	b.mu.Lock()

@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -24,6 +27,8 @@ const (
 	reasonPoolExhausted    = ipamv1.IPAddressClaimReadyPoolExhaustedReason
 	reasonAllocationFailed = ipamv1.IPAddressClaimReadyAllocationFailedReason
 )
+
+const stepRelease = "ReleasingAddress"
 
 // A backEnd keeps the addresses of one kind of pool.
 type backEnd interface {
@@ -46,7 +51,15 @@ type lease struct {
 	annotations map[string]string
 }
 
-type claims struct{ backEnds map[string]backEnd }
+type claims struct {
+	backEnds    map[string]backEnd
+	watchFilter string
+	events      events.EventRecorder
+}
+
+func (r *claims) serves(claim *ipamv1.IPAddressClaim) bool {
+	return r.backEndOf(claim) != nil && (r.watchFilter == "" || claim.Labels[clusterv1.WatchLabel] == r.watchFilter)
+}
 
 // backEndOf returns nil for another provider's claim.
 func (r *claims) backEndOf(claim *ipamv1.IPAddressClaim) backEnd {
@@ -89,7 +102,7 @@ func allocate(ctx context.Context, c belay.Client, back backEnd, claim *ipamv1.I
 		return nil, err
 	}
 	address := newAddress(claim, lease)
-	if err := c.Create(ctx, address); err != nil {
+	if err := c.Create(ctx, address, client.FieldOwner(maker)); err != nil {
 		return nil, allocationFailed(fromKubernetes("creating", c, address, err))
 	}
 	log.FromContext(ctx).Info("Reserved an address", "address", address.Spec.Address, "pool", claim.Spec.PoolRef.Name)
@@ -98,9 +111,8 @@ func allocate(ctx context.Context, c belay.Client, back backEnd, claim *ipamv1.I
 
 // release gives a deleted claim's address back.
 func (r *claims) release(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim) error {
-	back := r.backEndOf(claim)
-	if back == nil || metav1.HasAnnotation(claim.ObjectMeta, annotationDeleteForMove) {
-		return nil // the address lives on in another cluster
+	if r.backEndOf(claim) == nil {
+		return nil
 	}
 	address, err := addressOf(ctx, c, claim)
 	if err != nil {
@@ -109,6 +121,24 @@ func (r *claims) release(ctx context.Context, c belay.Client, claim *ipamv1.IPAd
 	if address != nil && !belongs(address, claim) {
 		address = nil
 	}
+	keep := func(why string) error {
+		if address == nil {
+			return nil
+		}
+		return client.IgnoreNotFound(annotate(ctx, c, address, annotationKeep, why))
+	}
+	if metav1.HasAnnotation(claim.ObjectMeta, annotationDeleteForMove) {
+		return keep("its claim has moved to another cluster")
+	}
+	if err = r.giveBack(ctx, c, claim, address); err != nil && strings.Contains(claim.Annotations[belay.AnnotationAbandon], stepRelease) {
+		return errors.Join(err, keep("its release was abandoned"))
+	}
+	return err
+}
+
+// giveBack ends a reservation, and then removes its address, which may be nil.
+func (r *claims) giveBack(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) error {
+	back := r.backEndOf(claim)
 	if err := back.release(ctx, c, claim, address); err != nil || address == nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package ipam
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -35,14 +34,16 @@ const (
 // infoblox is the back end that keeps addresses as host records of a grid.
 type infoblox struct {
 	grids     *grids
+	book      *book
 	budget    *budget.Budget
 	pools     *inuse.Guard[*v1alpha1.InfobloxIPPool]
 	instances *inuse.Guard[*v1alpha1.InfobloxInstance]
 }
 
-func setUpInfoblox(mgr ctrl.Manager, opts Options) (backEnd, error) {
+func setUpInfoblox(mgr ctrl.Manager, opts Options, book *book) (backEnd, error) {
 	b := &infoblox{
 		grids:  &grids{namespace: opts.Namespace, wrap: opts.WrapTransport, byName: map[string]connection{}},
+		book:   book,
 		budget: budget.New("infoblox", budget.Options{}),
 	}
 	var errPools, errInstances error
@@ -109,6 +110,11 @@ func (b *infoblox) reserve(ctx context.Context, c belay.Client, claim *ipamv1.IP
 		l.address, l.gateway = netip.PrefixFrom(addr, from.prefix.Bits()), from.gateway
 		return allocationFailed(err)
 	})
+	// The record stays, so that the grid offers the address to nobody else.
+	if err == nil && b.book.has(poolID{kindInfobloxIPPool, poolKey(claim)}, l.address.Addr()) {
+		err = belay.Wait(reasonAllocationFailed, "the grid gave this claim %s, which another IPAddress of %s has without a record, as after a restore: delete that one's claim",
+			l.address.Addr(), belay.Ref(c, pool)).Poll()
+	}
 	return l, err
 }
 
@@ -118,7 +124,8 @@ func (b *infoblox) storeIntent(ctx context.Context, c belay.Client, claim *ipamv
 	if err != nil {
 		return stored, err
 	}
-	want := intent{Instance: instance.Name, Nonce: cmp.Or(stored.Nonce, rand.Text())}
+	// With the UID, a claim whose intent was lost in a restore of etcd finds its record again.
+	want := intent{Instance: instance.Name, Nonce: cmp.Or(stored.Nonce, string(claim.UID))}
 	want.NetworkView, want.DNSView = viewsOf(pool, instance)
 	if want.Hostname, err = hostname(ctx, c, claim, zoneOf(pool)); err != nil || want == stored {
 		return want, allocationFailed(err)
@@ -135,7 +142,7 @@ func (b *infoblox) confirm(context.Context, belay.Client, *ipamv1.IPAddressClaim
 	return true, nil
 }
 
-func (b *infoblox) deleted(*ipamv1.IPAddress) {}
+func (b *infoblox) deleted(address *ipamv1.IPAddress) { b.book.strike(address.UID) }
 
 func (b *infoblox) release(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) error {
 	in, err := intentOf(claim)

@@ -266,3 +266,33 @@ func TestAPoolSaysWhatIsWrongWithItsGrid(t *testing.T) {
 	expect("Reconciled")
 	hurry(w.world, w.condition(w.instance, &w.instance.Status.Conditions, belay.ConditionReady)).Should(HavePrefix("Reconciled"))
 }
+
+func TestAClaimThatARestoreTookBackFindsItsRecordAgain(t *testing.T) {
+	w := newGridWorld(t, infoblox.Options{})
+	a := w.claim("a", w.pool("pool", "", large))
+	address := w.bound(a)
+	w.stop()
+	w.patch(address, dropFinalizers)
+	w.delete(address)
+	w.patch(a, `{"metadata":{"annotations":null}}`)
+	a.Status = claim{}.Status
+	w.Expect(w.client.Status().Update(w.ctx, a)).To(Succeed())
+	w.start()
+	w.Eventually(w.get).WithArguments(address).WithTimeout(10 * time.Second).Should(Succeed())
+	w.Expect(w.grid.Records()).To(ConsistOf("a 10.0.1.1"))
+}
+
+func TestTheGridCannotHandOutAnAddressThatARestoreBroughtBack(t *testing.T) {
+	w := newGridWorld(t, infoblox.Options{})
+	pool := w.pool("pool", "", large)
+	restored := w.newClaim("restored", pool)
+	w.create(handMade(restored, "10.0.1.1"), restored)
+	w.bound(restored)
+	a := w.claim("a", pool)
+	w.Eventually(w.condition(a, &a.Status.Conditions, belay.ConditionReady)).ShouldNot(BeEmpty())
+	w.Expect(a.Status.AddressRef.Name).To(BeEmpty())
+	w.expectReason(a, "AllocationFailed", "10.0.1.1")
+	w.Expect(w.ips(w.claim("b", pool))).To(ConsistOf("10.0.1.2"))
+	w.delete(restored)
+	w.Expect(w.ips(a)).To(ConsistOf("10.0.1.1"))
+}

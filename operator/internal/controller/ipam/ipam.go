@@ -40,6 +40,8 @@ const (
 	addressFinalizer = "belay.dev/protect-address"
 )
 
+const orphansName = "belay.dev/orphaned-address"
+
 // Annotations that Cluster API and its other providers have defined.
 const (
 	annotationDeleteForMove = "clusterctl.cluster.x-k8s.io/delete-for-move"
@@ -77,30 +79,33 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	book := newBook(opts.WatchNamespaces)
 	local, errLocal := setUpInCluster[*v1alpha1.IPPool](mgr, opts, book, kindIPPool)
 	global, errGlobal := setUpInCluster[*v1alpha1.GlobalIPPool](mgr, opts, book, kindGlobalIPPool)
-	grid, errGrid := setUpInfoblox(mgr, opts)
+	grid, errGrid := setUpInfoblox(mgr, opts, book)
 	if err := errors.Join(errLocal, errGlobal, errGrid); err != nil {
 		return err
 	}
-	r := &claims{backEnds: map[string]backEnd{kindIPPool: local, kindGlobalIPPool: global, kindInfobloxIPPool: grid}}
+	r := &claims{
+		backEnds:    map[string]backEnd{kindIPPool: local, kindGlobalIPPool: global, kindInfobloxIPPool: grid},
+		watchFilter: opts.WatchFilter, events: mgr.GetEventRecorder(orphansName),
+	}
 	return errors.Join(
 		belay.For[*ipamv1.IPAddressClaim](mgr, "belay.dev/ipaddressclaim").
-			Only(func(claim *ipamv1.IPAddressClaim) bool {
-				return r.backEndOf(claim) != nil && (opts.WatchFilter == "" || claim.Labels[clusterv1.WatchLabel] == opts.WatchFilter)
-			}).
+			Only(r.serves).
 			OnlyConditions(belay.ConditionReady, belay.ConditionPaused).
 			Index(&ipamv1.IPAddressClaim{}, indexHostname, indexByHostname).
 			Watches(&ipamv1.IPAddress{}, book.handler()).
 			PauseIf(r.paused).
 			Reconcile(r.bind).
 			Finalizer(claimFinalizer).
-			Cleanup(belay.Step("ReleasingAddress", r.release)).
+			Cleanup(belay.Step(stepRelease, r.release)).
 			Complete(),
 		// An address is born with its finalizer, so only one that is being deleted needs a pass.
 		belay.For[*ipamv1.IPAddress](mgr, addressFinalizer).
 			Only(func(*ipamv1.IPAddress) bool { return false }).
 			OnlyConditions().
-			Cleanup(belay.Step("AwaitingClaim", awaitClaim)).
+			Cleanup(belay.Step("AwaitingClaim", r.awaitClaim)).
 			Complete(),
+		// This one has no cleanup, so it cannot put back the finalizer of an address that is being removed.
+		belay.For[*ipamv1.IPAddress](mgr, orphansName).Only(r.mayFree).OnlyConditions().Reconcile(r.freeOrphan).Complete(),
 	)
 }
 
