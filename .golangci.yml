@@ -73,7 +73,7 @@ linters:
         # These prove the public API, so they get nothing of the library that a user could not import.
         public-api:
           list-mode: lax
-          files: ["**/operator/internal/controller/**", "**/operator/cmd/**", "**/inuse/**", "**/examples/**", "!$test"]
+          files: ["**/operator/internal/controller/**", "**/operator/cmd/**", "**/inuse/**", "**/remote/**", "**/examples/**", "!$test"]
           deny:
             - {pkg: github.com/belay-k8s/belay/internal, desc: "use the library's public API, or add to it"}
 

@@ -6,7 +6,7 @@ PROTOGEN := bin/protogen
 PROMTOOL := $(or $(shell command -v promtool),bin/promtool)
 AUTOSCALER := operator/internal/controller/oke/externalgrpc
 CONTROLLERS := addon ipam network node oke
-EXAMPLE := examples/database
+EXAMPLES := database webapp
 
 # The commit whose API make lint holds us to, and the Go that the library's go.mod names.
 RELEASED := 3d57109
@@ -28,7 +28,7 @@ VERSION ?= dev
 IMAGE ?= belay-operator
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 RAPID_SEED ?= 1
-EXPLORED ?= $(addprefix ./operator/internal/controller/,$(CONTROLLERS)) ./$(EXAMPLE)
+EXPLORED ?= $(addprefix ./operator/internal/controller/,$(CONTROLLERS)) $(addprefix ./examples/,$(EXAMPLES))
 
 .PHONY: help build demo test test-oldest lint generate check-api check-tidy check-generated check-alerts explore soak bench dist check-dist check-install check-clusterctl
 
@@ -42,7 +42,7 @@ build: ## Put belay-operator, kubectl-belay and belay-vet in bin/
 	$(call programs,bin)
 
 demo: ## Play the story on a real control plane; KEEP=1 leaves it up
-	$(NEWEST) build -o ../bin/ ./cmd/belay-operator $(MODULE)/cmd/kubectl-belay ./internal/demo
+	$(NEWEST) build -o ../bin/ ./cmd/belay-operator $(MODULE)/cmd/kubectl-belay $(MODULE)/examples/webapp ./internal/demo
 	@bin/demo --operator=bin/belay-operator $(if $(filter-out 0,$(KEEP)),--keep)
 
 GOTEST = test -race -p 3 -parallel 6 $(TESTFLAGS)
@@ -112,8 +112,10 @@ check-clusterctl: bin/clusterctl ## Install, move and upgrade the ipam provider 
 define generate
 $(PROTOGEN) $(AUTOSCALER)/externalgrpc.proto $(1)/$(AUTOSCALER) bin/protoc-gen-go bin/protoc-gen-go-grpc && \
 $(CONTROLLER_GEN) object crd paths=./operator/api/... output:object:dir=$(1)/operator/api/v1alpha1 output:crd:dir=$(1)/config/crd && \
-$(CONTROLLER_GEN) object crd rbac:roleName=database paths=./$(EXAMPLE)/... output:object:dir=$(1)/$(EXAMPLE)/api/v1 \
-	output:crd:dir=$(1)/$(EXAMPLE)/config/crd output:rbac:dir=$(1)/$(EXAMPLE)/config/rbac && \
+for name in $(EXAMPLES); do \
+	out=$(1)/examples/$$name && $(CONTROLLER_GEN) object crd rbac:roleName=$$name paths=./examples/$$name/... \
+		output:object:dir=$$out/api/v1 output:crd:dir=$$out/config/crd output:rbac:dir=$$out/config/rbac || exit; \
+done && \
 for name in $(CONTROLLERS); do \
 	$(CONTROLLER_GEN) rbac:roleName=belay-$$name paths=./operator/internal/controller/$$name output:rbac:dir=$(1)/config/rbac/$$name || exit; \
 done && \

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -30,6 +32,38 @@ func For[T client.Object](mgr manager.Manager, name string) *Builder[T] {
 	return &Builder[T]{mgr: mgr, config: loop.Config[T]{Name: name, Finalizer: name}}
 }
 
+// ForKind is [For] for a kind that has no Go type. Its schema must keep status.conditions and
+// status.observedGeneration, unless you call [Builder.OnlyConditions].
+func ForKind(mgr manager.Manager, name string, kind schema.GroupVersionKind) *Builder[*unstructured.Unstructured] {
+	b := For[*unstructured.Unstructured](mgr, name)
+	b.config.Kind = kind
+	return b
+}
+
+// A Protection is set up together with a controller. It returns a check of each object that a pass over obj
+// gets outside cleanup, whose error becomes that of the read. [github.com/belay-k8s/belay/inuse.Keep] makes one.
+type Protection[T client.Object] func(Description[T]) (check func(ctx context.Context, c Client, obj T, read client.Object) error, err error)
+
+// Description is what a [Protection] is told of its controller.
+type Description[T client.Object] struct {
+	Manager          manager.Manager
+	Finalizer        string
+	FormerFinalizers []string
+	// CleansUp reports whether the cleanup would run if an object were deleted.
+	CleansUp func(T) bool
+}
+
+// Protect keeps something that the cleanup will need, such as a credential.
+func (b *Builder[T]) Protect(p Protection[T]) *Builder[T] {
+	b.config.Protections = append(b.config.Protections, func(c *loop.Config[T]) (loop.ReadCheck[T], error) {
+		check, err := p(Description[T]{b.mgr, c.Finalizer, c.FormerFinalizers, c.WillCleanUp})
+		return func(ctx context.Context, c *loop.Client, obj T, read client.Object) error {
+			return check(ctx, c, obj, read)
+		}, err
+	})
+	return b
+}
+
 // Reconcile sets the function that runs for an object that is not being deleted.
 func (b *Builder[T]) Reconcile(f Func[T]) *Builder[T] {
 	b.config.Reconcile = f.internal()
@@ -37,12 +71,26 @@ func (b *Builder[T]) Reconcile(f Func[T]) *Builder[T] {
 }
 
 // Steps adds a one-way sequence, such as a drain, that runs whenever Reconcile
-// (if there is one) returns nil. A finished step never runs again, not for a new
-// spec either. The object is Ready after the last.
+// (if there is one) returns nil. A finished step does not run again, not for a new
+// spec either, unless [Builder.StepsPer] says so. The object is Ready after the last.
 func (b *Builder[T]) Steps(steps ...Stage[T]) *Builder[T] {
 	for _, s := range steps {
 		b.config.Steps = append(b.config.Steps, s.step)
 	}
+	return b
+}
+
+// StepsPer runs the [Builder.Steps] again, from the first, whenever the key changes. Take it
+// from the spec, as with a version. Until they have ended for the new key, the object is not Ready.
+func (b *Builder[T]) StepsPer(key func(T) string) *Builder[T] {
+	b.config.StepsKey = key
+	return b
+}
+
+// Summarize lets status fields of your own, such as a printed phase, follow the conditions.
+// The function is called whenever those are worked out, and must only set fields of obj's status.
+func (b *Builder[T]) Summarize(set func(obj T, s Summary)) *Builder[T] {
+	b.config.Summarize = func(obj T, state State, reason, message string) { set(obj, Summary{state, reason, message}) }
 	return b
 }
 

@@ -2,11 +2,13 @@ package belay
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
+	"github.com/belay-k8s/belay/internal/loop"
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/track"
 )
@@ -52,6 +54,11 @@ type Client interface {
 	// shorten the backoff of an error.
 	RecheckAfter(d time.Duration)
 
+	// Event records an event on the pass's object. The type is corev1.EventTypeNormal or
+	// EventTypeWarning, and the reason one CamelCase word. Call it when something has
+	// happened, not in every pass. Belay records trouble and recovery by itself.
+	Event(eventType, reason, format string, args ...any)
+
 	// Waker returns a function that runs the object again, as a change to
 	// something that it read would. It is for state held in memory, and may be
 	// called at any later time from any goroutine.
@@ -59,6 +66,14 @@ type Client interface {
 
 	// Now returns the time at which the pass began, on the clock that tests drive.
 	Now() time.Time
+}
+
+func passOf(c Client, caller string) *loop.Client {
+	pass, ok := c.(*loop.Client)
+	if !ok {
+		panic(fmt.Sprintf("belay: %s needs the Client that the pass received, not a %T", caller, c))
+	}
+	return pass
 }
 
 // ReadOption is an option for Get, Need and List.

@@ -4,32 +4,41 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/connrotation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/belay-k8s/belay/internal/lease"
-	"github.com/belay-k8s/belay/internal/loop"
 	"github.com/belay-k8s/belay/internal/track"
 )
 
 // Cluster is a cluster other than the manager's, whose objects wake a pass all the same.
-type Cluster struct{ tracked *track.Cluster }
+// Package remote makes them from kubeconfig Secrets.
+type Cluster struct {
+	plain   cluster.Cluster
+	tracked *track.Cluster
+}
 
-// Connect returns a Cluster that lives until ctx ends, and then wakes every
-// object that read from it. Kinds are watched as they are first read. While the
+// Connect returns a Cluster that lives until ctx ends. Then its sockets close, and every object
+// that read from it is woken. It makes no request: kinds are watched as they are first read. While the
 // cluster does not answer, reads and writes fail, at the latest when their context ends.
 func Connect(ctx context.Context, config *rest.Config, opts ...cluster.Option) (*Cluster, error) {
 	var callers *lease.Fence // nil stands for the one in each request's context
 	fenceClients := func(o *cluster.Options) {
 		o.HTTPClient, o.Client.HTTPClient = callers.Client(o.HTTPClient), callers.Client(o.Client.HTTPClient)
+	}
+	config = rest.CopyConfig(config)
+	if config.Transport == nil {
+		config.Dial = dialUntil(ctx, config.Dial)
 	}
 	remote, err := cluster.New(callers.Config(config), append(slices.Clip(opts), fenceClients, boundDiscovery)...)
 	if err != nil {
@@ -42,7 +51,24 @@ func Connect(ctx context.Context, config *rest.Config, opts ...cluster.Option) (
 	}()
 	tracked := track.NewCluster(remote)
 	tracked.Start(ctx)
-	return &Cluster{tracked}, nil
+	return &Cluster{remote, tracked}, nil
+}
+
+// dialUntil returns a dialer whose sockets close when life ends. client-go would keep them.
+func dialUntil(life context.Context, dial connrotation.DialFunc) connrotation.DialFunc {
+	if dial == nil {
+		dial = (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext
+	}
+	sockets := connrotation.NewDialer(dial)
+	context.AfterFunc(life, sockets.CloseAll)
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		socket, err := sockets.DialContext(ctx, network, address)
+		if life.Err() != nil { // a watch that has yet to stop may dial again
+			sockets.CloseAll()
+			return nil, life.Err()
+		}
+		return socket, err
+	}
 }
 
 // discoveryTimeout ends a request for discovery, which takes no context and holds the mapper's lock.
@@ -68,10 +94,10 @@ func (cl *Cluster) Index(obj client.Object, field string, values client.IndexerF
 
 // Client returns the client of a pass, turned to this cluster. Give it the very
 // Client that the pass received.
-func (cl *Cluster) Client(c Client) Client {
-	pass, ok := c.(*loop.Client)
-	if !ok {
-		panic(fmt.Sprintf("belay: Cluster.Client needs the Client that the pass received, not a %T", c))
-	}
-	return pass.In(cl.tracked)
+func (cl *Cluster) Client(c Client) Client { return passOf(c, "Cluster.Client").In(cl.tracked) }
+
+// REST returns what a client of another type needs to share this cluster's sockets, as
+// in NewForConfigAndClient(cl.REST()). What is read that way wakes nothing.
+func (cl *Cluster) REST() (*rest.Config, *http.Client) {
+	return cl.plain.GetConfig(), cl.plain.GetHTTPClient()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -73,4 +74,17 @@ func ExampleIsWait() {
 	wait := fmt.Errorf("attaching: %w", belay.Wait("Attaching", "not yet"))
 	fmt.Println(belay.IsWait(wait), belay.IsWait(errors.Join(wait, errors.New("refused"))))
 	// Output: true false
+}
+
+func ExampleMemo() {
+	type login struct{ user, password string }
+	clients := belay.NewMemo(func(life context.Context, from login) (*http.Client, error) {
+		client := &http.Client{Transport: &http.Transport{}} // or an SDK's, logged in with from
+		context.AfterFunc(life, client.CloseIdleConnections)
+		return client, nil
+	})
+
+	_ = func(ctx context.Context, c belay.Client, secret *corev1.Secret) (*http.Client, error) {
+		return clients.Get(ctx, c, login{string(secret.Data["user"]), string(secret.Data["password"])})
+	}
 }

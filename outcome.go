@@ -6,6 +6,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/belay-k8s/belay/internal/outcome"
+	"github.com/belay-k8s/belay/internal/state"
+	"github.com/belay-k8s/belay/internal/status"
 )
 
 // Waiting is the error that [Wait] returns. Its methods return a changed copy.
@@ -97,6 +99,33 @@ func FromResult(result reconcile.Result, err error) error {
 		return err
 	}
 	return Wait("Requeued", "not finished yet").PollEvery(result.RequeueAfter)
+}
+
+// State is how an object stands after a pass.
+type State = status.State
+
+// The states.
+const (
+	StateReady    = status.StateReady
+	StateWaiting  = status.StateWaiting
+	StateRetrying = status.StateRetrying
+	// StateOverdue is a wait or an error that has outlasted its deadline.
+	StateOverdue = status.StateOverdue
+	StateStalled = status.StateStalled
+	StatePaused  = status.StatePaused
+)
+
+// Summary is what the condition Ready says of an outcome.
+type Summary struct {
+	State           State
+	Reason, Message string
+}
+
+// SummaryOf returns what an error would make of a new object, for a status that tells of each part.
+// For the object as a whole use [Builder.Summarize], which also knows of deadlines and pauses.
+func SummaryOf(err error) (s Summary) {
+	s.State, s.Reason, s.Message = state.Judge(time.Now(), err)
+	return s
 }
 
 // IsWait reports whether err is a wait, or a join of nothing but waits.

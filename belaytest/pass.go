@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/internal/child"
 	"github.com/belay-k8s/belay/internal/clock"
 	"github.com/belay-k8s/belay/internal/loop"
 	engine "github.com/belay-k8s/belay/internal/state"
@@ -45,14 +46,17 @@ type Result[T client.Object] struct {
 	Checkpoints []T
 	// RecheckAfter is the shortest one asked for, or zero.
 	RecheckAfter time.Duration
+	// Events are the ones that the function recorded, as in "Normal Scaled: scaled to 3".
+	Events []string
 }
 
 // Run calls a reconcile function or a step once, with no controller around it.
 // It reads and writes through c, usually controller-runtime's fake client. The
-// function's changes to status are left in obj.
+// function's changes to status are left in obj. Children are applied, but not pruned.
 func Run[T client.Object](ctx context.Context, c client.Client, obj T, f belay.Func[T]) Result[T] {
 	var result Result[T]
 	frame := &loop.Frame{
+		Life: ctx,
 		Now:  clock.From(ctx).Now(),
 		Wake: func() {},
 		Checkpoint: func(context.Context) error {
@@ -60,6 +64,16 @@ func Run[T client.Object](ctx context.Context, c client.Client, obj T, f belay.F
 			return nil
 		},
 	}
+	var mu sync.Mutex
+	frame.Event = func(eventType, reason, message string) {
+		mu.Lock()
+		defer mu.Unlock()
+		result.Events = append(result.Events, eventType+" "+reason+": "+message)
+	}
+	kind, _ := c.GroupVersionKindFor(obj) // only children need it
+	frame.Family = child.NewFamily(child.Owner{
+		Object: obj, Kind: kind, Controller: "belaytest", Store: func(context.Context, engine.Children, bool) error { return nil },
+	})
 	reader := &readRecorder{Client: c}
 	result.Err = f(ctx, frame.Client(reader), obj)
 	result.Reads = reader.reads

@@ -61,6 +61,9 @@ func Protect[T client.Object](mgr manager.Manager, name string, options Options,
 	controller := g.controller()
 	for kind, declared := range by {
 		u := declared.declaration()
+		if _, err := mgr.GetClient().GroupVersionKindFor(u.object); err != nil {
+			return nil, fmt.Errorf("the users of the guard %q need a Go type that is in the manager's scheme: %w", name, err)
+		}
 		u.namespaces = belay.Namespaces(mgr, u.object)
 		g.users = append(g.users, u)
 		controller.Watches(u.object, g.index.handler(kind, u))
@@ -84,14 +87,17 @@ func Protect[T client.Object](mgr manager.Manager, name string, options Options,
 // or terminating and not already this user's. Through a [belay.Client] any change
 // to that wakes the user; a plain reconciler requeues as for any error.
 func (g *Guard[T]) Use(ctx context.Context, c client.Reader, by client.Object, key client.ObjectKey, into T, opts ...client.GetOption) error {
-	name := func() string { return refTo(g.mgr.GetClient(), newObject[T](), key) }
 	if err := c.Get(ctx, key, into, opts...); apierrors.IsNotFound(err) {
-		return notFound(name())
+		return notFound(refTo(g.mgr.GetClient(), into, key))
 	} else if err != nil {
 		return err
 	}
+	return g.admitUse(ctx, by, into)
+}
 
-	key = client.ObjectKeyFromObject(into)
+// admitUse returns nil if a target that has been read will outlive a use.
+func (g *Guard[T]) admitUse(ctx context.Context, by client.Object, into T) error {
+	key, name := client.ObjectKeyFromObject(into), func() string { return belay.Ref(g.mgr.GetClient(), into) }
 	kind := slices.IndexFunc(g.users, func(u users) bool { return slices.Contains(u.targets(by), key) })
 	switch {
 	case kind < 0 && by.GetDeletionTimestamp() != nil:

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/budget"
@@ -25,18 +24,13 @@ const maxSize = 100
 type Databases struct {
 	server server
 	calls  *budget.Budget
-	logins *inuse.Guard[*corev1.Secret]
 }
 
 // Setup adds the controller to a manager.
-func (r *Databases) Setup(mgr ctrl.Manager) (err error) {
+func (r *Databases) Setup(mgr ctrl.Manager) error {
 	r.calls = budget.New("databases", budget.Options{})
-	r.logins, err = inuse.Protect[*corev1.Secret](mgr, "example.com/login-in-use", inuse.Options{OnlyWhileInUse: true},
-		inuse.By("example.com/database", func(db *v1.Database) []client.ObjectKey { return []client.ObjectKey{db.LoginKey()} }))
-	if err != nil {
-		return err
-	}
 	return belay.For[*v1.Database](mgr, "example.com/database").
+		Protect(inuse.Keep[*corev1.Secret]("example.com/login-in-use", (*v1.Database).LoginKey)). // until cleanup has ended
 		Reconcile(r.provision).
 		Cleanup(
 			belay.Step("DroppingDatabase", r.drop),                             // holds until it succeeds
@@ -50,7 +44,7 @@ func (r *Databases) provision(ctx context.Context, c belay.Client, db *v1.Databa
 		return belay.Stall("TooLarge", "size %d is above the limit of %d", db.Spec.Size, maxSize)
 	}
 	var login corev1.Secret
-	if err := r.logins.Use(ctx, c, db, db.LoginKey(), &login); err != nil {
+	if err := c.Need(ctx, db.LoginKey(), &login); err != nil {
 		return err // waits; the Secret's arrival wakes it, with no watch to set up
 	}
 	db.Status.ID = string(db.UID)

@@ -29,6 +29,12 @@ func (l *loop[T]) announce(ctx context.Context, obj T, notices []state.Notice) {
 			logger.Info("Stalled", "reason", n.Reason, "message", status.Message(n.Message, status.MaxMessage))
 		default: // controller-runtime logs each failed attempt
 		}
-		l.recorder.Eventf(obj, nil, eventType, n.Reason, cmp.Or(n.Step, "Reconcile"), "%s", status.Message(n.Message, status.MaxEventNote))
+		l.emit(obj, eventType, n.Reason, n.Step, n.Message)
 	}
+}
+
+func (l *loop[T]) emit(obj T, eventType, reason, step, message string) {
+	// Events that differ only in their text are merged into the first, unless they are related to different things.
+	related := &corev1.ObjectReference{Kind: l.gvk.Kind, APIVersion: l.gvk.GroupVersion().String(), Namespace: obj.GetNamespace(), Name: obj.GetName(), FieldPath: state.Word(message)}
+	l.recorder.Eventf(obj, related, eventType, reason, cmp.Or(step, "Reconcile"), "%s", status.Message(message, status.MaxEventNote))
 }

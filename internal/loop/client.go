@@ -3,6 +3,7 @@ package loop
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/belay-k8s/belay/internal/child"
 	"github.com/belay-k8s/belay/internal/outcome"
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/track"
@@ -20,26 +22,35 @@ import (
 // Client implements belay.Client, where its methods are documented.
 type Client struct {
 	client.Client
-	frame *Frame
+	frame  *Frame
+	remote bool
+	// checkRead, if set, judges what Get has found.
+	checkRead func(context.Context, client.Object) error
 }
 
 // Frame is what the clients of one call of the author's code share.
 type Frame struct {
+	// Life ends when the controller stops.
+	Life       context.Context
 	Now        time.Time
 	Wake       func()
 	Checkpoint func(context.Context) error
+	Event      func(eventType, reason, message string)
+	Family     *child.Family
+	step       string
 
 	// self is the pass's object, and guard surrounds each call that refills it from the server.
 	self  client.Object
 	guard func(call func() error) error
 
 	mu      sync.Mutex
+	holds   []hold
 	reports []metav1.Condition
 	recheck time.Duration
 }
 
 // Client returns a client of the pass that reads and writes through c.
-func (f *Frame) Client(c client.Client) *Client { return &Client{c, f} }
+func (f *Frame) Client(c client.Client) *Client { return &Client{Client: c, frame: f} }
 
 // Requests returns the conditions that the pass has reported, and its shortest recheck.
 func (f *Frame) Requests() ([]metav1.Condition, time.Duration) {
@@ -48,10 +59,16 @@ func (f *Frame) Requests() ([]metav1.Condition, time.Duration) {
 	return slices.Clone(f.reports), f.recheck
 }
 
+func (f *Frame) taken() []hold {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.holds
+}
+
 // In returns the client turned to another cluster. One that tracks nothing, as in a unit test, stays as it is.
 func (c *Client) In(cluster *track.Cluster) *Client {
 	if tracked, ok := c.Client.(*track.Client); ok {
-		return c.frame.Client(tracked.In(cluster))
+		return &Client{Client: tracked.In(cluster), frame: c.frame, remote: true}
 	}
 	return c
 }
@@ -70,6 +87,12 @@ func (c *Client) Need(ctx context.Context, key client.ObjectKey, obj client.Obje
 
 // Checkpoint implements belay.Client.
 func (c *Client) Checkpoint(ctx context.Context) error { return c.frame.Checkpoint(ctx) }
+
+// Event implements belay.Client.
+func (c *Client) Event(eventType, reason, format string, args ...any) {
+	text := outcome.New(outcome.Wait, reason, "%s", fmt.Sprintf(format, args...)) // which mends a bad reason
+	c.frame.Event(eventType, text.Reason, text.Error())
+}
 
 // Waker implements belay.Client.
 func (c *Client) Waker() func() { return c.frame.Wake }
@@ -114,7 +137,10 @@ func (c *Client) guarded(obj client.Object, call func() error) error {
 
 // Get implements client.Reader.
 func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
-	return c.guarded(obj, func() error { return c.Client.Get(ctx, key, obj, opts...) })
+	if err := c.guarded(obj, func() error { return c.Client.Get(ctx, key, obj, opts...) }); err != nil || c.checkRead == nil {
+		return err
+	}
+	return c.checkRead(ctx, obj)
 }
 
 // Update implements client.Writer.

@@ -13,7 +13,9 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -37,9 +39,14 @@ type Func[T client.Object] func(context.Context, *Client, T) error
 
 // Config is a controller as belay.Builder describes it; the fields are documented there.
 type Config[T client.Object] struct {
-	Name           string
+	Name string
+	// Kind is set for Unstructured alone.
+	Kind           schema.GroupVersionKind
+	Protections    []func(*Config[T]) (ReadCheck[T], error)
 	Reconcile      Func[T]
 	Steps, Cleanup []Step[T]
+	StepsKey       func(T) string
+	Summarize      func(obj T, state status.State, reason, message string)
 
 	Finalizer        string
 	FormerFinalizers []string
@@ -72,6 +79,9 @@ type Step[T client.Object] struct {
 	GiveUpInOutage        bool
 }
 
+// A ReadCheck judges an object that a pass over obj has read.
+type ReadCheck[T client.Object] func(ctx context.Context, c *Client, obj T, read client.Object) error
+
 // Index is a field index of the manager's cache.
 type Index struct {
 	Object client.Object
@@ -94,13 +104,6 @@ func (c *Config[T]) conditions() []string {
 	return status.Types
 }
 
-func (c *Config[T]) sequence(cleanup bool) []Step[T] {
-	if cleanup {
-		return c.Cleanup
-	}
-	return c.Steps
-}
-
 func (c *Config[T]) plan(timeout time.Duration) state.Plan {
 	planned := func(steps []Step[T]) (all []state.Step) {
 		for _, s := range steps {
@@ -110,7 +113,7 @@ func (c *Config[T]) plan(timeout time.Duration) state.Plan {
 	}
 	return state.Plan{
 		Owner: c.Finalizer, Former: c.FormerFinalizers, Conditions: c.conditions(),
-		Reconcile: c.Reconcile != nil, Steps: planned(c.Steps), Cleanup: planned(c.Cleanup),
+		Reconcile: c.Reconcile != nil, Steps: planned(c.Steps), Cleanup: append(planned(c.Cleanup), state.Step{Name: stepDeletingChildren}),
 		Deadline: cmp.Or(c.Deadline, state.DefaultDeadline), Timeout: timeout, Coalesce: c.Coalesce,
 	}
 }
@@ -120,23 +123,39 @@ func (c *Config[T]) cleansUp(obj T) bool {
 	return len(c.Cleanup) > 0 && (c.CleanupIf == nil || c.CleanupIf(obj))
 }
 
+// WillCleanUp reports whether the cleanup would run if obj were deleted.
+func (c *Config[T]) WillCleanUp(obj T) bool {
+	return c.cleansUp(obj) && (c.Only == nil || c.Only(obj) || slices.Contains(obj.GetFinalizers(), c.Finalizer))
+}
+
 // NewObject returns an empty object of the type that T points to.
 func NewObject[T client.Object]() T {
 	obj, _ := reflect.TypeAssert[T](reflect.New(reflect.TypeFor[T]().Elem()))
 	return obj
 }
 
-// checkKind must pass before anything else looks at T.
-func checkKind[T client.Object](scheme *runtime.Scheme) error {
+// blank returns an empty object of the controller's kind.
+func (c *Config[T]) blank() T {
+	obj := NewObject[T]()
+	if !c.Kind.Empty() {
+		obj.GetObjectKind().SetGroupVersionKind(c.Kind)
+	}
+	return obj
+}
+
+// kind must succeed before anything else looks at T.
+func (c *Config[T]) kind(scheme *runtime.Scheme) (gvk schema.GroupVersionKind, err error) {
 	t := reflect.TypeFor[T]()
-	if t.Kind() != reflect.Pointer || t.Elem().Kind() != reflect.Struct ||
-		t.Implements(reflect.TypeFor[runtime.Unstructured]()) || t == reflect.TypeFor[*metav1.PartialObjectMetadata]() {
-		return fmt.Errorf("%v names no kind: give For a pointer to an API type, such as *v1.Database", t)
+	switch {
+	case t == reflect.TypeFor[*unstructured.Unstructured]() && (c.Kind.Version == "" || c.Kind.Kind == ""):
+		return gvk, errors.New("an Unstructured names no kind: call ForKind, with a version and a kind")
+	case t.Kind() != reflect.Pointer || t.Elem().Kind() != reflect.Struct || t == reflect.TypeFor[*metav1.PartialObjectMetadata]():
+		return gvk, fmt.Errorf("%v names no kind: give For a pointer to an API type, such as *v1.Database", t)
 	}
-	if _, err := apiutil.GVKForObject(NewObject[T](), scheme); err != nil {
-		return fmt.Errorf("%v is not in the manager's scheme: call its package's AddToScheme first (%w)", t, err)
+	if gvk, err = apiutil.GVKForObject(c.blank(), scheme); err != nil {
+		return gvk, fmt.Errorf("%v is not in the manager's scheme: call its package's AddToScheme first (%w)", t, err)
 	}
-	return nil
+	return gvk, nil
 }
 
 // check returns every mistake in the description.
@@ -151,6 +170,7 @@ func (c *Config[T]) check(access *status.Access[T]) error {
 	refuse(!qualified(c.Name) || !strings.Contains(c.Name, "/"), "the name must be a domain and a word, such as example.com/database")
 	refuse(c.Finalizer != c.Name && !qualified(c.Finalizer), "%q is not a valid finalizer: use a domain and a word, such as example.com/cleanup", c.Finalizer)
 	refuse(c.Reconcile == nil && len(c.Steps)+len(c.Cleanup) == 0, "there is nothing to run: call Reconcile, Steps or Cleanup")
+	refuse(c.StepsKey != nil && len(c.Steps) == 0, "StepsPer has no effect without Steps")
 	refuse(c.Deadline < 0, "the deadline is negative: to wait for ever, return Wait(...).NoDeadline()")
 	refuse(c.Coalesce < 0, "Coalesce: the interval is negative")
 	refuse((c.GetConditions == nil) != (c.SetConditions == nil), "Conditions needs both its functions")

@@ -13,7 +13,6 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -26,12 +25,13 @@ type loop[T client.Object] struct {
 	Config[T]
 	objects
 
-	gvk      schema.GroupVersionKind
-	access   *status.Access[T]
-	cluster  *track.Cluster
-	recorder events.EventRecorder
-	log      logr.Logger
-	plan     state.Plan
+	gvk        schema.GroupVersionKind
+	access     *status.Access[T]
+	cluster    *track.Cluster
+	recorder   events.EventRecorder
+	log        logr.Logger
+	plan       state.Plan
+	readChecks []ReadCheck[T]
 
 	watches []watch
 	mu      sync.Mutex
@@ -41,14 +41,21 @@ type loop[T client.Object] struct {
 
 // Add checks a description, and adds its controller to the manager.
 func Add[T client.Object](mgr manager.Manager, config Config[T]) error {
-	if err := checkKind[T](mgr.GetScheme()); err != nil {
+	gvk, err := config.kind(mgr.GetScheme())
+	if err != nil {
 		return err
 	}
-	l := &loop[T]{Config: config, access: status.NewAccess(config.GetConditions, config.SetConditions)}
+	l := &loop[T]{Config: config, gvk: gvk, access: status.NewAccess(config.GetConditions, config.SetConditions)}
 	if err := l.check(l.access); err != nil {
 		return err
 	}
-	l.gvk, _ = apiutil.GVKForObject(NewObject[T](), mgr.GetScheme()) // checkKind has tried it
+	for _, setUp := range l.Protections {
+		check, err := setUp(&l.Config)
+		if err != nil {
+			return err
+		}
+		l.readChecks = append(l.readChecks, check)
+	}
 	l.byKey, l.ghosts = map[client.ObjectKey]*object{}, map[client.ObjectKey][]*object{}
 	l.cluster = track.Shared(mgr)
 	l.recorder = mgr.GetEventRecorder(l.Name)
@@ -74,7 +81,7 @@ func Add[T client.Object](mgr manager.Manager, config Config[T]) error {
 	options.MaxConcurrentReconciles = cmp.Or(options.MaxConcurrentReconciles,
 		defaults.GroupKindConcurrency[l.gvk.GroupKind().String()], defaults.MaxConcurrentReconciles, defaultWorkers)
 	// The limit is on the author's code alone: status must still be saved after it.
-	l.plan, options.ReconciliationTimeout = config.plan(cmp.Or(options.ReconciliationTimeout, defaults.ReconciliationTimeout, defaultTimeout)), -1
+	l.plan, options.ReconciliationTimeout = l.Config.plan(cmp.Or(options.ReconciliationTimeout, defaults.ReconciliationTimeout, defaultTimeout)), -1
 	options.NewQueue = l.newQueue
 	l.standby.Store(ptr.Deref(cmp.Or(options.EnableWarmup, defaults.EnableWarmup), false))
 	if options.LogConstructor == nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,6 +35,37 @@ type draft[T client.Object] struct {
 	obj, base T
 	// ghost says that the object is gone, so base is all there is to write to.
 	ghost bool
+
+	mu sync.Mutex
+	// ahead has the writes that were made while the author's code may have been using obj.
+	ahead *draft[T]
+}
+
+// writeAhead lets f write to the object without touching the author's copy.
+func (d *draft[T]) writeAhead(f func(*draft[T]) error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.ahead == nil {
+		d.ahead = &draft[T]{loop: d.loop, api: d.api, obj: status.Clone(d.base), base: status.Clone(d.base), ghost: d.ghost}
+	}
+	return f(d.ahead)
+}
+
+// exclusively calls f when the author's copy may be touched, and has caught up with the writes ahead.
+func (d *draft[T]) exclusively(f func() error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if ahead := d.ahead; ahead != nil {
+		if d.obj.GetResourceVersion() == d.base.GetResourceVersion() {
+			d.obj.SetResourceVersion(ahead.base.GetResourceVersion())
+			d.obj.SetFinalizers(ahead.obj.GetFinalizers())
+		}
+		d.ahead = nil
+		if err := d.rebase(ahead.base); err != nil {
+			return err
+		}
+	}
+	return f()
 }
 
 // changes lead from one object's status to another's.
@@ -75,6 +107,10 @@ func (d *draft[T]) refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return d.rebase(current)
+}
+
+func (d *draft[T]) rebase(current T) error {
 	unsaved := d.unsaved()
 	d.base = current
 	return d.reset(unsaved)
@@ -84,7 +120,7 @@ func (d *draft[T]) refresh(ctx context.Context) error {
 func (l *loop[T]) readLive(ctx context.Context, api *track.Client, obj metav1.Object) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	current := NewObject[T]()
+	current := l.blank()
 	err := api.Get(ctx, client.ObjectKey{Namespace: obj.GetNamespace(), Name: obj.GetName()}, current, track.Options{Untracked: true, Live: true})
 	if err == nil && current.GetUID() != obj.GetUID() {
 		err = apierrors.NewNotFound(schema.GroupResource{Group: l.gvk.Group, Resource: l.gvk.Kind}, obj.GetName())
@@ -125,13 +161,18 @@ func (d *draft[T]) save(ctx context.Context, e state.Save) error {
 		if d.access.SetConditions(obj, e.Conditions); e.Observed != 0 && !d.Foreign {
 			d.access.SetObservedGeneration(obj, e.Observed)
 		}
+		if d.Summarize != nil && e.State != "" {
+			d.Summarize(obj, e.State, e.Reason, e.Message)
+		}
 		return obj
 	}
-	err := d.store(ctx, finish(status.Clone(d.obj)))
-	if err == nil {
-		finish(d.obj)
-	}
-	return err
+	return Recovering(ctx, func() error {
+		err := d.store(ctx, finish(status.Clone(d.obj)))
+		if err == nil {
+			finish(d.obj)
+		}
+		return err
+	})
 }
 
 // checkpoint stores the status now, or fails if the object has changed since the author read it.

@@ -34,7 +34,7 @@ const ghostMark = "/"
 // skippedCleanup reports whether an event shows an object that has gone while it still had our finalizer.
 func (l *loop[T]) skippedCleanup(e *track.Event) bool {
 	marks := state.MarksOf(e.After)
-	return e.Gone && !e.StateUnknown && !marks.Deleting && !marks.Paused && len(l.Cleanup) > 0 &&
+	return e.Gone && !e.StateUnknown && !marks.Deleting && !marks.Paused &&
 		slices.Contains(e.After.GetFinalizers(), l.Finalizer) && !l.standby.Load()
 }
 
@@ -100,7 +100,7 @@ func (l *loop[T]) raise(ctx context.Context, api *track.Client, g *ghost) (T, er
 		g.last, g.confirmed = status.Clone(obj), true
 	}
 	// Nobody can annotate a ghost, so the new object that waits for it takes such orders.
-	if heir := NewObject[T](); api.Load(ctx, l.own, client.ObjectKeyFromObject(obj), heir) == nil {
+	if heir := l.blank(); api.Load(ctx, l.own, client.ObjectKeyFromObject(obj), heir) == nil {
 		for _, name := range []string{status.AnnotationAbandon, status.AnnotationRetry} {
 			obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{name: heir.GetAnnotations()[name]}))
 		}

@@ -22,8 +22,10 @@ import (
 
 // objects is what a controller remembers of its objects.
 type objects struct {
-	queue   priorityqueue.PriorityQueue[reconcile.Request]
-	clock   clock.Clock
+	queue priorityqueue.PriorityQueue[reconcile.Request]
+	clock clock.Clock
+	// life ends when the controller stops.
+	life    context.Context
 	metrics *metrics
 	// clusterScoped is set by the first object that is seen to have no namespace.
 	clusterScoped atomic.Bool
@@ -61,10 +63,11 @@ type object struct {
 	standing              standing
 	// withdraw takes the object off the lists of the budgets that would wake it.
 	withdraw []func()
+	holds    []hold
 }
 
 func (all *objects) start(ctx context.Context) {
-	all.clock = clock.From(ctx)
+	all.life, all.clock = ctx, clock.From(ctx)
 	context.AfterFunc(ctx, func() {
 		for _, o := range all.list() {
 			o.close()
@@ -119,6 +122,7 @@ func (all *objects) forget(o *object, key client.ObjectKey) {
 func (o *object) close() {
 	o.watcher.Close()
 	defer o.queueUp(outcome.Outcome{})
+	defer o.hold(holds{}, true)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.closed = true

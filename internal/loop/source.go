@@ -28,7 +28,7 @@ type watch struct {
 }
 
 func (l *loop[T]) subscribe() error {
-	own, err := l.cluster.Subscribe(NewObject[T](), l.OnlyMetadata)
+	own, err := l.cluster.Subscribe(l.blank(), l.OnlyMetadata)
 	if err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (l *loop[T]) onOwnKind(ctx context.Context, e *track.Event) {
 	o := l.find(key)
 	obj, whole := e.After.(T)
 	if !whole {
-		obj = NewObject[T]()
+		obj = l.blank()
 		track.CopyInto(obj, e.After)
 	}
 	if o != nil && e.Before != nil && e.Before.GetUID() != obj.GetUID() && o.is(e.Before.GetUID()) { // after a broken watch

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/belay-k8s/belay/internal/child"
 	"github.com/belay-k8s/belay/internal/clock"
 	"github.com/belay-k8s/belay/internal/outcome"
 	"github.com/belay-k8s/belay/internal/state"
@@ -35,7 +36,9 @@ type turn[T client.Object] struct {
 	state  state.State
 	causes track.Cause
 	// began is set once a pass has.
-	began time.Time
+	began  time.Time
+	family *child.Family
+	holds  holds
 	// detach lets the worker go on to other objects.
 	detach func()
 }
@@ -84,20 +87,30 @@ func (t *turn[T]) saveEvenIfStopping(ctx context.Context, e state.Save) state.Wr
 
 func (t *turn[T]) begin(ctx context.Context, e state.Begin) (r state.Begun) {
 	t.began = t.clock.Now()
+	t.family = t.newFamily()
 	t.metrics.passRan(t.causes)
 	t.o.read(t.obj.GetResourceVersion())
 	t.o.watcher.Begin()
 	if t.PauseIf != nil && e.AskPause {
-		r.Err = t.call(ctx, e.Limit, false, func(ctx context.Context, c *Client, obj T) (err error) {
+		r.Err = t.call(ctx, e.Limit, "", func(ctx context.Context, c *Client, obj T) (err error) {
 			r.PausedBy, err = t.PauseIf(ctx, c, obj)
 			return err
 		}).Err
 	}
 	r.Err = cmp.Or(r.Err, Recovering(ctx, func() error {
-		r.HasCleanup = t.cleansUp(t.obj)
+		if r.HasCleanup = t.cleansUp(t.obj) || child.Outlive(t.obj, t.family.Record()); t.StepsKey != nil {
+			r.Key = t.StepsKey(t.obj)
+		}
 		return nil
 	}))
 	return r
+}
+
+func (t *turn[T]) sequence(cleanup bool) []Step[T] {
+	if cleanup {
+		return t.cleanupSteps()
+	}
+	return t.Steps
 }
 
 func (t *turn[T]) inspect(ctx context.Context, step Step[T]) (r state.Inspected) {
@@ -117,11 +130,14 @@ func (t *turn[T]) run(ctx context.Context, e state.Run) state.Ran {
 	if e.Forced {
 		ctx = outcome.Force(ctx)
 	}
-	if e.Step < 0 {
-		return t.call(ctx, e.Limit, false, t.Config.Reconcile)
+	switch e.Step {
+	case state.Reconcile:
+		return t.call(ctx, e.Limit, "", t.Config.Reconcile)
+	case state.Prune:
+		return t.call(ctx, e.Limit, "", func(ctx context.Context, c *Client, _ T) error { return t.family.Prune(ctx, c) })
 	}
 	step := t.sequence(e.Cleanup)[e.Step]
-	r := t.call(ctx, e.Limit, true, step.Run)
+	r := t.call(ctx, e.Limit, step.Name, step.Run)
 	if r.MayGiveUp = step.GiveUpIf == nil; !r.MayGiveUp && r.Err != nil {
 		r.Err = cmp.Or(Recovering(ctx, func() error {
 			r.MayGiveUp = step.GiveUpIf(t.obj, r.Err)
@@ -132,14 +148,20 @@ func (t *turn[T]) run(ctx context.Context, e state.Run) state.Ran {
 }
 
 // call runs the author's code within a time limit.
-func (t *turn[T]) call(ctx context.Context, limit time.Duration, inStep bool, f Func[T]) state.Ran {
+func (t *turn[T]) call(ctx context.Context, limit time.Duration, step string, f Func[T]) state.Ran {
 	// A checkpoint that loses a race voids what this call meant to store, and nothing from before it.
 	var lostRace error
 	before := t.unsaved()
 	o := t.o // the waker outlives the turn
-	frame := &Frame{Now: t.began, Wake: func() { o.wake(track.Dependency) }, self: t.obj, guard: t.refill}
+	frame := &Frame{Life: t.life, Now: t.began, Wake: func() { o.wake(track.Dependency) }, Family: t.family, step: step, self: t.obj}
+	frame.guard = func(call func() error) error { return t.exclusively(func() error { return t.refill(call) }) }
+	frame.Event = func(eventType, reason, message string) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.emit(t.base, eventType, reason, step, message)
+	}
 	frame.Checkpoint = func(ctx context.Context) error {
-		err := t.checkpoint(ctx)
+		err := t.exclusively(func() error { return t.checkpoint(ctx) })
 		if lostRace = nil; err == nil {
 			before = nil
 			return nil
@@ -153,19 +175,42 @@ func (t *turn[T]) call(ctx context.Context, limit time.Duration, inStep bool, f 
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	overran := t.watchForOverrun(ctx, limit+overrunGrace)
-	r := state.Ran{Err: Recovering(ctx, func() error { return f(limited, frame.Client(t.cluster.Client(t.o.watcher, inStep)), t.obj) })}
-	r.TimedOut, r.Contested = limited.Err() != nil, t.o.watcher.Contested()
+	r := state.Ran{Err: Recovering(ctx, func() error {
+		return f(limited, t.checked(frame.Client(t.cluster.Client(t.o.watcher, step != ""))), t.obj)
+	})}
+	r.TimedOut, r.Contested, r.Children = limited.Err() != nil, t.o.watcher.Contested(), t.family.Record()
+	r.Err = cmp.Or(t.exclusively(func() error { return nil }), r.Err)
 	if lostRace != nil {
 		r.Err = errors.Join(cmp.Or(r.Err, lostRace), t.reset(before))
 	}
 	if overran() {
 		r.Err = errors.Join(r.Err, t.refresh(ctx))
 	}
+	if step != "" && r.Err == nil {
+		t.holds.spent = append(t.holds.spent, frame.taken()...)
+	} else {
+		t.holds.lasting = append(t.holds.lasting, frame.taken()...)
+	}
 	var recheck time.Duration
 	if r.Reports, recheck = frame.Requests(); recheck > 0 {
 		r.RecheckAt = t.began.Add(recheck)
 	}
 	return r
+}
+
+// checked returns a client whose reads must pass the controller's protections, unless it is cleaning up.
+func (t *turn[T]) checked(plain *Client) *Client {
+	if len(t.readChecks) == 0 || t.obj.GetDeletionTimestamp() != nil {
+		return plain
+	}
+	obj, c := status.Clone(t.obj), *plain // the author may be changing t.obj
+	c.checkRead = func(ctx context.Context, read client.Object) (err error) {
+		for _, check := range t.readChecks {
+			err = errors.Join(err, check(ctx, plain, obj, read))
+		}
+		return err
+	}
+	return &c
 }
 
 // watchForOverrun frees the worker, and says so on the object, if the author's code ignores its context.

@@ -86,7 +86,7 @@ func (l *loop[T]) load(ctx context.Context, api *track.Client, o *object, key cl
 		return obj, err
 	}
 
-	obj := NewObject[T]()
+	obj := l.blank()
 	err := api.Load(ctx, l.own, key, obj)
 	if client.IgnoreNotFound(err) != nil {
 		return obj, fmt.Errorf("reading the object: %w", err)
@@ -98,7 +98,7 @@ func (l *loop[T]) load(ctx context.Context, api *track.Client, o *object, key cl
 	case !there || !l.ours(obj):
 		// The event of a change since the read may have gone to the memory that is now forgotten.
 		l.forget(o, key)
-		if now := NewObject[T](); err == nil && (!there || api.Load(ctx, l.own, key, now) == nil && now.GetResourceVersion() != obj.GetResourceVersion()) {
+		if now := l.blank(); err == nil && (!there || api.Load(ctx, l.own, key, now) == nil && now.GetResourceVersion() != obj.GetResourceVersion()) {
 			l.obtain(key).wake(causeCreated)
 		}
 		return obj, errNotOurs
@@ -131,7 +131,9 @@ func (t *turn[T]) take(ctx context.Context) error {
 	if !t.ghost {
 		t.wakeGhosts(t.key)
 	}
-	again := o.watcher.End(rest.Released || rest.State == status.StateReady)
+	complete := rest.Released || rest.State == status.StateReady
+	o.hold(t.holds, complete)
+	again := o.watcher.End(complete)
 	// The echo of the author's own edit is skipped, though a new spec needs a pass.
 	if state.MarksOf(t.base) != o.memory.Seen && !rest.Released {
 		again |= causeChanged

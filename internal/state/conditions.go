@@ -40,9 +40,13 @@ func (s *State) conditions(v *verdict) []metav1.Condition {
 	if !v.quiet {
 		p.fill(v)
 	}
-	// A list that is only in another order is no reason to write.
+	return p.sorted()
+}
+
+// sorted keeps the stored order: a list that is only in another is no reason to write.
+func (p *sheet) sorted() []metav1.Condition {
 	place := func(c metav1.Condition) uint {
-		return uint(slices.IndexFunc(s.at.Stored, func(old metav1.Condition) bool { return old.Type == c.Type })) // new ones go last
+		return uint(slices.IndexFunc(p.at.Stored, func(old metav1.Condition) bool { return old.Type == c.Type })) // new ones go last
 	}
 	slices.SortStableFunc(p.all, func(a, b metav1.Condition) int { return cmp.Compare(place(a), place(b)) })
 	return p.all

@@ -41,7 +41,9 @@ type Begin struct {
 type Begun struct {
 	PausedBy   string
 	HasCleanup bool
-	Err        error
+	// Key is what the forward sequence is to run for.
+	Key string
+	Err error
 }
 
 // SetFinalizer adds our finalizer under its present name, or removes it. It is answered by [Written].
@@ -60,7 +62,14 @@ type Inspected struct {
 	Err                   error
 }
 
-// Run calls a step or, if Step is negative, Reconcile. It is answered by [Ran].
+// What a [Run] calls besides steps.
+const (
+	Reconcile = -1 - iota
+	// Prune deletes the children that the pass has not declared.
+	Prune
+)
+
+// Run calls a step by its place in a sequence, or [Reconcile] or [Prune]. It is answered by [Ran].
 type Run struct {
 	Cleanup bool
 	Step    int
@@ -80,6 +89,7 @@ type Ran struct {
 	RecheckAt time.Time
 	// Contested names what the pass wrote again because someone else had overwritten it.
 	Contested []string
+	Children  Children
 }
 
 // Overran says that the function of a [Run] is still running, well past its limit. Give it to
@@ -91,6 +101,9 @@ type Save struct {
 	Conditions []metav1.Condition
 	// Observed, unless it is zero, goes in status.observedGeneration.
 	Observed int64
+	// State, Reason and Message say how the object stands, unless they are empty: then it stands as before.
+	State           status.State
+	Reason, Message string
 	// Discard says to drop the author's changes first.
 	Discard bool
 }

@@ -1,12 +1,18 @@
 package state
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/belay-k8s/belay/internal/status"
 )
@@ -15,8 +21,9 @@ import (
 //
 //	by example.com/db; state Retrying RemovingDNS; cleanup; finished Dropping; step RemovingDNS since T; deadline T; sets Ready
 //	by example.com/db; state Waiting NotFound; waiting for KEY since T; deadline T; generation 3; sets LoginReady Ready
+//	by example.com/app; for 1.2; finished Migrating; children apps/v1/Deployment batch/v1/Job; ran migrate for 1.2
 //
-// Format 1 had one record, with no "by", "state", "paused", "sets" or "cause", and "finished" named only the last step.
+// Format 1 had one record, with no "by". It had only "cleanup", "step", "waiting", "deadline", "generation", and "finished" with just the last step.
 const fieldSeparator = "; "
 
 const maxField = 320 // room for any reference
@@ -24,6 +31,15 @@ const maxField = 320 // room for any reference
 // storable returns text in a form that survives as a field.
 func storable(text string) string {
 	return status.Cut(strings.Join(strings.Fields(strings.ReplaceAll(strings.ToValidUTF8(text, "?"), ";", ",")), " "), maxField)
+}
+
+// Word returns text in a form that survives as a field, and that no other text has.
+func Word(text string) string {
+	if word := url.PathEscape(text); len(word) <= 2*sha256.Size {
+		return word
+	}
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])
 }
 
 func (r Record) String() string {
@@ -40,6 +56,7 @@ func (r Record) String() string {
 	add(true, "by", r.Owner)
 	add(r.State != "", "state", string(r.State), r.Reason)
 	add(r.Cleanup, "cleanup")
+	add(r.Key != "", "for", r.Key)
 	add(len(r.Finished) > 0, "finished", strings.Join(r.Finished, " "))
 	add(r.Step != "", "step", r.Step, "since", stamp(r.StepSince))
 	for _, w := range r.Waits {
@@ -50,6 +67,10 @@ func (r Record) String() string {
 	add(len(r.Waits) > 0, "generation", strconv.FormatInt(r.Generation, 10))
 	add(!r.PausedSince.IsZero(), "paused", stamp(r.PausedSince))
 	add(len(r.Sets) > 0, "sets", strings.Join(r.Sets, " "))
+	add(len(r.Children.Places) > 0, "children", strings.Join(r.Children.Places, " "))
+	for _, job := range slices.Sorted(maps.Keys(r.Children.Jobs)) {
+		add(true, "ran", job, "for", r.Children.Jobs[job])
+	}
 	add(r.Cause != "", "cause", r.Cause)
 	return strings.Join(fields, fieldSeparator)
 }
@@ -103,6 +124,14 @@ func (r *Record) read(name, value string) {
 		r.PausedSince, _ = time.Parse(time.RFC3339, value)
 	case "sets":
 		r.Sets = strings.Fields(value)
+	case "for":
+		r.Key = value
+	case "children":
+		r.Children.Places = strings.Fields(value)
+	case "ran":
+		if job, version, ok := strings.Cut(value, " for "); ok {
+			r.Children.Jobs = labels.Merge(r.Children.Jobs, labels.Set{job: version})
+		}
 	case "cause":
 		r.Cause = value
 	}

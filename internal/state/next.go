@@ -28,6 +28,9 @@ type State struct {
 
 	began      time.Time
 	hasCleanup bool
+	key        string
+	// running is what the last Run called.
+	running int
 	// next is the first step that the pass has not looked at, and limit the time that the last Run was given.
 	next  int
 	limit time.Duration
@@ -106,7 +109,7 @@ func (s *State) woken(w Woken) Effect {
 }
 
 func (s *State) begun(r Begun) Effect {
-	if s.hasCleanup, s.pausedBy = r.HasCleanup, r.PausedBy; s.Seen.Paused {
+	if s.hasCleanup, s.key, s.pausedBy = r.HasCleanup, Word(r.Key), r.PausedBy; s.Seen.Paused {
 		s.pausedBy = status.PausedByAnnotation
 	} else if r.Err != nil {
 		s.pausedBy = ""
@@ -143,20 +146,20 @@ func (s *State) reconcile() Effect {
 	case !s.plan.Reconcile:
 		return s.startSteps()
 	}
-	return s.run(-1, s.plan.Timeout)
+	return s.run(Reconcile, s.plan.Timeout)
 }
 
 func (s *State) run(step int, limit time.Duration) Effect {
 	if s.at.Stopping {
 		return s.save(stopping)
 	}
-	s.limit = limit
+	s.running, s.limit = step, limit
 	return Run{Cleanup: s.Seen.Deleting, Step: step, Limit: limit, Forced: s.forced}
 }
 
 func (s *State) ran(r Ran) Effect {
 	s.reload() // the function may have refreshed the object
-	s.write.bare = false
+	s.write.bare, s.record.Children = false, r.Children
 	s.reports = merged(s.reports, r.Reports)
 	s.recheckAt = clock.Earliest(s.recheckAt, r.RecheckAt)
 	if len(r.Contested) > 0 {
@@ -169,7 +172,7 @@ func (s *State) ran(r Ran) Effect {
 		return s.save(stopping)
 	case s.step != nil:
 		return s.stepRan(r, err)
-	case err != nil:
+	case err != nil, s.running == Prune:
 		return s.settle(err)
 	}
 	return s.startSteps()

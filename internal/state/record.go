@@ -22,6 +22,8 @@ type Record struct {
 
 	// Cleanup says which sequence Finished and Step belong to.
 	Cleanup bool
+	// Key is what the forward sequence runs for, such as a version.
+	Key string
 	// Finished are the steps that succeeded, were given up, or did not apply when their turn came.
 	Finished []string
 	// Step is the one that has begun, at StepSince.
@@ -38,7 +40,8 @@ type Record struct {
 	// Sets names the conditions in which the controller has something to say.
 	Sets []string
 	// Cause is the last real failure, while attempts time out.
-	Cause string
+	Cause    string
+	Children Children
 
 	// text is the record as it was read. Another controller's is written back as that, with any fields that we do not know.
 	text string
@@ -62,7 +65,9 @@ func Lead(records []Record) Record {
 
 func (r Record) blocked() bool { return r.State != "" || r.Step != "" || !r.PausedSince.IsZero() }
 
-func (r Record) empty() bool { return !r.blocked() && len(r.Finished)+len(r.Sets) == 0 }
+func (r Record) empty() bool {
+	return !r.blocked() && len(r.Finished)+len(r.Sets)+len(r.Children.Places)+len(r.Children.Jobs) == 0
+}
 
 // heading returns the status and the reason of Progress.
 func (r Record) heading() (metav1.ConditionStatus, string) {
@@ -79,7 +84,9 @@ func (r Record) heading() (metav1.ConditionStatus, string) {
 	return metav1.ConditionFalse, status.Reconciling
 }
 
-func (r Record) sameSequence(other Record) bool { return r.Cleanup == other.Cleanup }
+func (r Record) sameSequence(other Record) bool {
+	return r.Cleanup == other.Cleanup && r.Key == other.Key
+}
 
 func (r *Record) finish(steps []Step) {
 	for _, step := range steps {

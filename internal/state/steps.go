@@ -26,8 +26,13 @@ const (
 func (s *State) steps() []Step { return s.plan.sequence(s.Seen.Deleting) }
 
 func (s *State) startSteps() Effect {
-	if r := s.record; r.Cleanup != s.Seen.Deleting {
-		s.record = Record{Cleanup: s.Seen.Deleting, State: r.State, Reason: r.Reason, Sets: r.Sets}
+	r, fresh := s.record, Record{Cleanup: s.Seen.Deleting}
+	if !fresh.Cleanup {
+		fresh.Key = s.key
+	}
+	if !r.sameSequence(fresh) {
+		fresh.State, fresh.Reason, fresh.Sets, fresh.Children = r.State, r.Reason, r.Sets, r.Children
+		s.record = fresh
 		s.trouble = nil
 	}
 	return s.nextStep()
@@ -42,8 +47,11 @@ func (s *State) nextStep() Effect {
 		}
 	}
 	s.record.Step, s.record.StepSince = "", time.Time{}
-	if s.Seen.Deleting {
+	switch {
+	case s.Seen.Deleting:
 		return s.release()
+	case s.refusal == nil && len(s.record.Children.Places) > 0:
+		return s.run(Prune, s.plan.Timeout)
 	}
 	return s.settle(s.refusal)
 }

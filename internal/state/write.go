@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -60,6 +61,9 @@ func (s *State) save(why purpose) Effect {
 	save := Save{Conditions: conditions, Discard: s.write.bare}
 	if v.speaks {
 		save.Observed = s.Seen.Generation
+	}
+	if !v.quiet {
+		save.State, save.Reason, save.Message = v.state, v.reason, status.Message(cmp.Or(v.text, s.pausedBy), status.MaxMessage)
 	}
 	return save
 }

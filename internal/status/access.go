@@ -15,18 +15,35 @@ import (
 // Access reaches the status of a kind that has no base type or generated code.
 // The fields are found by their JSON names, once.
 type Access[T client.Object] struct {
-	status, observed []int // field paths; nil if there is no such field
-	get              func(T) []metav1.Condition
-	set              func(T, []metav1.Condition)
+	// status returns it in a form to encode and compare, and is nil if the kind has none.
+	status  func(T) any
+	move    func(dst, src T)
+	decode  func(data []byte, into T) error
+	observe func(obj T, generation int64)
+	get     func(T) []metav1.Condition
+	set     func(T, []metav1.Condition)
 }
 
 // NewAccess inspects T, which must be a pointer to a struct. Get and set may be nil.
 func NewAccess[T client.Object](get func(T) []metav1.Condition, set func(T, []metav1.Condition)) *Access[T] {
+	if a, untyped := any(unstructuredAccess()).(*Access[T]); untyped {
+		if get != nil {
+			a.get, a.set = get, set
+		}
+		return a
+	}
 	a := &Access[T]{get: get, set: set}
 	root := reflect.TypeFor[T]()
-	a.status, _ = findField(root, "status")
+	if path, _ := findField(root, "status"); path != nil {
+		a.status = func(obj T) any { return reach(obj, path).Addr().Interface() }
+		a.move = func(dst, src T) { reach(dst, path).Set(reach(src, path)) }
+		a.decode = func(data []byte, into T) error {
+			reach(into, path).SetZero()
+			return json.Unmarshal(data, a.status(into))
+		}
+	}
 	if path, t := findField(root, "status", "observedGeneration"); path != nil && indirect(t).Kind() == reflect.Int64 {
-		a.observed = path
+		a.observe = func(obj T, generation int64) { deref(reach(obj, path)).SetInt(generation) }
 	}
 	conditionsType := reflect.TypeFor[[]metav1.Condition]()
 	if path, t := findField(root, "status", "conditions"); get == nil && path != nil && t.ConvertibleTo(conditionsType) {
@@ -90,7 +107,7 @@ func deref(v reflect.Value) reflect.Value {
 func (a *Access[T]) HasConditions() bool { return a.get != nil && a.status != nil }
 
 // HasObservedGeneration reports whether the kind has status.observedGeneration.
-func (a *Access[T]) HasObservedGeneration() bool { return a.observed != nil }
+func (a *Access[T]) HasObservedGeneration() bool { return a.observe != nil }
 
 // Conditions returns a copy of obj's conditions.
 func (a *Access[T]) Conditions(obj T) []metav1.Condition {
@@ -109,15 +126,15 @@ func (a *Access[T]) SetConditions(obj T, conditions []metav1.Condition) {
 
 // SetObservedGeneration sets status.observedGeneration, if the kind has it.
 func (a *Access[T]) SetObservedGeneration(obj T, generation int64) {
-	if a.observed != nil {
-		deref(reach(obj, a.observed)).SetInt(generation)
+	if a.observe != nil {
+		a.observe(obj, generation)
 	}
 }
 
 // Move gives dst the status of src, which must not be used afterwards.
 func (a *Access[T]) Move(dst, src T) {
 	if a.status != nil {
-		reach(dst, a.status).Set(reach(src, a.status))
+		a.move(dst, src)
 	}
 }
 
@@ -160,20 +177,18 @@ func (a *Access[T]) Rebase(base, ours, onto T) error {
 	if err != nil {
 		return err
 	}
-	field := reach(onto, a.status)
-	field.SetZero()
-	return json.Unmarshal(data, field.Addr().Interface())
+	return a.decode(data, onto)
 }
 
 // Same reports, with no encoding, whether two objects plainly have the same status.
 func (a *Access[T]) Same(x, y T) bool {
-	return a.status == nil || reflect.DeepEqual(reach(x, a.status).Addr().Interface(), reach(y, a.status).Addr().Interface())
+	return a.status == nil || reflect.DeepEqual(a.status(x), a.status(y))
 }
 
 func (a *Access[T]) trees(objs ...T) ([]tree, error) {
 	trees := make([]tree, len(objs))
 	for i, obj := range objs {
-		data, err := json.Marshal(reach(obj, a.status).Addr().Interface())
+		data, err := json.Marshal(a.status(obj))
 		if err != nil {
 			return nil, fmt.Errorf("encoding the status: %w", err)
 		}

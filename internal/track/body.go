@@ -61,16 +61,20 @@ func (r *route) listBodies(ctx context.Context, q query, list client.ObjectList)
 	hold := func(obj client.Object) *interest { return r.watch(slot{obj.GetNamespace(), obj.GetName()}, q.filter) }
 	var items []runtime.Object
 	listed := map[client.ObjectKey]bool{}
-	err := toolscache.ListAllByNamespace(r.store.in("").GetIndexer(), q.Namespace, q.filter.labels, func(known any) {
-		listed[client.ObjectKeyFromObject(asObject(known))] = true
-		if body := r.body(asObject(known)); body != nil {
+	all, indexed := r.store.byOwner(q)
+	if !indexed {
+		if err := toolscache.ListAllByNamespace(r.store.in("").GetIndexer(), q.Namespace, q.filter.labels, func(known any) { all = append(all, asObject(known)) }); err != nil {
+			return err
+		}
+	}
+	for _, known := range all {
+		listed[client.ObjectKeyFromObject(known)] = true
+		if body := r.body(known); body != nil {
 			hold(body)
 			items = append(items, body.DeepCopyObject())
 		}
-	})
-	if err != nil {
-		return err
-	} else if len(items) == len(listed) {
+	}
+	if len(items) == len(listed) {
 		return meta.SetList(list, items)
 	}
 	if err := r.listLive(ctx, q, list); err != nil {

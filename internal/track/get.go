@@ -31,11 +31,7 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 		return r.getPolled(ctx, key, obj, opts)
 	}
 
-	var only *filter
-	if r.WakeIf != nil && !r.feed.slim {
-		only = &filter{wakeIf: r.WakeIf}
-	}
-	i := r.watch(slot{key.Namespace, key.Name}, only)
+	i := r.watchObject(key)
 	cached, believed := c.watcher.consult(r.store, key)
 	switch {
 	case cached == nil && r.store.scope.in(key.Namespace).filtered() && (r.alwaysLive() || !r.keepsToSelectors(key)):
@@ -87,7 +83,7 @@ func (c *Client) Load(ctx context.Context, s *Subscription, key client.ObjectKey
 	switch cached, believed := c.watcher.consult(r.store, key); {
 	case cached == nil:
 		return r.notFound(key)
-	case f.slim && believed:
+	case believed && (f.slim || s.kind.form == untyped): // the manager's client would ask the server for an Unstructured
 		r.copyInto(obj, cached)
 		return nil
 	case f.slim || !r.cached:

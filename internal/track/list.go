@@ -44,7 +44,7 @@ func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...clien
 	if r.alwaysLive() || r.feed.slim && (len(q.filter.fields) > 0 || q.Limit > 0 || r.visible().filtered()) {
 		return r.listLive(ctx, q, list)
 	}
-	read := func() error { return c.Client.List(ctx, list, opts...) }
+	read := func() error { return r.listCached(q, list, func() error { return c.Client.List(ctx, list, opts...) }) }
 	if r.feed.slim {
 		read = func() error { return r.listBodies(ctx, q, list) }
 	}

@@ -216,4 +216,13 @@ func (r *route) watch(s slot, only *filter) *interest {
 	return i
 }
 
+// watchObject is watch for one object. A slim feed has too little of it to ask WakeIf.
+func (r *route) watchObject(key client.ObjectKey) *interest {
+	var only *filter
+	if r.WakeIf != nil && !r.feed.slim {
+		only = &filter{wakeIf: r.WakeIf}
+	}
+	return r.watch(slot{key.Namespace, key.Name}, only)
+}
+
 func (r *route) id(key client.ObjectKey) objectID { return r.cluster.id(r.kind, key) }

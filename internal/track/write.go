@@ -18,6 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+// Absent is a version that no object has. A server-side apply that is locked to it can only create.
+const Absent = "1"
+
 // change describes a write to the ledger.
 type change struct {
 	options Options
@@ -117,6 +120,9 @@ func lockOf(patch client.Patch, obj client.Object) (client.Patch, string, error)
 		lock = obj.GetResourceVersion()
 		data, err = jsonpatch.MergeMergePatches(data, fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q}}`, lock))
 	}
+	if lock == Absent {
+		lock = absent
+	}
 	return client.RawPatch(patch.Type(), data), lock, err
 }
 
@@ -185,7 +191,7 @@ func (r *route) prepare(ctx context.Context, obj client.Object, ch change) *writ
 	case key.Name == "":
 		w.watch(slot{key.Namespace, prefixTerm(obj.GetGenerateName())}, &filter{generated: true})
 	default:
-		w.interest = w.watch(slot{key.Namespace, key.Name}, nil)
+		w.interest = w.watchObject(key)
 	}
 	for _, s := range r.id(key).stores() {
 		w.before = cmp.Or(w.before, s.peek(key))

@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/ptr"
@@ -38,19 +39,20 @@ func TestSetUpMistakesSayWhatToDo(t *testing.T) {
 	for advice, b := range map[string]interface{ Complete() error }{
 		"call its package's AddToScheme":                   belay.For[*unregistered](mgr, r.name).Reconcile(nothing),
 		"add the package of *guarantees_test.unregistered": widgets().Owns(&unregistered{}),
-		"give For a pointer to an API type":                belay.For[*unstructured.Unstructured](mgr, r.name).Reconcile(nothing),
-		"add that field, or adapt a type of its own":       belay.For[*corev1.Pod](mgr, r.name).Reconcile(nothing),
-		"such as example.com/database":                     belay.For[*Widget](mgr, "widgets").Reconcile(succeed),
-		"call Reconcile, Steps or Cleanup":                 belay.For[*Widget](mgr, r.name),
-		"use one CamelCase word":                           widgets().Cleanup(belay.Step("dropping it", succeed)),
-		`"gave up" is not a valid reason`:                  widgets().Cleanup(step.GiveUpReason("gave up")),
-		`two steps are named "Dropping"`:                   widgets().Cleanup(step, step),
-		"has no function":                                  widgets().Steps(belay.Step[*Widget]("Dropping", nil)),
-		"GiveUpAfter needs a clock on the object":          widgets().OnlyConditions(belay.ConditionReady).Cleanup(step.GiveUpAfter(time.Second)),
-		"Steps needs a clock on the object":                widgets().OnlyConditions().Steps(step),
-		"write one of your own with Client.Report":         widgets().OnlyConditions("Mine"),
-		"is not a valid finalizer":                         widgets().Finalizer("no spaces"),
-		"leave out RateLimiter":                            widgets().WithOptions(controller.Options{RateLimiter: workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]()}),
+		"call ForKind":                               belay.For[*unstructured.Unstructured](mgr, r.name).Reconcile(nothing),
+		"give For a pointer to an API type":          belay.For[*metav1.PartialObjectMetadata](mgr, r.name),
+		"add that field, or adapt a type of its own": belay.For[*corev1.Pod](mgr, r.name).Reconcile(nothing),
+		"such as example.com/database":               belay.For[*Widget](mgr, "widgets").Reconcile(succeed),
+		"call Reconcile, Steps or Cleanup":           belay.For[*Widget](mgr, r.name),
+		"use one CamelCase word":                     widgets().Cleanup(belay.Step("dropping it", succeed)),
+		`"gave up" is not a valid reason`:            widgets().Cleanup(step.GiveUpReason("gave up")),
+		`two steps are named "Dropping"`:             widgets().Cleanup(step, step),
+		"has no function":                            widgets().Steps(belay.Step[*Widget]("Dropping", nil)),
+		"GiveUpAfter needs a clock on the object":    widgets().OnlyConditions(belay.ConditionReady).Cleanup(step.GiveUpAfter(time.Second)),
+		"Steps needs a clock on the object":          widgets().OnlyConditions().Steps(step),
+		"write one of your own with Client.Report":   widgets().OnlyConditions("Mine"),
+		"is not a valid finalizer":                   widgets().Finalizer("no spaces"),
+		"leave out RateLimiter":                      widgets().WithOptions(controller.Options{RateLimiter: workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]()}),
 	} {
 		r.Expect(b.Complete()).To(MatchError(ContainSubstring(advice)))
 	}

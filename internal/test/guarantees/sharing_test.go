@@ -104,7 +104,8 @@ func TestHOTTwoObjectsThatFightOverAChildAreSlowedAndSaySo(t *testing.T) {
 	r.awaitReady(a)
 	b := r.widget("b")
 	r.Eventually(func() float64 { return r.metric("belay_objects", "Contested") }).ShouldNot(BeZero())
-	r.Consistently(r.passes.Load).Should(BeNumerically("<", 60))
+	const objects, passesPerRepair, repairs, firstPasses = 2, 2, 10 + 5, 4
+	r.Consistently(r.passes.Load).Should(BeNumerically("<=", objects*(passesPerRepair*repairs+firstPasses)))
 	r.Eventually(r.events).Should(ContainElement(ContainSubstring("keeps undoing our changes to serviceaccounts/%s/child", r.ns)))
 	r.delete(b)
 	r.ticking(r.isReady(a))

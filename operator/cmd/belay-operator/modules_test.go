@@ -34,7 +34,7 @@ func oldestUser(g *WithT, sh shell) (user shell, graph []string) {
 	sh.run("go", "get", oldestRuntime)
 	sh.run("go", "mod", "tidy")
 	var imports string
-	for _, pkg := range []string{"", "/budget", "/inuse", "/belaytest"} {
+	for _, pkg := range []string{"", "/budget", "/children", "/inuse", "/remote", "/belaytest"} {
 		imports += fmt.Sprintf("import _ %q\n", module+pkg)
 	}
 	graph = strings.Split(sh.run("go", "list", "-m", "all"), "\n")

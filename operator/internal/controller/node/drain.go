@@ -40,7 +40,7 @@ func (r *controller) drain(ctx context.Context, c belay.Client, ret *retirement)
 		return err
 	}
 	if ret.Status.Drain == v1alpha1.DrainDone {
-		r.events.Eventf(ret, nil, corev1.EventTypeNormal, eventDrained, stageDrain, "drained %s", nodeRef(ret))
+		c.Event(corev1.EventTypeNormal, eventDrained, "drained %s", nodeRef(ret))
 	}
 	return nil
 }

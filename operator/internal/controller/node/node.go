@@ -11,10 +11,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/keymutex"
 	ctrl "sigs.k8s.io/controller-runtime"
 
@@ -71,7 +71,6 @@ type Options struct {
 type controller struct {
 	Options
 	clusters *clusters
-	events   events.EventRecorder
 	// granting is held, by cluster, while a drain slot is given out.
 	granting keymutex.KeyMutex
 }
@@ -79,18 +78,15 @@ type controller struct {
 // Setup adds the controller to a manager whose scheme has [AddToScheme]'s kinds.
 func Setup(mgr ctrl.Manager, opts Options) error {
 	opts.MaxConcurrentDrains = cmp.Or(opts.MaxConcurrentDrains, 1)
-	r := &controller{Options: opts, clusters: newClusters(mgr), events: mgr.GetEventRecorder(name), granting: keymutex.NewHashed(64)}
-	return errors.Join(
-		mgr.Add(r.clusters),
-		belay.For[*retirement](mgr, name).
-			Index(&retirement{}, clusterField, clusterOf).
-			PauseIf(pausedByClusterAPI).
-			Reconcile(r.standBy).
-			Steps(r.stages(v1alpha1.TriggerNow)...).
-			Cleanup(r.stages(v1alpha1.TriggerOnDelete)...).
-			Cleanup(belay.Step(stageUncordon, r.clusters.visit(uncordon)).If(mayHaveCordoned)).
-			Complete(),
-	)
+	r := &controller{Options: opts, clusters: newClusters(mgr.GetConfig()), granting: keymutex.NewHashed(64)}
+	return belay.For[*retirement](mgr, name).
+		Index(&retirement{}, clusterField, clusterOf).
+		PauseIf(pausedByClusterAPI).
+		Reconcile(r.standBy).
+		Steps(r.stages(v1alpha1.TriggerNow)...).
+		Cleanup(r.stages(v1alpha1.TriggerOnDelete)...).
+		Cleanup(belay.Step(stageUncordon, r.clusters.visit(uncordon)).If(mayHaveCordoned)).
+		Complete()
 }
 
 // AddToScheme adds the kinds that the controller uses in the manager's cluster.
@@ -132,6 +128,11 @@ func hasInfrastructure(ret *retirement) bool { return ret.Spec.InfrastructureRef
 // onlyDrains is a retirement that neither removes anything nor stands for a machine.
 func onlyDrains(ret *retirement) bool {
 	return !deletes(ret) && ret.Spec.Trigger == v1alpha1.TriggerNow
+}
+
+func finished(ret retirement) bool {
+	return ret.Spec.Trigger == v1alpha1.TriggerNow && ret.DeletionTimestamp == nil &&
+		meta.IsStatusConditionTrue(ret.Status.Conditions, belay.ConditionReady)
 }
 
 func cancelled(ret *retirement) bool {

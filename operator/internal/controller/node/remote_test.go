@@ -150,7 +150,10 @@ func TestRemoteClusters(t *testing.T) {
 		far.finishDeleting(pod)
 		w.Expect(w.reaches(ret, "Ready").Node).To(Equal(v1alpha1.NodeDeleted))
 		w.Expect(far.present(n)).To(BeFalse())
-		w.Eventually(l.open.Load).Should(BeZero(), "a finished retirement keeps no connection")
+		w.Eventually(func() int64 {
+			w.clock.Advance(time.Minute)
+			return l.open.Load()
+		}).Should(BeZero(), "a finished retirement keeps no connection")
 	})
 
 	// No disruption controller runs there, so every budget lags, and the Retry-After is the server's own.
@@ -259,7 +262,7 @@ func TestRemoteClusters(t *testing.T) {
 		s := w.reaches(dying, "Ready")
 		w.Expect(s).To(And(HaveField("Drain", v1alpha1.DrainIncomplete), HaveField("Node", v1alpha1.NodeLeft)))
 		w.Expect(condition(s, belay.ConditionAbandoned).Message).To(ContainSubstring(l.address))
-		w.Eventually(w.events(dying, "Warning", "FailedDeleteNode")).Should(ConsistOf(ContainSubstring("reaching the Node's cluster")))
+		w.Eventually(w.events(dying, "Warning", "FailedDeleteNode")).Should(ConsistOf(ContainSubstring("reaching the cluster at")))
 		w.reaches(queued, "Ready")
 	})
 }

@@ -43,7 +43,7 @@ func (r *controller) awaitVolumes(ctx context.Context, c belay.Client, ret *reti
 		if ret.Status.BlockingVolumes = volumes[:min(len(volumes), maxListed)]; len(volumes) > 0 {
 			return belay.Wait(stageVolumes, "%s still has attached: %s", nodeRef(ret), belay.Few(volumes, maxNamed, "; "))
 		}
-		r.events.Eventf(ret, nil, corev1.EventTypeNormal, eventDetached, stageVolumes, "no volume of a drained pod is attached to %s", nodeRef(ret))
+		c.Event(corev1.EventTypeNormal, eventDetached, "no volume of a drained pod is attached to %s", nodeRef(ret))
 		return nil
 	})(ctx, c, ret)
 }

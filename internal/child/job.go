@@ -1,0 +1,93 @@
+package child
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/belay-k8s/belay/internal/health"
+	"github.com/belay-k8s/belay/internal/state"
+)
+
+// annotationVersion says which version a Job runs for.
+const annotationVersion = "belay.dev/version"
+
+// noVersion stands for the empty one in the record. No other version is written so.
+const noVersion = `""`
+
+// RunJob returns nil once a Job has succeeded for this version.
+func (f *Family) RunJob(ctx context.Context, c Client, step string, job *batchv1.Job, version string) error {
+	ch, err := f.enter(ctx, c, step, job, Options{})
+	if err != nil {
+		return err
+	}
+	name, done := ch.want.GetName(), cmp.Or(state.Word(version), noVersion)
+	if ch.want.GetNamespace() != f.set.ownerNamespace {
+		name = ch.want.GetNamespace() + "/" + name
+	}
+	f.mu.Lock()
+	f.jobs = append(f.jobs, name)
+	succeeded := f.record.Jobs[name] == done
+	f.mu.Unlock()
+
+	// The Job gets its TTL only once its success is stored, or it might be gone before anyone had seen that.
+	ttl := job.Spec.TTLSecondsAfterFinished
+	unstructured.RemoveNestedField(ch.want.Object, "spec", "ttlSecondsAfterFinished")
+	if !succeeded {
+		if err := ch.run(ctx, version); err != nil {
+			return err
+		}
+	}
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.record.Jobs = labels.Merge(f.record.Jobs, labels.Set{name: done})
+	if ttl == nil || ch.live == nil || !ch.Has(ch.live) {
+		return nil
+	} else if _, has, _ := unstructured.NestedFieldNoCopy(treeOf(ch.live), "spec", "ttlSecondsAfterFinished"); has {
+		return nil
+	}
+	if !maps.Equal(f.stored.Jobs, f.record.Jobs) {
+		if err := f.storeRecord(ctx, false); err != nil {
+			return err
+		}
+	}
+	return ch.amend(ctx, tree{}, tree{"ttlSecondsAfterFinished": *ttl})
+}
+
+// run makes the Job of a version, and waits for it.
+func (ch *child) run(ctx context.Context, version string) error {
+	annotate(ch.want, annotationVersion, version)
+	if err := ch.claim(); err != nil {
+		return err
+	}
+	if ch.live != nil {
+		was := ch.live.GetAnnotations()[annotationVersion]
+		switch state := health.Of(treeOf(ch.live), ch.want.GroupVersionKind().GroupKind()).State; {
+		case was == version && state != health.Failed:
+			return Await(ctx, ch.c, ch.live)
+		case !slices.Contains([]health.State{health.Ready, health.Failed}, state) && !stuck(ctx, ch.c, ch.live):
+			// To end a migration half-way, or to run two at once, could do harm.
+			return fmt.Errorf("before the Job for %s: %w", version, Await(ctx, ch.c, ch.live))
+		case was != version:
+			if !ch.Has(ch.live) { // a plain controller made it
+				if err := ch.mark(ctx); err != nil {
+					return err
+				}
+			}
+			if err := ch.remove(ctx, "the version is now "+version); err != nil {
+				return err
+			}
+		}
+	}
+	if err := ch.ensure(ctx); err != nil {
+		return err
+	}
+	return Await(ctx, ch.c, ch.live)
+}

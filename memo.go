@@ -1,0 +1,26 @@
+package belay
+
+import (
+	"context"
+
+	"github.com/belay-k8s/belay/internal/loop"
+)
+
+// A Memo keeps values that are costly to make, such as an SDK's client, by what they are made from.
+// Objects that give it equal inputs share one value, and a new input makes a new value.
+//
+// An object holds the values that its latest pass got. A value ends when the last
+// holder gets another in its place, or a minute after the last holder has stopped asking.
+type Memo[From comparable, V any] struct{ memo *loop.Memo[From, V] }
+
+// NewMemo returns a Memo that makes its values with build. The context is the value's life: use
+// [context.AfterFunc] to close it. An error is not kept, so the next Get calls build again.
+func NewMemo[From comparable, V any](build func(life context.Context, from From) (V, error)) *Memo[From, V] {
+	return &Memo[From, V]{loop.NewMemo(build)}
+}
+
+// Get returns the value for an input, and makes it if there is none. Passes that ask
+// meanwhile share that call of build, and each waits for it only until its own context ends.
+func (m *Memo[From, V]) Get(ctx context.Context, c Client, from From) (V, error) {
+	return m.memo.Get(ctx, passOf(c, "Memo.Get"), from)
+}

@@ -1,5 +1,0 @@
-package node
-
-import "time"
-
-func init() { sweepInterval = 200 * time.Millisecond }
