@@ -6,8 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 )
@@ -24,9 +22,6 @@ func init() {
 func playAddon(ctx context.Context, s *stage) {
 	const ns, name, settings = "addons", "addon/guestbook", "configmap/guestbook"
 	named := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: ns, Name: name} }
-	patch := func(obj client.Object, text string) {
-		s.do(func() error { return s.client.Patch(ctx, obj, client.RawPatch(types.MergePatchType, []byte(text))) })
-	}
 	release := func(version string) string {
 		return "{apiVersion: v1, kind: ConfigMap, metadata: {name: guestbook}, data: {release: " + version + "}}"
 	}
@@ -56,7 +51,7 @@ func playAddon(ctx context.Context, s *stage) {
 	s.expect(ctx, name, "Stalled: PreflightFailed")
 
 	s.act("The spec is mended.")
-	patch(addon, `{"spec":{"targetNamespace":"`+ns+`"}}`)
+	s.patch(ctx, addon, `{"spec":{"targetNamespace":"`+ns+`"}}`)
 	s.expect(ctx, name, "Waiting: NotFound")
 
 	s.act("The licence arrives.")
@@ -65,11 +60,11 @@ func playAddon(ctx context.Context, s *stage) {
 	s.expect(ctx, name, "Ready")
 
 	s.act("Someone edits what was installed.")
-	patch(&corev1.ConfigMap{ObjectMeta: named("guestbook")}, `{"data":{"release":"edited by hand"}}`)
+	s.patch(ctx, &corev1.ConfigMap{ObjectMeta: named("guestbook")}, `{"data":{"release":"edited by hand"}}`)
 	s.expect(ctx, settings, "edited")
 	s.expect(ctx, settings, "1.1.0")
 
 	s.act("The channel loses its newest entry.")
-	patch(repository, `{"data":{"stable":"manifests: [{version: 1.0.0}]"}}`)
+	s.patch(ctx, repository, `{"data":{"stable":"manifests: [{version: 1.0.0}]"}}`)
 	s.expect(ctx, name, "Stalled: Downgrade")
 }

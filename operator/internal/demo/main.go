@@ -25,9 +25,9 @@ import (
 type scene struct {
 	order int
 	title string
-	// played names what is simulated.
-	played string
-	play   func(context.Context, *stage)
+	// real is the program that runs, if not belay-operator, and played names what is simulated.
+	real, played string
+	play         func(context.Context, *stage)
 }
 
 // scenes is filled by each scene's file, from init.
@@ -69,7 +69,7 @@ func run(ctx context.Context, opts options, out io.Writer) (err error) {
 	fmt.Fprintln(out, "Indented lines are changes seen on the API server, with the time since the action above them.")
 
 	for _, scene := range slices.SortedFunc(slices.Values(scenes), func(a, b scene) int { return cmp.Compare(a.order, b.order) }) {
-		fmt.Fprintf(out, "\n== %s ==\nReal: the API server and belay-operator. Played: %s.\n", scene.title, scene.played)
+		fmt.Fprintf(out, "\n== %s ==\nReal: the API server and %s. Simulated: %s.\n", scene.title, cmp.Or(scene.real, "belay-operator"), scene.played)
 		if scene.play(ctx, s); s.err != nil {
 			return cmp.Or(context.Cause(ctx), s.explain())
 		}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -17,10 +18,12 @@ import (
 func TestDemoFailsWithoutAWorkingOperator(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
-	notAnOperator, err := exec.LookPath("go")
+	goCommand, err := exec.LookPath("go")
 	g.Expect(err).NotTo(HaveOccurred())
+	notAnOperator := filepath.Join(t.TempDir(), "webapp") // the first scene's
+	g.Expect(os.Symlink(goCommand, notAnOperator)).To(Succeed())
 	g.Expect(run(t.Context(), options{operator: notAnOperator, config: "../../../config"}, io.Discard)).To(
-		MatchError(And(ContainSubstring("the operator ended"), ContainSubstring("go said"))))
+		MatchError(And(ContainSubstring("the operator ended"), ContainSubstring("webapp said"))))
 }
 
 func TestDemoPlaysAndStaysUntilInterrupted(t *testing.T) {
@@ -31,7 +34,7 @@ func TestDemoPlaysAndStaysUntilInterrupted(t *testing.T) {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		build = append(build, "-race") // the build cache is warm for that
 	}
-	out, err := exec.CommandContext(t.Context(), "go", append(build, "../../cmd/belay-operator", "github.com/belay-k8s/belay/cmd/kubectl-belay")...).CombinedOutput()
+	out, err := exec.CommandContext(t.Context(), "go", append(build, "../../cmd/belay-operator", "github.com/belay-k8s/belay/cmd/kubectl-belay", "github.com/belay-k8s/belay/examples/webapp")...).CombinedOutput()
 	g.Expect(err).NotTo(HaveOccurred(), "%s", out)
 
 	ctx, interrupt := context.WithCancel(t.Context())

@@ -12,11 +12,13 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay/belaytest"
+	webappv1 "github.com/belay-k8s/belay/examples/webapp/api/v1"
 	"github.com/belay-k8s/belay/internal/test/tether"
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 	"github.com/belay-k8s/belay/operator/internal/sim"
@@ -33,12 +35,13 @@ type stage struct {
 
 	// lastOperator holds the log that is most likely to explain a failure.
 	lastOperator  *tether.Tether
+	lastProgram   string
 	operatorEnded <-chan struct{}
 	closers       []func() error
 
 	acted   time.Time
 	changes chan change
-	states  map[string]string
+	states  map[string]change
 }
 
 func newStage(ctx context.Context, opts options, out io.Writer) (*stage, error) {
@@ -47,13 +50,15 @@ func newStage(ctx context.Context, opts options, out io.Writer) (*stage, error) 
 		return nil, err
 	}
 	opts.operator = operator
-	cp, err := belaytest.Start(ctx, belaytest.Options{CRDPaths: []string{filepath.Join(opts.config, "crd")}})
+	cp, err := belaytest.Start(ctx, belaytest.Options{CRDPaths: []string{filepath.Join(opts.config, "crd"), opts.webappConfig("crd")}})
 	if err != nil {
 		return nil, err
 	}
-	s := &stage{opts: opts, out: out, cp: cp, closers: []func() error{cp.Stop}, changes: make(chan change, 1024), states: map[string]string{}}
+	s := &stage{opts: opts, out: out, cp: cp, closers: []func() error{cp.Stop}, changes: make(chan change, 1024), states: map[string]change{}}
 	scheme := runtime.NewScheme()
-	s.do(func() error { return errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)) })
+	s.do(func() error {
+		return errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme), webappv1.AddToScheme(scheme))
+	})
 	s.do(func() (err error) {
 		s.client, err = client.NewWithWatch(cp.Config, client.Options{Scheme: scheme})
 		return err
@@ -84,12 +89,18 @@ func (s *stage) create(ctx context.Context, objects ...client.Object) {
 	}
 }
 
+func (s *stage) patch(ctx context.Context, obj client.Object, text string) {
+	s.do(func() error { return s.client.Patch(ctx, obj, client.RawPatch(types.MergePatchType, []byte(text))) })
+}
+
 // startOperator runs one controller in a process of its own, with no rights but its generated role's.
 func (s *stage) startOperator(ctx context.Context, controller string, flags ...string) {
-	user := "belay-" + controller
-	s.do(func() error {
-		return s.cp.Grant(ctx, user, filepath.Join(s.opts.config, "rbac", controller, "role.yaml"))
-	})
+	s.start(ctx, s.opts.operator, "belay-"+controller, filepath.Join(s.opts.config, "rbac", controller, "role.yaml"), append(flags, "--controllers="+controller)...)
+}
+
+func (s *stage) start(ctx context.Context, program, user, role string, flags ...string) {
+	s.do(func() error { return s.cp.Grant(ctx, user, role) })
+	s.lastProgram = program
 	s.do(func() (err error) {
 		if s.lastOperator, err = s.tether(); err != nil {
 			return err
@@ -102,7 +113,7 @@ func (s *stage) startOperator(ctx context.Context, controller string, flags ...s
 		if err := os.WriteFile(kubeconfig, config, 0o600); err != nil {
 			return err
 		}
-		process, err := s.lastOperator.Start(s.opts.operator, append(flags, "--controllers="+controller, "--kubeconfig="+kubeconfig)...)
+		process, err := s.lastOperator.Start(program, append(flags, "--kubeconfig="+kubeconfig)...)
 		if err != nil {
 			return err
 		}
@@ -149,7 +160,7 @@ func (s *stage) explain() error {
 	if s.lastOperator == nil {
 		return s.err
 	}
-	return s.lastOperator.Explain(s.err, s.opts.operator)
+	return s.lastOperator.Explain(s.err, s.lastProgram)
 }
 
 func (s *stage) close() (err error) {

@@ -74,16 +74,28 @@ func (s *stage) act(text string) {
 
 // expect prints changes until the object's state starts with want, and fails if that does not come.
 func (s *stage) expect(ctx context.Context, object, want string) {
+	s.await(ctx, object, want, func(c change) bool { return strings.HasPrefix(c.state, want) })
+}
+
+// expectDetail is expect for words in the detail, which it prints although the state is the same.
+func (s *stage) expectDetail(ctx context.Context, object, want string) {
+	s.await(ctx, object, want, func(c change) bool { return strings.Contains(c.detail, want) })
+}
+
+func (s *stage) await(ctx context.Context, object, want string, reached func(change) bool) {
 	s.do(func() error {
 		timeout := time.After(patience)
-		for !strings.HasPrefix(s.states[object], want) {
+		for !reached(s.states[object]) {
 			select {
 			case c := <-s.changes:
+				if c.object == object && reached(c) {
+					delete(s.states, object)
+				}
 				s.tell(c)
 			case <-s.operatorEnded:
 				return errors.New("the operator ended")
 			case <-timeout:
-				return fmt.Errorf("%s did not become %q within %s: it is %q", object, want, patience, s.states[object])
+				return fmt.Errorf("%s did not become %q within %s: it is %q", object, want, patience, s.states[object].state)
 			case <-ctx.Done():
 				return ctx.Err()
 			}
@@ -109,10 +121,10 @@ func (s *stage) linger(ctx context.Context, d time.Duration) {
 }
 
 func (s *stage) tell(c change) {
-	if c.state == "" || c.state == s.states[c.object] {
+	if c.state == "" || c.state == s.states[c.object].state {
 		return
 	}
-	s.states[c.object] = c.state
+	s.states[c.object] = c
 	fmt.Fprintf(s.out, "  %+7.3fs  %-20s %s\n", c.at.Sub(s.acted).Seconds(), c.object, c.state)
 
 	const indent, width = "              ", 110
