@@ -29,11 +29,15 @@ type bench struct {
 	client     client.Client
 	server     kubernetes.Interface
 	kubeconfig string
+	workload   string
 
 	mu sync.Mutex
 	// seen holds when each widget came to its Ready condition's present status, by that status.
 	seen map[metav1.ConditionStatus]map[string]time.Time
 	left int
+	// readyFor counts the widgets that have been Ready for each generation.
+	readyFor map[int64]int
+	ready    map[string]int64
 }
 
 // withCluster gives f a new control plane, so that no turn inherits another's garbage.
@@ -47,7 +51,8 @@ func withCluster(ctx context.Context, f func(*bench)) {
 	b := &bench{
 		ctx: ctx, client: value(client.New(cp.Config, client.Options{Scheme: scheme})), server: value(kubernetes.NewForConfig(cp.Config)),
 		kubeconfig: filepath.Join(dir, "kubeconfig"),
-		seen:       map[metav1.ConditionStatus]map[string]time.Time{metav1.ConditionTrue: {}, metav1.ConditionFalse: {}},
+		readyFor:   map[int64]int{}, ready: map[string]int64{},
+		seen: map[metav1.ConditionStatus]map[string]time.Time{metav1.ConditionTrue: {}, metav1.ConditionFalse: {}},
 	}
 	must(os.WriteFile(b.kubeconfig, cp.Kubeconfig(), 0o600))
 
@@ -71,6 +76,10 @@ func (b *bench) observe(obj any, added int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.left += added
+	if c := meta.FindStatusCondition(w.Status.Conditions, "Ready"); c != nil && c.Status == metav1.ConditionTrue && c.ObservedGeneration > b.ready[w.Name] {
+		b.ready[w.Name] = c.ObservedGeneration
+		b.readyFor[c.ObservedGeneration]++
+	}
 	for status, seen := range b.seen {
 		if added < 0 || !meta.IsStatusConditionPresentAndEqual(w.Status.Conditions, "Ready", status) {
 			delete(seen, w.Name)

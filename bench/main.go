@@ -1,7 +1,8 @@
-// Command bench measures one small controller, written in four styles, on a real API server. See docs/performance.md.
+// Command bench measures two small controllers, each written in several styles, on a real API server. See docs/performance.md.
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -19,43 +20,59 @@ import (
 func main() {
 	child := flag.String("serve", "", "be the controller of this `style`")
 	sizes := flag.String("objects", "1000,20000", "the `numbers` of objects")
-	only := flag.String("workloads", "life,wake,fanout,failure,hot,secrets", "the `workloads` to run")
-	among := flag.String("styles", "kubebuilder,Flux,hand-tuned,Belay", "the `styles` to run")
+	only := flag.String("workloads", "life,wake,fanout,failure,hot,secrets,children,rollouts", "the `workloads` to run")
+	among := flag.String("styles", "", "the `styles` to run, if not all")
 	rounds := flag.Int("rounds", 3, "how many times each style takes its turn")
 	chart := flag.String("chart", "", "write the first size's chart of the workload life to this SVG `file`")
 	flag.Parse()
-	if i := slices.IndexFunc(styles, func(s style) bool { return s.name == *child }); i >= 0 {
-		log.Fatal(serve(styles[i]))
+	for i := range suites {
+		s := &suites[i]
+		s.workloads = slices.DeleteFunc(s.workloads, func(w workload) bool { return !chosen(*only, w.name) })
+		s.styles = slices.DeleteFunc(s.styles, func(s style) bool { return !chosen(cmp.Or(*child, *among), s.name) })
 	}
-	styles = slices.DeleteFunc(styles, func(s style) bool { return !slices.Contains(strings.Split(*among, ","), s.name) })
-	workloads = slices.DeleteFunc(workloads, func(w workload) bool { return !slices.Contains(strings.Split(*only, ","), w.name) })
-	if len(styles) == 0 || len(workloads) == 0 || *rounds < 1 {
+	suites = slices.DeleteFunc(suites, func(s suite) bool { return len(s.workloads) == 0 || len(s.styles) == 0 })
+	if len(suites) == 0 || *rounds < 1 {
 		log.Fatal("there is nothing to run: see -help")
+	} else if *child != "" {
+		log.Fatal(serve(suites[0].styles[0]))
 	}
 
 	ctrl.SetLogger(logr.Discard())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	for i, size := range strings.Split(*sizes, ",") {
-		n, r := value(strconv.Atoi(size)), &results{samples: map[series][]float64{}}
-		for _, w := range workloads {
-			for round := range *rounds {
-				for turn := range styles {
-					s := styles[(round+turn)%len(styles)] // nobody always goes first
-					withCluster(ctx, func(b *bench) {
-						w.run(b, s, n, func(measure string, v float64) {
-							log.Printf("%d objects, round %d, %s: %s: %s", n, round+1, s.name, measure, number(v))
-							r.add(series{measure, s.name}, v)
-						})
-					})
-				}
+	for size := range strings.SplitSeq(*sizes, ",") {
+		for _, s := range suites {
+			n := value(strconv.Atoi(size))
+			r := s.run(ctx, n, *rounds)
+			if fmt.Print(r.table(n)); *chart != "" {
+				must(os.WriteFile(*chart, []byte(r.chart(n)), 0o600))
+				*chart = ""
 			}
 		}
-		fmt.Print(r.table(n))
-		if i == 0 && *chart != "" {
-			must(os.WriteFile(*chart, []byte(r.chart(n)), 0o600))
+	}
+}
+
+func chosen(list, name string) bool {
+	return list == "" || slices.Contains(strings.Split(list, ","), name)
+}
+
+func (suite suite) run(ctx context.Context, n, rounds int) *results {
+	r := &results{styles: suite.styles, samples: map[series][]float64{}}
+	for _, w := range suite.workloads {
+		for round := range rounds {
+			for turn := range suite.styles {
+				s := suite.styles[(round+turn)%len(suite.styles)] // nobody always goes first
+				withCluster(ctx, func(b *bench) {
+					b.workload = w.name
+					w.run(b, s, n, func(measure string, v float64) {
+						log.Printf("%d objects, round %d, %s: %s: %s", n, round+1, s.name, measure, number(v))
+						r.add(series{measure, s.name}, v)
+					})
+				})
+			}
 		}
 	}
+	return r
 }
 
 // must ends the benchmark on an error. Deferred calls stop the control plane.

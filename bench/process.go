@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
+	"path"
 	"runtime/pprof"
 	"syscall"
 	"time"
@@ -33,7 +35,7 @@ type style struct {
 	uncached []client.Object
 }
 
-var styles = []style{
+var lifeStyles = []style{
 	{name: "kubebuilder", setup: setupKubebuilder},
 	{name: "Flux", setup: setupFlux, uncached: []client.Object{&corev1.Secret{}}}, // as its own controllers have it
 	{name: "hand-tuned", setup: setupTuned},
@@ -44,7 +46,8 @@ var styles = []style{
 type usage struct {
 	CPU    time.Duration
 	PeakMB float64
-	Passes float64
+	// Requests are all that it has sent, and Writes those that are no GET.
+	Passes, Requests, Writes float64
 }
 
 // serve is the controller's process. It answers each line on its input with its usage, and ends with its input.
@@ -62,7 +65,7 @@ func serve(s style) error {
 		return err
 	}
 	if dir := os.Getenv("BENCH_PROFILES"); dir != "" {
-		must(pprof.StartCPUProfile(value(os.CreateTemp(dir, s.name+"-*.pprof"))))
+		must(pprof.StartCPUProfile(value(os.CreateTemp(dir, path.Base(s.name)+"-*.pprof"))))
 	}
 	go func() {
 		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
@@ -81,8 +84,16 @@ func ownUsage() usage {
 	u := usage{CPU: time.Duration(rusage.Utime.Nano() + rusage.Stime.Nano()), PeakMB: float64(value(value(procfs.Self()).NewStatus()).VmHWM) / 1e6}
 	for _, family := range value(metrics.Registry.Gather()) {
 		for _, m := range family.GetMetric() {
-			if family.GetName() == "controller_runtime_reconcile_total" {
-				u.Passes += m.GetCounter().GetValue()
+			switch count := m.GetCounter().GetValue(); family.GetName() {
+			case "controller_runtime_reconcile_total":
+				u.Passes += count
+			case "rest_client_requests_total":
+				u.Requests += count
+				for _, label := range m.GetLabel() {
+					if label.GetName() == "method" && label.GetValue() != http.MethodGet {
+						u.Writes += count
+					}
+				}
 			}
 		}
 	}
@@ -97,7 +108,7 @@ type process struct {
 }
 
 func (b *bench) start(s style) *process {
-	cmd := exec.CommandContext(b.ctx, value(os.Executable()), "-serve", s.name) //nolint:gosec // Ourselves.
+	cmd := exec.CommandContext(b.ctx, value(os.Executable()), "-serve", s.name, "-workloads", b.workload) //nolint:gosec // Ourselves.
 	cmd.Env, cmd.Stderr = append(os.Environ(), "KUBECONFIG="+b.kubeconfig), os.Stderr
 	p := &process{cmd: cmd, ask: value(cmd.StdinPipe()), answers: json.NewDecoder(value(cmd.StdoutPipe()))}
 	must(cmd.Start())

@@ -9,6 +9,7 @@ import (
 type series struct{ measure, style string }
 
 type results struct {
+	styles   []style
 	measures []string
 	samples  map[series][]float64
 }
@@ -37,14 +38,14 @@ func number(v float64) string {
 func (r *results) table(n int) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "\n| %d objects |", n)
-	for _, s := range styles {
+	for _, s := range r.styles {
 		fmt.Fprintf(&b, " %s |", s.name)
 	}
-	b.WriteString("\n|---|" + strings.Repeat("---|", len(styles)))
+	b.WriteString("\n|---|" + strings.Repeat("---|", len(r.styles)))
 	for _, measure := range r.measures {
 		fmt.Fprintf(&b, "\n| %s |", measure)
-		ours := series{measure, styles[len(styles)-1].name}
-		for _, s := range styles {
+		ours := series{measure, r.styles[len(r.styles)-1].name}
+		for _, s := range r.styles {
 			this := series{measure, s.name}
 			b.WriteString(" " + number(r.median(this)))
 			if low, high := number(slices.Min(r.samples[this])), number(slices.Max(r.samples[this])); low != high {
@@ -63,18 +64,18 @@ func (r *results) table(n int) string {
 func (r *results) chart(n int) string {
 	const panel, label, longest, row = 290, 90, 140, 24
 	var b strings.Builder
-	height := 70 + row*len(styles)
+	height := 70 + row*len(r.styles)
 	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13">`+"\n", 3*panel, height)
 	fmt.Fprintf(&b, `<rect width="100%%" height="100%%" fill="#fff"/><text x="10" y="%d" fill="#666">%d objects, %d workers, kube-apiserver on the same machine; less is better</text>`+"\n", height-10, n, workers)
 	for i, measure := range []string{measureReady, measureWrites, measureCPU} {
 		x, most := 10+i*panel, 0.0
-		for _, s := range styles {
+		for _, s := range r.styles {
 			most = max(most, r.median(series{measure, s.name}))
 		}
 		fmt.Fprintf(&b, `<text x="%d" y="22" font-weight="bold">%s</text>`+"\n", x, measure)
-		for j, s := range styles {
+		for j, s := range r.styles {
 			v, y, colour := r.median(series{measure, s.name}), 36+j*row, "#adb5bd"
-			if j == len(styles)-1 {
+			if j == len(r.styles)-1 {
 				colour = "#1c7ed6"
 			}
 			width := int(v / most * longest)

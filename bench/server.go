@@ -13,7 +13,9 @@ import (
 type served struct {
 	// The benchmark itself only watches, creates and deletes, and never events, so these are the controllers'.
 	reads, writes float64
-	cpuSeconds    float64
+	// bulkyReads are of single Secrets and ConfigMaps, and childReads of single Services and Deployments.
+	bulkyReads, childReads float64
+	cpuSeconds             float64
 }
 
 func (b *bench) served() (s served) {
@@ -31,6 +33,12 @@ func (b *bench) served() (s served) {
 			s.writes += m.GetCounter().GetValue()
 		case slices.Contains([]string{"GET widgets", "GET secrets"}, request):
 			s.reads += m.GetCounter().GetValue()
+		}
+		switch labels["verb"] + " " + labels["resource"] {
+		case "GET secrets", "GET configmaps":
+			s.bulkyReads += m.GetCounter().GetValue()
+		case "GET services", "GET deployments":
+			s.childReads += m.GetCounter().GetValue()
 		}
 	}
 	return s

@@ -16,7 +16,16 @@ type workload struct {
 	run  func(b *bench, s style, n int, record func(measure string, value float64))
 }
 
-var workloads = []workload{{"life", life}, {"wake", wake}, {"fanout", fanOut}, {"failure", massFailure}, {"hot", hotLoop}, {"secrets", secrets}}
+// A suite is the workloads of one controller, and the styles in which that is written. It makes one table.
+type suite struct {
+	styles    []style
+	workloads []workload
+}
+
+var suites = []suite{
+	{lifeStyles, []workload{{"life", life}, {"wake", wake}, {"fanout", fanOut}, {"failure", massFailure}, {"hot", hotLoop}, {"secrets", secrets}}},
+	{childStyles, []workload{{"children", install}, {"rollouts", rollouts}}},
+}
 
 const (
 	measureReady  = "seconds until all are Ready"
@@ -57,10 +66,7 @@ func life(b *bench, s style, n int, record func(string, float64)) {
 	p.quiet()
 
 	settled, began := b.served(), time.Now()
-	restarted := b.start(s) // beside the first, whose usage is to be that of whole lives
-	for restarted.usage().Passes < float64(n) {
-		time.Sleep(20 * time.Millisecond)
-	}
+	restarted := b.startOver(s, n) // beside the first, whose usage is to be that of whole lives
 	record("seconds for a restart to pass over all", time.Since(began).Seconds())
 	record("CPU seconds for that", restarted.quiet().CPU.Seconds())
 	idle := b.served()
