@@ -74,7 +74,7 @@ explore: ## Try every fault at every call of every controller, and every life of
 	$(NEWEST) test $(MODULE)/internal/state -run EveryLife -state.depth=3
 	$(NEWEST) test -p 1 -timeout 1h $(call named,$(EXPLORED)) -run Explore $(TESTFLAGS) -explore.full
 
-soak: ## Churn all five controllers while leaders, the API server and simulators fail; DURATION=1m is a short one
+soak: bin/etcdutl ## Churn all five controllers while leaders, the API server, etcd and simulators fail; DURATION=1m is a short one
 	$(NEWEST) build -o ../bin/ ./cmd/belay-operator ./internal/soak
 	@rm -rf bin/soak-logs && bin/soak --duration=$(DURATION)
 
@@ -151,6 +151,10 @@ bin/apicheck: tools/go.mod tools/apicheck/main.go
 
 bin/clusterctl: tools/clusterctl/go.mod
 	go -C tools/clusterctl build -o ../../bin/ tool
+	@touch $@
+
+bin/etcdutl: tools/etcdutl/go.mod
+	go -C tools/etcdutl build -o ../../bin/ tool
 	@touch $@
 
 bin/promtool:

@@ -164,10 +164,17 @@ func (cp *ControlPlane) Stop() error {
 // RestartAPIServer stops kube-apiserver, which ends every watch, and returns once a new one serves the same data at the
 // same address. It disturbs every test that shares the control plane, and must not run beside another call of it or Stop.
 func (cp *ControlPlane) RestartAPIServer() error {
+	return cp.withoutAPIServer(func() error { return nil })
+}
+
+func (cp *ControlPlane) withoutAPIServer(f func() error) error {
 	cp.users.Lock()
 	defer cp.users.Unlock()
 	server := cp.env.ControlPlane.APIServer
 	if err := server.Stop(); err != nil {
+		return err
+	}
+	if err := f(); err != nil {
 		return err
 	}
 	if err := server.Start(); err != nil {

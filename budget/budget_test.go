@@ -84,6 +84,7 @@ func TestG9ADeadItemCoolsDownAloneAndAcrossRestarts(t *testing.T) {
 			saved = a.CoolDown("cloud", "dead")
 			a.clock.Advance(time.Second)
 		}
+		t.Logf("hour %d: %d calls", hour+1, a.calls)
 		a.Expect(a.calls).To(And(BeNumerically("<=", limit), BeNumerically(">=", 3)), "hour %d", hour)
 	}
 	a.Expect(a.call("cloud", "other", nil)).To(Succeed())

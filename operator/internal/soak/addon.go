@@ -17,8 +17,11 @@ func addon(ctx context.Context, setup *life) *workload {
 	const ns = "addon"
 	setup.create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns}})
 
-	live := func(ctx context.Context, l *life) {
-		kept, pruned, added := l.name+"-kept", l.name+"-pruned", l.name+"-added"
+	names := func(l *life) (kept, pruned, added string) {
+		return l.name + "-kept", l.name + "-pruned", l.name + "-added"
+	}
+	objects := func(l *life) (*v1alpha1.Addon, *corev1.ConfigMap) {
+		kept, pruned, added := names(l)
 		const manifest = "{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}}\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}}"
 		repository := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: l.name}, Data: map[string]string{
 			"stable":                           "manifests: [{version: 1.0.0}]",
@@ -29,6 +32,18 @@ func addon(ctx context.Context, setup *life) *workload {
 			Source:  v1alpha1.AddonSource{ConfigMap: &v1alpha1.NamespacedName{Namespace: ns, Name: l.name}},
 			Package: "app", TargetNamespace: ns, Prune: true, DeletionPolicy: v1alpha1.AddonDelete,
 		}}
+		return addon, repository
+	}
+	stillbirth := func(ctx context.Context, l *life) {
+		addon, repository := objects(l)
+		l.create(ctx, repository)
+		l.abort(ctx, addon)
+		l.remove(ctx, repository)
+	}
+
+	live := func(ctx context.Context, l *life) {
+		kept, pruned, added := names(l)
+		addon, repository := objects(l)
 		installed := func(names ...string) {
 			l.exactly(ctx, names, &corev1.ConfigMapList{}, client.InNamespace(ns), client.MatchingLabels{v1alpha1.AddonLabel: l.name})
 		}
@@ -52,7 +67,7 @@ func addon(ctx context.Context, setup *life) *workload {
 		installed()
 	}
 	return &workload{
-		controller: ns, live: live, workers: 3,
+		controller: ns, live: live, stillbirth: stillbirth, workers: 3,
 		audit: func(ctx context.Context, l *life) { l.none(ctx, ns, &v1alpha1.AddonList{}, &corev1.ConfigMapList{}) },
 	}
 }

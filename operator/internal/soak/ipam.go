@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 	"github.com/belay-k8s/belay/operator/internal/sim/capi"
@@ -35,16 +36,63 @@ func ipam(ctx context.Context, setup *life) *workload {
 	}}
 	setup.create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns}}, secret, instance, local, remote)
 
+	newClaim := func(name string, inGrid bool) *ipamv1.IPAddressClaim {
+		if inGrid {
+			return capi.Claim(ns, name, "InfobloxIPPool", named.Name)
+		}
+		return capi.Claim(ns, name, "IPPool", named.Name)
+	}
+	records := func(name string) []string {
+		return slices.DeleteFunc(grid.Records(), func(r string) bool { return !strings.HasPrefix(r, name+" ") })
+	}
+	stillbirth := func(ctx context.Context, l *life) { l.abort(ctx, newClaim(l.name, l.even)) }
+
+	// strangers are the records that are to be left alone: a printer's, and those of claims that a restore has undone.
+	strangers := []string{foreign + " " + foreignIP}
+	// The restore brings deleted claims back, and removes those that came after them. New ones must then get none of their addresses.
+	rollback := func(ctx context.Context, l *life) (undone, afterwards func()) {
+		each := func(role string, f func(*ipamv1.IPAddressClaim)) {
+			for n := range 4 {
+				f(newClaim(fmt.Sprint(l.name, "-", role, n), n == 0))
+			}
+		}
+		create := func(claim *ipamv1.IPAddressClaim) { l.create(ctx, claim) }
+		ready := func(claim *ipamv1.IPAddressClaim) { l.ready(ctx, claim, &claim.Status.Conditions) }
+		remove := func(claim *ipamv1.IPAddressClaim) { l.remove(ctx, claim) }
+		each("old", create)
+		each("old", ready)
+		undone = func() {
+			each("undone", create)
+			each("undone", ready)
+			each("old", remove)
+			strangers = append(strangers, records(l.name+"-undone0")...)
+		}
+		return undone, func() {
+			each("old", func(claim *ipamv1.IPAddressClaim) {
+				l.until(ctx, "a deleted claim is back", func() error { return l.get(ctx, claim) })
+			})
+			each("new", create)
+			each("new", func(claim *ipamv1.IPAddressClaim) {
+				l.until(ctx, "a new claim has an address, or says that a restored one has it", func() error {
+					if err := l.get(ctx, claim); err != nil || claim.Status.AddressRef.Name != "" || strings.Contains(fmt.Sprint(claim.Status.Conditions), "after a restore") {
+						return err
+					}
+					return fmt.Errorf("its conditions are %v", claim.Status.Conditions)
+				})
+			})
+			l.distinct(ctx, ns)
+			each("old", remove)
+			each("new", ready)
+			l.distinct(ctx, ns)
+			each("new", remove)
+		}
+	}
+
 	var holders sync.Map // of addresses
 	live := func(ctx context.Context, l *life) {
-		claim := capi.Claim(ns, l.name, "IPPool", named.Name)
-		if l.even {
-			claim.Spec.PoolRef.Kind = "InfobloxIPPool"
-		}
+		claim := newClaim(l.name, l.even)
 		recorded := func(want ...string) {
-			l.must("its records in the grid", func() error {
-				return same(slices.DeleteFunc(grid.Records(), func(r string) bool { return !strings.HasPrefix(r, l.name+" ") }), want)
-			})
+			l.must("its records in the grid", func() error { return same(records(l.name), want) })
 		}
 		l.create(ctx, claim)
 		address, first := &ipamv1.IPAddress{}, ""
@@ -96,10 +144,10 @@ func ipam(ctx context.Context, setup *life) *workload {
 	})
 
 	return &workload{
-		controller: ns, live: live, workers: 8, faults: []func(context.Context) func(){down, loseReplies, slow},
+		controller: ns, live: live, stillbirth: stillbirth, rollback: rollback, workers: 8, faults: []func(context.Context) func(){down, loseReplies, slow},
 		audit: func(ctx context.Context, l *life) {
 			l.none(ctx, ns, &ipamv1.IPAddressClaimList{}, &ipamv1.IPAddressList{})
-			l.must("the grid's records", func() error { return same(grid.Records(), []string{foreign + " " + foreignIP}) })
+			l.must("the grid's records", func() error { return same(grid.Records(), strangers) })
 			l.until(ctx, "the pool counts no address as used", func() error {
 				if err := l.get(ctx, local); err != nil || local.Status.IPAddresses != nil && local.Status.IPAddresses.Used == 0 {
 					return err
@@ -109,4 +157,20 @@ func ipam(ctx context.Context, setup *life) *workload {
 			l.remove(ctx, instance, local, remote)
 		},
 	}
+}
+
+// distinct checks that no two IPAddresses have one address.
+func (l *life) distinct(ctx context.Context, namespace string) {
+	var list ipamv1.IPAddressList
+	l.until(ctx, "reading the IPAddresses", func() error { return l.client.List(ctx, &list, client.InNamespace(namespace)) })
+	l.must("the IPAddresses", func() error {
+		holders := map[string]string{}
+		for _, address := range list.Items {
+			if other, taken := holders[address.Spec.Address]; taken {
+				return fmt.Errorf("%s and %s both have %s", other, address.Name, address.Spec.Address)
+			}
+			holders[address.Spec.Address] = address.Name
+		}
+		return nil
+	})
 }

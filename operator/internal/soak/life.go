@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// patience is how long one step may take before it counts as stuck. It covers two of an OKE pool's cool-downs.
+	// patience is how long one step may take before it counts as stuck. It covers a take-over, and the backoff that grew meanwhile.
 	patience = 4 * time.Minute
 	// A step that is slow is mentioned.
 	slow = 45 * time.Second
@@ -30,7 +30,8 @@ const (
 // A life takes some objects from creation to deletion. After the first failure its methods do nothing.
 type life struct {
 	*soak
-	name string
+	client client.Client
+	name   string
 	// even tells two variants apart.
 	even bool
 	// hold is the time between making and removing: a moment, or the rest of the soak.
@@ -108,6 +109,13 @@ func (l *life) remove(ctx context.Context, objects ...client.Object) {
 	l.gone(ctx, objects...)
 }
 
+// abort creates an object, and removes it at about the moment of the controller's first write.
+func (l *life) abort(ctx context.Context, obj client.Object) {
+	l.create(ctx, obj)
+	pause(ctx, upTo(10*time.Millisecond))
+	l.remove(ctx, obj)
+}
+
 func (l *life) gone(ctx context.Context, objects ...client.Object) {
 	for _, obj := range objects {
 		l.until(ctx, fmt.Sprintf("%T is gone", obj), func() error {
@@ -122,20 +130,27 @@ func (l *life) gone(ctx context.Context, objects ...client.Object) {
 // exactly lists objects, whose names must be those wanted.
 func (l *life) exactly(ctx context.Context, want []string, list client.ObjectList, opts ...client.ListOption) {
 	l.until(ctx, fmt.Sprintf("reading %T", list), func() error { return l.client.List(ctx, list, opts...) })
-	l.must(fmt.Sprintf("%T", list), func() error {
-		var names []string
-		err := meta.EachListItem(list, func(obj runtime.Object) error {
-			names = append(names, obj.(client.Object).GetName())
-			return nil
-		})
-		return errors.Join(err, same(names, want))
-	})
+	l.must(fmt.Sprintf("%T", list), func() error { return named(list, want) })
 }
 
-// none checks that no object of these kinds is left in a namespace.
+func named(list client.ObjectList, want []string) error {
+	var names []string
+	err := meta.EachListItem(list, func(obj runtime.Object) error {
+		names = append(names, obj.(client.Object).GetName())
+		return nil
+	})
+	return errors.Join(err, same(names, want))
+}
+
+// none waits until no object of these kinds is left in a namespace.
 func (l *life) none(ctx context.Context, namespace string, lists ...client.ObjectList) {
 	for _, list := range lists {
-		l.exactly(ctx, nil, list, client.InNamespace(namespace))
+		l.until(ctx, fmt.Sprintf("%T is empty", list), func() error {
+			if err := l.client.List(ctx, list, client.InNamespace(namespace)); err != nil {
+				return err
+			}
+			return named(list, nil)
+		})
 	}
 }
 

@@ -1,5 +1,6 @@
-// Command soak runs all five controllers under churn while leaders are killed, the API server restarts and the
-// simulators fail. It exits with 1 if anything is lost, duplicated or left stuck, or if memory grows. Run it with make soak.
+// Command soak runs all five controllers under churn while leaders are killed or frozen, the API server restarts, etcd
+// is restored and the simulators fail.
+// It exits with 1 if anything is lost, duplicated or left stuck, or if memory grows. Run it with make soak.
 //
 // Each controller's churn, faults and audit are in a file of its own, such as ipam.go.
 package main
@@ -10,6 +11,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -23,6 +25,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -38,37 +41,47 @@ import (
 // A workload is what one controller is put through. Its objects are in the namespace of the controller's name.
 type workload struct {
 	controller string
-	flags      []string
+	// flags are for each of the two replicas.
+	flags [2][]string
 	// live plays one life, and workers is how many go on at a time. As many again last for the whole soak.
 	live    func(context.Context, *life)
 	workers int
+	// stillbirth deletes an object as soon as it is made, so that the DELETE races the controller's first writes.
+	stillbirth func(context.Context, *life)
+	// rollback may be nil.
+	rollback rollback
 	// faults each break a simulator until mend is called.
 	faults []func(context.Context) (mend func())
 	// audit checks, once every life has ended, that nothing is left.
 	audit func(context.Context, *life)
 
-	lives, outages atomic.Int64
-	replicas       replicas
+	lives, stillbirths, outages atomic.Int64
+	replicas                    replicas
 }
 
 type soak struct {
-	operator, config, logs string
-	duration               time.Duration
+	operator, etcdutl, config, logs string
+	duration                        time.Duration
 
-	cluster   *deploy.Cluster
-	client    client.Client
-	workloads []*workload
-	began     time.Time
+	cluster *deploy.Cluster
+	// churner is the client of ordinary lives, whose requests wait while held is locked. Those of unheld do not.
+	churner, unheld client.Client
+	held            sync.RWMutex
+	workloads       []*workload
+	began           time.Time
 	// tasks last as long as the soak, which the first failure ends.
 	tasks *errgroup.Group
+	// births is locked across a restore. An object that loses its finalizer to one, and is deleted at once, cannot be cleaned up.
+	births sync.RWMutex
 	// outage is held while the API server restarts.
-	outage   sync.RWMutex
-	restarts int
+	outage             sync.RWMutex
+	restarts, restores int
 }
 
 func main() {
 	var s soak
 	flag.StringVar(&s.operator, "operator", "bin/belay-operator", "the operator's program")
+	flag.StringVar(&s.etcdutl, "etcdutl", "bin/etcdutl", "the program that restores etcd")
 	flag.StringVar(&s.config, "config", "config", "the directory with the manifests")
 	flag.StringVar(&s.logs, "logs", "bin/soak-logs", "the directory that gets each replica's log")
 	flag.DurationVar(&s.duration, "duration", 10*time.Minute, "how long the churn lasts; leaders are killed in its first half, and memory is measured in its second")
@@ -110,7 +123,12 @@ func (s *soak) run(ctx context.Context) (err error) {
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme), ipamv1.AddToScheme(scheme), kubelet.AddToScheme(scheme)); err != nil {
 		return err
 	}
-	if s.client, err = client.New(s.cluster.Config, client.Options{Scheme: scheme}); err != nil {
+	if s.unheld, err = client.New(s.cluster.Config, client.Options{Scheme: scheme}); err != nil {
+		return err
+	}
+	holdable := rest.CopyConfig(s.cluster.Config)
+	holdable.Wrap(func(next http.RoundTripper) http.RoundTripper { return holder{&s.held, next} })
+	if s.churner, err = client.New(holdable, client.Options{Scheme: scheme, Mapper: s.unheld.RESTMapper()}); err != nil {
 		return err
 	}
 
@@ -128,7 +146,7 @@ func (s *soak) run(ctx context.Context) (err error) {
 }
 
 func (s *soak) play(ctx context.Context) error {
-	setup := &life{soak: s, name: "set-up"}
+	setup := &life{soak: s, client: s.churner, name: "set-up"}
 	for _, prepare := range []func(context.Context, *life) *workload{network, ipam, node, oke, addon} {
 		w := prepare(ctx, setup)
 		if setup.err != nil {
@@ -164,7 +182,7 @@ func (s *soak) play(ctx context.Context) error {
 	s.say("The churn ends. Each life must finish, and leave nothing.")
 	stop()
 	busy.Wait()
-	audit := &life{soak: s, name: "the audit"}
+	audit := &life{soak: s, client: s.churner, name: "the audit"}
 	for _, w := range s.workloads {
 		w.audit(ctx, audit)
 	}
@@ -189,7 +207,7 @@ func (s *soak) churn(ctx, churning context.Context, busy *sync.WaitGroup, w *wor
 	live := func(hold func()) error {
 		// No name comes twice, so whatever is kept for each object adds up.
 		n := w.lives.Add(1)
-		l := &life{soak: s, name: fmt.Sprint(w.controller, n), even: n%2 == 0, hold: hold}
+		l := &life{soak: s, client: s.churner, name: fmt.Sprint(w.controller, n), even: n%2 == 0, hold: hold}
 		w.live(ctx, l)
 		return l.err
 	}
@@ -197,6 +215,15 @@ func (s *soak) churn(ctx, churning context.Context, busy *sync.WaitGroup, w *wor
 		repeat(func() error { return live(func() { pause(churning, upTo(2*time.Second)) }) })
 		repeat(func() error { return live(func() { <-churning.Done() }) })
 	}
+	repeat(func() error {
+		n := w.stillbirths.Add(1)
+		l := &life{soak: s, client: s.churner, name: fmt.Sprint(w.controller, "-stillborn", n), even: n%2 == 0}
+		s.births.RLock()
+		w.stillbirth(ctx, l)
+		s.births.RUnlock()
+		pause(churning, upTo(500*time.Millisecond))
+		return l.err
+	})
 	if len(w.faults) == 0 {
 		return
 	}

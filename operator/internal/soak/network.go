@@ -76,8 +76,11 @@ func network(ctx context.Context, setup *life) *workload {
 		}
 		l.remove(ctx, late)
 	}
+	stillbirth := func(ctx context.Context, l *life) {
+		l.abort(ctx, &v1alpha1.NetworkCheck{ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: l.name}})
+	}
 	return &workload{
-		controller: ns, live: live, workers: 3, faults: []func(context.Context) func(){hang, loseLink},
+		controller: ns, live: live, stillbirth: stillbirth, workers: 3, faults: []func(context.Context) func(){hang, loseLink},
 		audit: func(ctx context.Context, l *life) { l.none(ctx, ns, &corev1.PodList{}, &v1alpha1.NetworkCheckList{}) },
 	}
 }

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -59,8 +61,22 @@ func node(ctx context.Context, setup *life) *workload {
 		}
 		l.remove(ctx, skipped, node)
 	}
+	stillbirth := func(ctx context.Context, l *life) {
+		l.create(ctx, fleet.Node(l.name))
+		l.abort(ctx, &v1alpha1.NodeRetirement{ObjectMeta: metav1.ObjectMeta{Name: l.name}, Spec: v1alpha1.NodeRetirementSpec{NodeName: l.name}})
+		pause(ctx, time.Second) // a pass may still be under way
+		l.until(ctx, "its Node is not cordoned", func() error {
+			node := fleet.Node(l.name)
+			if err := l.get(ctx, node); err != nil || !node.Spec.Unschedulable {
+				return err
+			}
+			return errors.New("it is")
+		})
+		l.remove(ctx, fleet.Node(l.name))
+	}
+	flags := []string{"--max-concurrent-drains=2"}
 	return &workload{
-		controller: ns, live: live, workers: 3, flags: []string{"--max-concurrent-drains=2"}, faults: []func(context.Context) func(){hang},
+		controller: ns, live: live, stillbirth: stillbirth, workers: 3, flags: [2][]string{flags, flags}, faults: []func(context.Context) func(){hang},
 		audit: func(ctx context.Context, l *life) {
 			l.none(ctx, "", &v1alpha1.NodeRetirementList{})
 			l.exactly(ctx, []string{bystander}, &corev1.NodeList{}, client.MatchingFields{"spec.unschedulable": "false"})

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -24,7 +25,8 @@ import (
 func oke(ctx context.Context, setup *life) *workload {
 	oracle := okeapi.Start(time.Now)
 	context.AfterFunc(ctx, oracle.Close)
-	var config, address string // only the leader listens, so both replicas get one address
+	var config string
+	var addresses [2]string // only a leader listens, but a frozen one does too
 	var conn *grpc.ClientConn
 	setup.must("writing OCI's configuration", func() error {
 		dir, err := os.MkdirTemp("", "belay-")
@@ -36,9 +38,20 @@ func oke(ctx context.Context, setup *life) *workload {
 		return okeapi.WriteConfig(config)
 	})
 	setup.must("playing the autoscaler", func() (err error) {
-		if address, err = deploy.FreeAddress(ctx); err == nil {
-			conn, err = grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+		for slot := range addresses {
+			if addresses[slot], err = deploy.FreeAddress(ctx); err != nil {
+				return err
+			}
 		}
+		service := grpc.WithContextDialer(func(ctx context.Context, _ string) (socket net.Conn, err error) {
+			for _, address := range addresses {
+				if socket, err = new(net.Dialer).DialContext(ctx, "tcp", address); err == nil {
+					break
+				}
+			}
+			return socket, err
+		})
+		conn, err = grpc.NewClient("passthrough:///"+addresses[0], service, grpc.WithTransportCredentials(insecure.NewCredentials()))
 		return err
 	})
 	autoscaler := pb.NewCloudProviderClient(conn)
@@ -107,9 +120,15 @@ func oke(ctx context.Context, setup *life) *workload {
 	} {
 		faults = append(faults, func(context.Context) func() { return oracle.Inject(fault) })
 	}
+	var flags [2][]string
+	for slot, address := range addresses {
+		flags[slot] = []string{"--oci-config-file=" + config, "--oci-endpoint=" + oracle.URL, "--autoscaler-bind-address=" + address, "--autoscaler-insecure"}
+	}
+	stillbirth := func(ctx context.Context, l *life) {
+		l.abort(ctx, &v1alpha1.OKENodePool{ObjectMeta: metav1.ObjectMeta{Name: l.name}, Spec: v1alpha1.OKENodePoolSpec{NodePoolID: oracle.AddPool(l.name, 0), MaxSize: 1}})
+	}
 	return &workload{
-		controller: "oke", live: live, workers: 4, faults: faults,
-		flags: []string{"--oci-config-file=" + config, "--oci-endpoint=" + oracle.URL, "--autoscaler-bind-address=" + address, "--autoscaler-insecure"},
+		controller: "oke", live: live, stillbirth: stillbirth, workers: 4, faults: faults, flags: flags,
 		audit: func(ctx context.Context, l *life) {
 			l.none(ctx, "", &v1alpha1.OKENodePoolList{})
 			for _, exact := range audits.Range {

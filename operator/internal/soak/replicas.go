@@ -26,7 +26,12 @@ type replicas struct {
 	handingOver sync.Mutex
 	// takeOvers are timed by signal.
 	takeOvers map[syscall.Signal][]time.Duration
+	// racedCleanups counts that line in the logs of those that have ended.
+	racedCleanups atomic.Int64
 }
+
+// racedCleanup is what a replica logs when a DELETE has got past its finalizer.
+const racedCleanup = "deleted before its finalizer took effect"
 
 // keepReplicas plays a Deployment's controller: a replica that ends is replaced.
 func (s *soak) keepReplicas(ctx context.Context, w *workload) {
@@ -34,19 +39,19 @@ func (s *soak) keepReplicas(ctx context.Context, w *workload) {
 	for slot := range w.replicas.running {
 		s.tasks.Go(func() (err error) {
 			for n := 0; err == nil && ctx.Err() == nil; n++ {
-				err = s.runReplica(ctx, w, &w.replicas.running[slot], fmt.Sprintf("%s-%c%d", w.controller, 'a'+slot, n))
+				err = s.runReplica(ctx, w, slot, fmt.Sprintf("%s-%c%d", w.controller, 'a'+slot, n))
 			}
 			return err
 		})
 	}
 }
 
-func (s *soak) runReplica(ctx context.Context, w *workload, slot *atomic.Pointer[deploy.Replica], name string) (err error) {
+func (s *soak) runReplica(ctx context.Context, w *workload, slot int, name string) (err error) {
 	var r *deploy.Replica
 	w.replicas.handingOver.Lock()
 	s.outage.RLock()
 	err = retry(ctx, func() (err error) {
-		r, err = s.cluster.Run(ctx, s.operator, w.controller, append([]string{"--zap-time-encoding=rfc3339nano"}, w.flags...)...)
+		r, err = s.cluster.Run(ctx, s.operator, w.controller, append([]string{"--zap-time-encoding=rfc3339nano"}, w.flags[slot]...)...)
 		return err
 	})
 	s.outage.RUnlock()
@@ -54,9 +59,10 @@ func (s *soak) runReplica(ctx context.Context, w *workload, slot *atomic.Pointer
 	if err != nil {
 		return err
 	}
-	slot.Store(r)
+	w.replicas.running[slot].Store(r)
 	defer func() {
-		slot.Store(nil)
+		w.replicas.running[slot].Store(nil)
+		w.replicas.racedCleanups.Add(int64(strings.Count(r.Log(), racedCleanup)))
 		err = errors.Join(err, os.WriteFile(filepath.Join(s.logs, name+".log"), []byte(r.Log()), 0o600), r.Close())
 	}()
 	select {
@@ -69,7 +75,9 @@ func (s *soak) runReplica(ctx context.Context, w *workload, slot *atomic.Pointer
 		return fmt.Errorf("%s panicked", name)
 	case signal == syscall.SIGKILL, signal == syscall.SIGTERM && r.Err == nil:
 	case strings.Contains(r.Log(), "leader election lost"):
-		s.say("%s could not renew its Lease, and ended.", name)
+		if signal != syscall.SIGSTOP {
+			s.say("%s could not renew its Lease, and ended.", name)
+		}
 	default:
 		return errors.Join(fmt.Errorf("%s ended by itself, or badly", name), r.Err)
 	}
@@ -113,10 +121,14 @@ func (rs *replicas) endLeader(ctx context.Context, signal syscall.Signal) error 
 	rs.signalled.Store(leader, signal)
 	took, err := leader.HandOver(ctx, signal, standby)
 	rs.takeOvers[signal] = append(rs.takeOvers[signal], took)
-	return err
+	if err != nil || signal != syscall.SIGSTOP {
+		return err
+	}
+	pause(ctx, 2*time.Second) // for the new leader to change what the old one remembers
+	return leader.Signal(syscall.SIGCONT)
 }
 
-// disturb stops each leader cleanly, kills them all, and restarts the API server.
+// disturb stops each leader cleanly, kills them all, freezes them all, restarts the API server and restores etcd.
 func (s *soak) disturb(ctx context.Context) error {
 	const calm = 5 * time.Second // for work to be under way again
 	pause(ctx, calm)
@@ -128,15 +140,15 @@ func (s *soak) disturb(ctx context.Context) error {
 	}
 
 	s.say("Every leader gets SIGKILL.")
-	var kills errgroup.Group
-	for _, w := range s.workloads {
-		kills.Go(func() error { return w.replicas.endLeader(ctx, syscall.SIGKILL) })
+	if err := s.endLeaders(ctx, syscall.SIGKILL); err != nil {
+		return err
 	}
-	if err := kills.Wait(); err != nil {
+	s.say("Every leader gets SIGSTOP and, once its standby is at work, SIGCONT.")
+	if err := s.endLeaders(ctx, syscall.SIGSTOP); err != nil {
 		return err
 	}
 
-	pause(ctx, calm)
+	pause(ctx, 3*calm) // by then the thawed have given up
 	s.say("The API server restarts.")
 	s.restarts++
 	s.outage.Lock()
@@ -147,5 +159,17 @@ func (s *soak) disturb(ctx context.Context) error {
 	}
 	s.say("It is back.")
 	pause(ctx, 3*calm) // by then a leader that has missed its renewals has given up
+	if err := s.restore(ctx); err != nil {
+		return err
+	}
+	pause(ctx, 3*calm)
 	return ctx.Err()
+}
+
+func (s *soak) endLeaders(ctx context.Context, signal syscall.Signal) error {
+	var all errgroup.Group
+	for _, w := range s.workloads {
+		all.Go(func() error { return w.replicas.endLeader(ctx, signal) })
+	}
+	return all.Wait()
 }

@@ -109,10 +109,16 @@ func (h *history) sample(ctx context.Context, token string) error {
 // report prints the figures, and fails if memory grew. A slow take-over is only reported: it may be the machine's fault.
 func (s *soak) report(memory []*history) (grew error) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "\ncontroller\tlives\tsimulator faults")
+	fmt.Fprintln(table, "\ncontroller\tlives\tdeleted at birth\tof those, past the finalizer\tsimulator faults")
 	takeOvers := map[syscall.Signal][]time.Duration{}
 	for _, w := range s.workloads {
-		fmt.Fprintf(table, "%s\t%d\t%d\n", w.controller, w.lives.Load(), w.outages.Load())
+		raced := w.replicas.racedCleanups.Load()
+		for slot := range w.replicas.running {
+			if r := w.replicas.running[slot].Load(); r != nil {
+				raced += int64(strings.Count(r.Log(), racedCleanup))
+			}
+		}
+		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\n", w.controller, w.lives.Load(), w.stillbirths.Load(), raced, w.outages.Load())
 		for signal, times := range w.replicas.takeOvers {
 			takeOvers[signal] = append(takeOvers[signal], times...)
 		}
@@ -137,8 +143,8 @@ func (s *soak) report(memory []*history) (grew error) {
 	}
 	fmt.Fprintln(table)
 
-	fmt.Fprintf(table, "\nAPI server restarts: %d\n", s.restarts)
-	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+	fmt.Fprintf(table, "\nAPI server restarts: %d; restores of etcd: %d\n", s.restarts, s.restores)
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL, syscall.SIGSTOP} {
 		times := takeOvers[signal]
 		fmt.Fprintf(table, "Take-overs after a leader was %s: %d, median %.2f s, worst %.2f s\n", signal, len(times), testbed.Median(times).Seconds(), slices.Max(times).Seconds())
 	}

@@ -141,6 +141,9 @@ func (r *Replica) Await(ctx context.Context, text string) error {
 	return nil
 }
 
+// Signal sends the process a signal.
+func (r *Replica) Signal(signal os.Signal) error { return r.cmd.Process.Signal(signal) }
+
 // HandOver sends a leader a signal, and returns how long it is from then until a warm standby is at work.
 func (r *Replica) HandOver(ctx context.Context, signal os.Signal, standby *Replica) (time.Duration, error) {
 	if err := standby.Await(ctx, Warming); err != nil {
@@ -150,7 +153,7 @@ func (r *Replica) HandOver(ctx context.Context, signal os.Signal, standby *Repli
 		return 0, errors.New("the standby is at work beside its leader")
 	}
 	began := time.Now()
-	if err := r.cmd.Process.Signal(signal); err != nil {
+	if err := r.Signal(signal); err != nil {
 		return 0, err
 	}
 	err := standby.Await(ctx, Working)
