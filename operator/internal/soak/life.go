@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -60,8 +61,8 @@ func (l *life) until(ctx context.Context, what string, f func() error) {
 func retry(ctx context.Context, f func() error) error {
 	for deadline := time.Now().Add(patience); ; {
 		switch err := f(); {
-		case err == nil:
-			return nil
+		case err == nil, apierrors.IsInvalid(err):
+			return err
 		case time.Now().After(deadline):
 			return fmt.Errorf("stuck for %s: %w", patience, err)
 		case !pause(ctx, 250*time.Millisecond):

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -125,7 +126,8 @@ func oke(ctx context.Context, setup *life) *workload {
 		flags[slot] = []string{"--oci-config-file=" + config, "--oci-endpoint=" + oracle.URL, "--autoscaler-bind-address=" + address, "--autoscaler-insecure"}
 	}
 	stillbirth := func(ctx context.Context, l *life) {
-		l.abort(ctx, &v1alpha1.OKENodePool{ObjectMeta: metav1.ObjectMeta{Name: l.name}, Spec: v1alpha1.OKENodePoolSpec{NodePoolID: oracle.AddPool(l.name, 0), MaxSize: 1}})
+		id := oracle.AddPool(strings.ReplaceAll(l.name, "-", ""), 0) // an OCID has no hyphen
+		l.abort(ctx, &v1alpha1.OKENodePool{ObjectMeta: metav1.ObjectMeta{Name: l.name}, Spec: v1alpha1.OKENodePoolSpec{NodePoolID: id, MaxSize: 1}})
 	}
 	return &workload{
 		controller: "oke", live: live, stillbirth: stillbirth, workers: 4, faults: faults, flags: flags,
