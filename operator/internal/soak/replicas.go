@@ -54,8 +54,10 @@ func (s *soak) runReplica(ctx context.Context, w *workload, slot int, name strin
 		r, err = s.cluster.Run(ctx, s.operator, w.controller, append([]string{"--zap-time-encoding=rfc3339nano"}, w.flags[slot]...)...)
 		return err
 	})
+	if w.replicas.handingOver.Unlock(); err == nil {
+		_ = r.Await(ctx, deploy.Warming) // until then, an outage would end it. If it ends anyway, that is judged below
+	}
 	s.outage.RUnlock()
-	w.replicas.handingOver.Unlock()
 	if err != nil {
 		return err
 	}
