@@ -81,6 +81,7 @@ linters:
           list-mode: lax
           files: ["**/operator/internal/controller/**", "!$test"]
           allow:
+            - github.com/belay-k8s/belay/operator/internal/controller/addon/
             - github.com/belay-k8s/belay/operator/internal/controller/ipam/wapi
             - github.com/belay-k8s/belay/operator/internal/controller/oke/externalgrpc
             - github.com/belay-k8s/belay/operator/internal/multus

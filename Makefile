@@ -72,6 +72,7 @@ check-alerts: $(PROMTOOL)
 
 explore: ## Try every fault at every call of every controller, and every life of an object with up to three faults
 	$(NEWEST) test $(MODULE)/internal/state -run EveryLife -state.depth=3
+	$(NEWEST) test ./internal/controller/addon -run AnInputThat -every-bomb
 	$(NEWEST) test -p 1 -timeout 1h $(call named,$(EXPLORED)) -run Explore $(TESTFLAGS) -explore.full
 
 soak: bin/etcdutl ## Churn all five controllers while leaders, the API server, etcd and simulators fail; DURATION=1m is a short one

@@ -79,7 +79,7 @@ func ExampleIsWait() {
 func ExampleMemo() {
 	type login struct{ user, password string }
 	clients := belay.NewMemo(func(life context.Context, from login) (*http.Client, error) {
-		client := &http.Client{Transport: &http.Transport{}} // or an SDK's, logged in with from
+		client := newSDKClient(from.user, from.password)
 		context.AfterFunc(life, client.CloseIdleConnections)
 		return client, nil
 	})
@@ -88,3 +88,5 @@ func ExampleMemo() {
 		return clients.Get(ctx, c, login{string(secret.Data["user"]), string(secret.Data["password"])})
 	}
 }
+
+func newSDKClient(_, _ string) *http.Client { return &http.Client{Transport: &http.Transport{}} }

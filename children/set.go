@@ -14,22 +14,53 @@ import (
 type Set struct {
 	// Manager is the field manager.
 	Manager string
+	// Former are field managers whose fields become the set's when it takes an object over, besides kubectl's.
+	Former []string
 	// Label and Value mark the set's objects. One that exists without them is someone else's.
 	Label, Value string
 }
 
 func (s Set) internal() child.Set {
-	return child.Set{Manager: s.Manager, Label: s.Label, Value: s.Value}
+	return child.Set{Manager: s.Manager, Former: s.Former, Label: s.Label, Value: s.Value}
 }
 
 // Apply is [Declare] for an object of the set.
 func (s Set) Apply(ctx context.Context, c belay.Client, obj client.Object, opts ...Option) error {
-	return s.internal().Apply(ctx, c, obj, optionsOf(opts))
+	change, err := s.Plan(ctx, c, obj, opts...)
+	if err != nil {
+		return err
+	}
+	return change.Apply(ctx)
 }
 
-// Claim returns the stall that Apply would for an object that exists, if that is someone else's.
-func (s Set) Claim(c belay.Client, live client.Object, opts ...Option) error {
-	return s.internal().Claim(c, live, optionsOf(opts).Adopt)
+// Plan is the first half of Apply, which writes nothing. It lets you check many objects before you change any.
+func (s Set) Plan(ctx context.Context, c belay.Client, obj client.Object, opts ...Option) (Change, error) {
+	planned, err := s.internal().Plan(ctx, c, obj, optionsOf(opts))
+	return Change{planned}, err
+}
+
+// A Change is what [Set.Plan] has found. It is good for one pass.
+type Change struct{ child *child.Child }
+
+// Needed reports whether the object is missing, or not as declared.
+func (c Change) Needed() bool { return c.child.Differs }
+
+// DryRun asks the API server what the change would make of the object, and returns the error that Apply
+// would. If the change takes more than one write, as when a Job is replaced, it returns no object.
+func (c Change) DryRun(ctx context.Context) (client.Object, error) { return c.child.DryRun(ctx) }
+
+// Apply makes the change, and fills in the object that was planned.
+func (c Change) Apply(ctx context.Context) error { return c.child.Apply(ctx) }
+
+// RunJob is [RunJob] for a controller that records successes itself. Ran is the version for which the Job last succeeded,
+// and must point into the status of the pass's object: RunJob sets it, and may call Checkpoint. The version must not be empty.
+func (s Set) RunJob(ctx context.Context, c belay.Client, job client.Object, version string, ran *string, opts ...Option) error {
+	return s.internal().RunJob(ctx, c, job, version, *ran == version, func(atOnce bool) error {
+		if *ran = version; atOnce {
+			return c.Checkpoint(ctx)
+		}
+		return nil
+	}, optionsOf(opts))
 }
 
 // Removes reports whether Delete would delete an object: it must be the set's, and not be kept by [AnnotationPrune].

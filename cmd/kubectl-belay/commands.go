@@ -33,7 +33,7 @@ func newCommand(out, errOut io.Writer) *cobra.Command {
 	flags := connectionFlags(root)
 	_ = root.RegisterFlagCompletionFunc("namespace", completeNamespaces(flags)) // the flag has just been added
 	root.AddCommand(
-		whyCommand(flags), stuckCommand(flags),
+		whyCommand(flags), stuckCommand(flags), diffCommand(flags), approveCommand(flags),
 		annotateCommand(flags, "retry", "Run objects at once, past their backoff", "will be retried", status.AnnotationRetry,
 			func() *string { return ptr.To(time.Now().UTC().Format(time.RFC3339Nano)) }),
 		annotateCommand(flags, "pause", "Halt objects, their cleanup included", "paused", status.AnnotationPaused, func() *string { return ptr.To("true") }),
@@ -137,7 +137,7 @@ func stuckCommand(flags clientcmd.ClientConfig) *cobra.Command {
 	return cmd
 }
 
-// annotateCommand makes the only kind of write that the plugin has. A nil value removes the annotation.
+// annotateCommand sets an annotation or, for a nil value, removes it.
 func annotateCommand(flags clientcmd.ClientConfig, name, short, done, annotation string, value func() *string) *cobra.Command {
 	return &cobra.Command{
 		Use:               name + " (TYPE/NAME ... | TYPE NAME ...)",

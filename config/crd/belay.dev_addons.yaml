@@ -26,7 +26,7 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
-    - jsonPath: .spec.package
+    - jsonPath: .status.attempted.package
       name: Package
       type: string
     - jsonPath: .status.version
@@ -43,8 +43,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Addon installs a package from a channel repository once its preflight checks pass, and keeps it so.
-          It applies any manifest with the operator's rights, so let only administrators write one.
+          Addon installs a manifest, a kustomization or a chart once its preflight checks pass, and keeps it so.
+          Whoever writes one chooses the rights that it is applied with, so let only administrators do that.
         properties:
           apiVersion:
             description: |-
@@ -66,6 +66,15 @@ spec:
           spec:
             description: AddonSpec says what to install, and what must hold first.
             properties:
+              adopt:
+                description: |-
+                  Adopt takes over the package's objects that exist already, as from kubectl apply or helm install.
+                  What belongs to another Addon, or has a controller, is never taken.
+                type: boolean
+              approveUpgrades:
+                description: ApproveUpgrades holds every change after the first install
+                  until it is approved, as with kubectl belay approve.
+                type: boolean
               channel:
                 default: stable
                 description: Channel is the file that lists the package's versions.
@@ -82,6 +91,36 @@ spec:
                 - Orphan
                 - Delete
                 type: string
+              ignore:
+                description: Ignore lists fields that the package sets only when it
+                  creates their object.
+                items:
+                  description: IgnoreRule leaves fields out of upgrades and of the
+                    repair of drift.
+                  properties:
+                    kind:
+                      maxLength: 63
+                      type: string
+                    name:
+                      description: Name defaults to every object of the kind.
+                      maxLength: 253
+                      type: string
+                    paths:
+                      description: Paths are JSON pointers, such as /spec/replicas.
+                      items:
+                        maxLength: 512
+                        pattern: ^/.+
+                        type: string
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - kind
+                  - paths
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
               interval:
                 default: 10m
                 description: Interval is how often the source is read again, and the
@@ -93,6 +132,7 @@ spec:
                   rule: duration(self) >= duration('1s')
               package:
                 description: Package is the name of a folder in the repository's packages/.
+                  With a git source, it selects the channel layout.
                 maxLength: 128
                 pattern: ^[a-z0-9-][a-z0-9.-]*$
                 type: string
@@ -261,14 +301,21 @@ spec:
               prune:
                 description: |-
                   Prune deletes the objects that have left the package, once all the others are healthy.
-                  CRDs, Namespaces, PersistentVolumeClaims and ignored objects are spared.
+                  CRDs, Namespaces, volumes, claims and ignored objects are spared.
                 type: boolean
+              serviceAccountName:
+                description: |-
+                  ServiceAccountName is an account in targetNamespace whose rights the package is applied with. The
+                  Addon's Secrets and ConfigMaps must then be in that namespace. By default the operator's rights are used.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                type: string
               source:
-                description: Source is the channel repository.
+                description: Source is where the package is published.
                 properties:
                   configMap:
-                    description: ConfigMap holds the repository. A key is a file's
-                      path with "_" for "/".
+                    description: ConfigMap holds a channel repository. A key is a
+                      file's path with "_" for "/".
                     properties:
                       name:
                         maxLength: 253
@@ -282,6 +329,139 @@ spec:
                     - name
                     - namespace
                     type: object
+                  git:
+                    description: GitSource is a folder of a Git repository.
+                    properties:
+                      path:
+                        description: |-
+                          Path is a folder of manifests, a kustomization's folder or one file. With spec.package
+                          it is the root of a channel repository. It defaults to the repository's root.
+                        maxLength: 1024
+                        type: string
+                      ref:
+                        description: Ref is a branch, a tag or a whole commit ID.
+                          It defaults to the repository's default branch.
+                        maxLength: 256
+                        type: string
+                      url:
+                        description: URL is https://host/path, http://host/path, ssh://user@host/path
+                          or user@host:path.
+                        maxLength: 2048
+                        pattern: ^(https?://[^/?#@]+/|ssh://([\w.-]+@)?[^/?#@]+/|[\w.-]+@[\w.-]+:)\S*$
+                        type: string
+                    required:
+                    - url
+                    type: object
+                  helm:
+                    description: HelmSource is a chart.
+                    properties:
+                      chart:
+                        maxLength: 128
+                        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                        type: string
+                      plainHTTP:
+                        description: PlainHTTP is for a registry that has no TLS.
+                        type: boolean
+                      releaseName:
+                        description: ReleaseName defaults to the Addon's name.
+                        maxLength: 53
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                      repository:
+                        description: Repository is the http or https URL that has
+                          index.yaml, or oci://host/path.
+                        maxLength: 2048
+                        pattern: ^(https?|oci)://[^/?#@]+([/?].*)?$
+                        type: string
+                      values:
+                        description: Values override the chart's, and are overridden
+                          by ValuesFrom.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      valuesFrom:
+                        description: ValuesFrom are merged in order.
+                        items:
+                          description: SecretValues are a chart's values in a Secret.
+                          properties:
+                            key:
+                              default: values.yaml
+                              maxLength: 253
+                              type: string
+                            name:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                            namespace:
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            targetPath:
+                              description: TargetPath, such as auth.password, takes
+                                the key's content as one string. By default that is
+                                read as YAML.
+                              maxLength: 256
+                              type: string
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      version:
+                        description: Version is one version, or a range such as ^1.2.
+                          It defaults to the highest that is no prerelease.
+                        maxLength: 256
+                        type: string
+                    required:
+                    - chart
+                    - repository
+                    type: object
+                  manifest:
+                    description: ManifestSource is one file of YAML or JSON on an
+                      HTTP server.
+                    properties:
+                      sha256:
+                        description: SHA256 is the file's checksum. Any other content
+                          is refused.
+                        pattern: ^[0-9a-fA-F]{64}$
+                        type: string
+                      url:
+                        description: URL may have {version} in it, which stands for
+                          spec.version.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be an http or https URL with no user or password:
+                            put a token in secretRef'
+                          rule: self.matches('^https?://[^/?#@]+([/?].*)?$')
+                    required:
+                    - url
+                    type: object
+                  oci:
+                    description: OCISource is an artifact in a registry, with a tar.gz
+                      or single files as its layers.
+                    properties:
+                      path:
+                        description: Path is a folder or a file within the artifact.
+                        maxLength: 1024
+                        type: string
+                      plainHTTP:
+                        description: PlainHTTP is for a registry that has no TLS.
+                        type: boolean
+                      url:
+                        description: URL is oci://host/repository.
+                        maxLength: 2048
+                        pattern: ^oci://[^/?#@]+/[a-z0-9._/-]+$
+                        type: string
+                      version:
+                        description: Version is a tag, a digest or a range such as
+                          ^1.2. It defaults to the highest tag that is a version.
+                        maxLength: 256
+                        type: string
+                    required:
+                    - url
+                    type: object
                   path:
                     description: Path is the repository's directory under the operator's
                       --addon-root; "." is the root itself.
@@ -289,8 +469,9 @@ spec:
                     minLength: 1
                     type: string
                   secretRef:
-                    description: SecretRef names a Secret with a bearer token in "token",
-                      a CA in "ca.crt", or both.
+                    description: |-
+                      SecretRef names a Secret with the login: "token", "username" and "password", ".dockerconfigjson",
+                      "tls.crt" and "tls.key", or "ssh-privatekey" and "known_hosts". A CA goes in "ca.crt".
                     properties:
                       name:
                         maxLength: 253
@@ -305,7 +486,7 @@ spec:
                     - namespace
                     type: object
                   url:
-                    description: URL is the repository's root on an HTTP server.
+                    description: URL is a channel repository's root on an HTTP server.
                     maxLength: 2048
                     type: string
                     x-kubernetes-validations:
@@ -314,11 +495,11 @@ spec:
                       rule: self.matches('^https?://[^/?#@]+([/?].*)?$')
                 type: object
                 x-kubernetes-validations:
-                - message: secretRef goes with url
-                  rule: '!has(self.secretRef) || has(self.url)'
-                - message: exactly one of the fields in [url configMap path] must
-                    be set
-                  rule: (has(self.url)?1:0)+(has(self.configMap)?1:0)+(has(self.path)?1:0)
+                - message: secretRef goes with url, manifest, git, oci or helm
+                  rule: '!has(self.secretRef) || !(has(self.configMap) || has(self.path))'
+                - message: exactly one of the fields in [manifest git oci helm url
+                    configMap path] must be set
+                  rule: (has(self.manifest)?1:0)+(has(self.git)?1:0)+(has(self.oci)?1:0)+(has(self.helm)?1:0)+(has(self.url)?1:0)+(has(self.configMap)?1:0)+(has(self.path)?1:0)
                     == 1
               targetNamespace:
                 default: default
@@ -328,15 +509,22 @@ spec:
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
               version:
-                description: Version pins the package, whatever the channel says.
-                  It is the only way to downgrade.
+                description: |-
+                  Version pins the package, whatever the channel says. It is the only way to downgrade.
+                  In the URL of a manifest it takes the place of {version}.
                 maxLength: 128
                 pattern: ^[a-z0-9-][a-z0-9.-]*$
                 type: string
             required:
-            - package
             - source
             type: object
+            x-kubernetes-validations:
+            - message: a channel repository needs spec.package
+              rule: has(self.__package__) || !(has(self.source.url) || has(self.source.configMap)
+                || has(self.source.path))
+            - message: 'spec.version goes with spec.package or source.manifest: the
+                other sources have a version or a ref of their own'
+              rule: '!has(self.version) || has(self.__package__) || has(self.source.manifest)'
           status:
             default:
               observedGeneration: -1
@@ -346,8 +534,26 @@ spec:
                 description: Attempted is the last release that began to be applied.
                   A channel may not go below it.
                 properties:
+                  digest:
+                    description: Digest is the commit, or the SHA-256 of what was
+                      downloaded.
+                    type: string
+                  id:
+                    description: ID changes with the digest, and with the values,
+                      the patches and the target namespace.
+                    type: string
                   package:
                     type: string
+                  revision:
+                    description: Revision is 1 for the install, and rises with each
+                      upgrade.
+                    format: int64
+                    type: integer
+                  size:
+                    description: Size is the package's, in bytes, where its source
+                      cannot prove that it is whole.
+                    format: int64
+                    type: integer
                   version:
                     type: string
                 required:
@@ -415,6 +621,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              hooksDone:
+                description: HooksDone counts the steps of the attempted release's
+                  hooks that have ended.
+                format: int32
+                type: integer
               inventory:
                 description: Inventory lists every object that the Addon may have
                   made. An entry is stored before its object is applied.
@@ -423,10 +634,9 @@ spec:
                   properties:
                     apiVersion:
                       type: string
-                    digest:
-                      description: Digest sums up what was last applied, so that an
-                        object that has not drifted is not applied again.
-                      type: string
+                    hook:
+                      description: Hook is set for a chart's hook, which is not pruned.
+                      type: boolean
                     ignored:
                       description: 'Ignored is set for an object that is left as it
                         is: one annotated addons.k8s.io/ignore, or someone else''s
@@ -437,6 +647,9 @@ spec:
                     name:
                       type: string
                     namespace:
+                      type: string
+                    ran:
+                      description: Ran is the content for which a Job has last succeeded.
                       type: string
                   required:
                   - apiVersion
@@ -450,6 +663,67 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              pending:
+                description: Pending is a release that is held back, for approval
+                  or because the API server would refuse it.
+                properties:
+                  changes:
+                    description: Changes has at most 500 objects, with deletions first.
+                    items:
+                      description: ObjectChange is what a release would do to one
+                        object.
+                      properties:
+                        action:
+                          description: Action is create, change, delete, keep (for
+                            an object that has left the package) or run (for a Job
+                            or a hook).
+                          type: string
+                        fields:
+                          description: 'Fields are the first few that would change,
+                            as in "spec.replicas: 1 -> 2".'
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        object:
+                          type: string
+                      required:
+                      - action
+                      - object
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  digest:
+                    description: Digest is the commit, or the SHA-256 of what was
+                      downloaded.
+                    type: string
+                  id:
+                    description: ID changes with the digest, and with the values,
+                      the patches and the target namespace.
+                    type: string
+                  more:
+                    description: More counts the objects that Changes has no room
+                      for.
+                    format: int64
+                    type: integer
+                  package:
+                    type: string
+                  revision:
+                    description: Revision is 1 for the install, and rises with each
+                      upgrade.
+                    format: int64
+                    type: integer
+                  size:
+                    description: Size is the package's, in bytes, where its source
+                      cannot prove that it is whole.
+                    format: int64
+                    type: integer
+                  version:
+                    type: string
+                required:
+                - package
+                - version
+                type: object
               preflight:
                 description: Preflight has each check's last result.
                 items:

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,8 +22,8 @@ import (
 	"github.com/belay-k8s/belay/internal/track"
 )
 
-// A child is one declared object, while it is applied.
-type child struct {
+// A Child is one declared object, while it is applied.
+type Child struct {
 	Set
 	Options
 	c   Client
@@ -32,28 +31,33 @@ type child struct {
 	// want is its manifest, and live the object as it is, or nil if there is none.
 	want *unstructured.Unstructured
 	live client.Object
+	// Differs says that it is missing, or not as declared.
+	Differs bool
 }
 
-// Apply makes an object be as declared, and fills it in from the one that exists.
-func (s Set) Apply(ctx context.Context, c Client, obj client.Object, o Options) error {
+// Plan reads an object, and works out what it should be. It writes nothing.
+func (s Set) Plan(ctx context.Context, c Client, obj client.Object, o Options) (*Child, error) {
 	ch, err := s.read(ctx, c, obj, o)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return ch.ensure(ctx)
+	return ch, ch.prepare(ctx)
 }
 
-func (ch *child) ref() string { return refOf(ch.c, ch.want) }
+// Live returns the object as it was last seen, or nil if there is none.
+func (ch *Child) Live() client.Object { return ch.live }
+
+func (ch *Child) ref() string { return refOf(ch.c, ch.want) }
 
 // read works out a child's manifest, and reads it if it exists.
-func (s Set) read(ctx context.Context, c Client, obj client.Object, o Options) (*child, error) {
+func (s Set) read(ctx context.Context, c Client, obj client.Object, o Options) (*Child, error) {
 	want, err := manifestOf(c, obj)
 	if err != nil {
 		return nil, outcome.New(outcome.Stall, "InvalidChild", "%w", err)
 	} else if want.GetName() == "" {
 		return nil, outcome.New(outcome.Stall, "InvalidChild", "a declared %s has no name: it needs the same one in every pass", want.GetKind())
 	}
-	ch := &child{Set: s, Options: o, c: c, obj: obj, want: want}
+	ch := &Child{Set: s, Options: o, c: c, obj: obj, want: want}
 	want.SetNamespace(cmp.Or(want.GetNamespace(), s.ownerNamespace))
 	// A read comes first, since it knows how to wait for a kind that is missing.
 	err = ch.get(ctx)
@@ -81,14 +85,14 @@ func annotate(obj *unstructured.Unstructured, key, value string) {
 	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{key: value}))
 }
 
-func (ch *child) spared() bool { return spared(ch.want.GroupVersionKind().GroupKind(), ch.want) }
+func (ch *Child) spared() bool { return spared(ch.want.GroupVersionKind().GroupKind(), ch.want) }
 
 // collected reports whether the garbage collector is to delete the child with its owner.
-func (ch *child) collected() bool {
+func (ch *Child) collected() bool {
 	return ch.owner != nil && !ch.spared() && (ch.ownerNamespace == "" || ch.ownerNamespace == ch.want.GetNamespace())
 }
 
-func (ch *child) get(ctx context.Context) error {
+func (ch *Child) get(ctx context.Context) error {
 	key, live := client.ObjectKeyFromObject(ch.want), blank(ch.c, ch.obj, ch.want.GroupVersionKind())
 	err := ch.c.Get(ctx, key, live, track.Options{WakeIf: ch.drifted, Input: true})
 	if err == nil && len(live.GetManagedFields()) == 0 { // the cache strips them
@@ -101,7 +105,14 @@ func (ch *child) get(ctx context.Context) error {
 	return client.IgnoreNotFound(err)
 }
 
-func (ch *child) ensure(ctx context.Context) error {
+func (ch *Child) ensure(ctx context.Context) error {
+	if err := ch.prepare(ctx); err != nil {
+		return err
+	}
+	return ch.Apply(ctx)
+}
+
+func (ch *Child) prepare(ctx context.Context) error {
 	if err := ch.claim(); err != nil {
 		return err
 	}
@@ -116,14 +127,18 @@ func (ch *child) ensure(ctx context.Context) error {
 	}
 	declared := strings.TrimSpace(ch.Manager + " " + digest + " " + ch.step)
 	annotate(ch.want, annotationDeclared, declared)
+	ch.Differs = ch.live == nil || !ch.CreateOnly && (ch.live.GetAnnotations()[annotationDeclared] != declared || !ch.managed())
+	return nil
+}
 
-	var err error
+// Apply makes the object be as declared, and fills it in from the one that exists.
+func (ch *Child) Apply(ctx context.Context) (err error) {
 	switch {
 	case ch.live == nil:
 		err = ch.apply(ctx)
 	case ch.CreateOnly:
 		err = ch.mark(ctx)
-	case ch.live.GetAnnotations()[annotationDeclared] != declared || !ch.managed():
+	case ch.Differs:
 		err = ch.update(ctx)
 	}
 	if err != nil {
@@ -132,23 +147,43 @@ func (ch *child) ensure(ctx context.Context) error {
 	return fill(ch.obj, ch.live)
 }
 
-func (ch *child) claim() error {
+// DryRun returns what Apply would make of the object, or why it would fail. If
+// the object would first be cleared of fields, or replaced, it returns nil.
+func (ch *Child) DryRun(ctx context.Context) (client.Object, error) {
+	trial := *ch
+	trial.c = dryClient{ch.c}
+	err := trial.apply(ctx)
+	if err == nil {
+		return trial.live, nil
+	} else if ch.live != nil {
+		_, err = ch.remedyFor(ctx, err)
+	}
+	return nil, err
+}
+
+type dryClient struct{ Client }
+
+func (c dryClient) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
+	return c.Client.Patch(ctx, obj, patch, append(opts, client.DryRunAll)...)
+}
+
+func (ch *Child) claim() error {
 	if ch.live == nil {
 		return nil
 	} else if ch.live.GetDeletionTimestamp() != nil {
 		return ch.awaitGone()
 	}
-	return ch.Claim(ch.c, ch.live, ch.Adopt)
+	return ch.Set.claim(ch.c, ch.live, ch.Adopt)
 }
 
-func (ch *child) awaitGone() error {
+func (ch *Child) awaitGone() error {
 	wait := outcome.New(outcome.Wait, "ChildTerminating", "waiting for the old %s to go: it has the finalizers %v", ch.ref(), ch.live.GetFinalizers())
 	wait.Key = ch.ref()
 	return wait
 }
 
 // managed reports whether every field that is ours to set still is.
-func (ch *child) managed() bool {
+func (ch *Child) managed() bool {
 	if managesAll(fieldsIn(ch.entryIn(ch.live)), ch.want.Object) {
 		return true
 	}
@@ -157,40 +192,8 @@ func (ch *child) managed() bool {
 	return managesAll(fieldsIn(ch.entryIn(ch.live)), rest.Object)
 }
 
-func (ch *child) update(ctx context.Context) error {
-	if err := ch.takeOver(ctx); err != nil {
-		return fmt.Errorf("taking over %s: %w", ch.ref(), err)
-	}
-	err := ch.apply(ctx)
-	if !apierrors.IsInvalid(err) {
-		return err
-	}
-	// The server validates a new object before it finds that the name is taken. So if that is all that
-	// it has against the manifest, what it refused was the change.
-	if probe := ch.c.Create(ctx, ch.want.DeepCopy(), client.DryRunAll); !apierrors.IsAlreadyExists(probe) {
-		return err
-	}
-	fields := strings.Join(fieldsOfRefusal(err), ", ")
-	isJob := ch.want.GroupVersionKind().GroupKind() == batchv1.SchemeGroupVersion.WithKind("Job").GroupKind()
-	if !ch.Replace && !isJob || !ch.Removes(ch.live) {
-		return outcome.New(outcome.Stall, "ImmutableField", "%s of %s cannot be changed: undo the change, or delete that object to have it made anew (%w)", fields, ch.ref(), errors.Unwrap(errors.Unwrap(err)))
-	}
-	if err := ch.remove(ctx, fields+" cannot be changed"); err != nil {
-		return err
-	}
-	return ch.apply(ctx)
-}
-
-// remove makes room for a new object, and returns nil once the old one is gone.
-func (ch *child) remove(ctx context.Context, why string) error {
-	if err := cmp.Or(ch.Delete(ctx, ch.c, ch.live, why+", so it is made anew"), ch.get(ctx)); err != nil || ch.live == nil {
-		return err
-	}
-	return ch.awaitGone()
-}
-
 // apply is locked to what was read, so it cannot take an object that someone else has made since.
-func (ch *child) apply(ctx context.Context) error {
+func (ch *Child) apply(ctx context.Context) error {
 	send := func(force bool) error {
 		obj := ch.want.DeepCopy()
 		if obj.SetResourceVersion(track.Absent); ch.live != nil {
@@ -224,7 +227,7 @@ func (ch *child) apply(ctx context.Context) error {
 }
 
 // patch has the reply decoded in the form in which the child is read, so that reads can use it.
-func (ch *child) patch(ctx context.Context, kind types.PatchType, body tree, opts ...client.PatchOption) error {
+func (ch *Child) patch(ctx context.Context, kind types.PatchType, body tree, opts ...client.PatchOption) error {
 	data, err := json.Marshal(body)
 	if err != nil {
 		return err
@@ -241,7 +244,7 @@ func (ch *child) patch(ctx context.Context, kind types.PatchType, body tree, opt
 }
 
 // explain says whether a failed apply is worth another try.
-func (ch *child) explain(ctx context.Context, err error) error {
+func (ch *Child) explain(ctx context.Context, err error) error {
 	var refusal *apierrors.StatusError
 	if !errors.As(err, &refusal) {
 		return fmt.Errorf("applying %s: %w", ch.ref(), err)
@@ -276,13 +279,4 @@ func causesOf(err error) []metav1.StatusCause {
 		return refusal.ErrStatus.Details.Causes
 	}
 	return nil
-}
-
-func fieldsOfRefusal(err error) (fields []string) {
-	for _, cause := range causesOf(err) {
-		if !slices.Contains(fields, cause.Field) {
-			fields = append(fields, cause.Field)
-		}
-	}
-	return fields
 }

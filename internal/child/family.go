@@ -124,7 +124,7 @@ func (f *Family) Declare(ctx context.Context, c Client, step string, obj client.
 }
 
 // enter reads a child, and notes it before anything is made.
-func (f *Family) enter(ctx context.Context, c Client, step string, obj client.Object, o Options) (*child, error) {
+func (f *Family) enter(ctx context.Context, c Client, step string, obj client.Object, o Options) (*Child, error) {
 	set := f.set
 	set.step = step
 	ch, err := set.read(ctx, c, obj, o)

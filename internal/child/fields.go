@@ -2,6 +2,7 @@ package child
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"reflect"
 	"slices"
@@ -38,6 +39,12 @@ func rawFields(e *metav1.ManagedFieldsEntry) []byte {
 func fieldsIn(e *metav1.ManagedFieldsEntry) (fields tree) {
 	_ = json.Unmarshal(rawFields(e), &fields) // without them nothing counts as managed
 	return fields
+}
+
+func setFields(e *metav1.ManagedFieldsEntry, fields tree) error {
+	data, err := json.Marshal(fields)
+	e.FieldsV1 = &metav1.FieldsV1{}
+	return cmp.Or(err, e.FieldsV1.UnmarshalJSON(data))
 }
 
 // drifted reports whether a change to a child may have undone any of our fields.

@@ -10,6 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay/internal/health"
 	"github.com/belay-k8s/belay/internal/state"
@@ -35,52 +36,61 @@ func (f *Family) RunJob(ctx context.Context, c Client, step string, job *batchv1
 	f.jobs = append(f.jobs, name)
 	succeeded := f.record.Jobs[name] == done
 	f.mu.Unlock()
+	return ch.runOnce(ctx, version, succeeded, func(atOnce bool) error {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if f.record.Jobs = labels.Merge(f.record.Jobs, labels.Set{name: done}); !atOnce || maps.Equal(f.stored.Jobs, f.record.Jobs) {
+			return nil
+		}
+		return f.storeRecord(ctx, false)
+	})
+}
 
-	// The Job gets its TTL only once its success is stored, or it might be gone before anyone had seen that.
-	ttl := job.Spec.TTLSecondsAfterFinished
-	unstructured.RemoveNestedField(ch.want.Object, "spec", "ttlSecondsAfterFinished")
+// RunJob is [Family.RunJob] for a caller that keeps its own record.
+func (s Set) RunJob(ctx context.Context, c Client, job client.Object, version string, succeeded bool, record func(atOnce bool) error, o Options) error {
+	ch, err := s.read(ctx, c, job, o)
+	if err != nil {
+		return err
+	}
+	return ch.runOnce(ctx, version, succeeded, record)
+}
+
+// runOnce gives a Job its TTL only once its success is stored, or it might be gone before anyone had seen that.
+func (ch *Child) runOnce(ctx context.Context, version string, succeeded bool, record func(atOnce bool) error) error {
+	path := []string{"spec", "ttlSecondsAfterFinished"}
+	ttl, _, _ := unstructured.NestedFieldNoCopy(ch.want.Object, path...)
+	unstructured.RemoveNestedField(ch.want.Object, path...)
 	if !succeeded {
 		if err := ch.run(ctx, version); err != nil {
 			return err
 		}
 	}
-
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.record.Jobs = labels.Merge(f.record.Jobs, labels.Set{name: done})
-	if ttl == nil || ch.live == nil || !ch.Has(ch.live) {
-		return nil
-	} else if _, has, _ := unstructured.NestedFieldNoCopy(treeOf(ch.live), "spec", "ttlSecondsAfterFinished"); has {
-		return nil
+	due := ttl != nil && ch.live != nil && ch.Has(ch.live)
+	if due {
+		_, has, _ := unstructured.NestedFieldNoCopy(treeOf(ch.live), path...)
+		due = !has
 	}
-	if !maps.Equal(f.stored.Jobs, f.record.Jobs) {
-		if err := f.storeRecord(ctx, false); err != nil {
-			return err
-		}
+	if err := record(due); err != nil || !due {
+		return err
 	}
-	return ch.amend(ctx, tree{}, tree{"ttlSecondsAfterFinished": *ttl})
+	return ch.amend(ctx, tree{}, tree{path[1]: ttl})
 }
 
 // run makes the Job of a version, and waits for it.
-func (ch *child) run(ctx context.Context, version string) error {
+func (ch *Child) run(ctx context.Context, version string) error {
 	annotate(ch.want, annotationVersion, version)
 	if err := ch.claim(); err != nil {
 		return err
 	}
 	if ch.live != nil {
-		was := ch.live.GetAnnotations()[annotationVersion]
+		was, marked := ch.live.GetAnnotations()[annotationVersion]
 		switch state := health.Of(treeOf(ch.live), ch.want.GroupVersionKind().GroupKind()).State; {
-		case was == version && state != health.Failed:
+		case marked && was == version && state != health.Failed:
 			return Await(ctx, ch.c, ch.live)
 		case !slices.Contains([]health.State{health.Ready, health.Failed}, state) && !stuck(ctx, ch.c, ch.live):
 			// To end a migration half-way, or to run two at once, could do harm.
 			return fmt.Errorf("before the Job for %s: %w", version, Await(ctx, ch.c, ch.live))
-		case was != version:
-			if !ch.Has(ch.live) { // a plain controller made it
-				if err := ch.mark(ctx); err != nil {
-					return err
-				}
-			}
+		case marked && was != version: // one that we take over is replaced only if it differs
 			if err := ch.remove(ctx, "the version is now "+version); err != nil {
 				return err
 			}

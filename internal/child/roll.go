@@ -46,7 +46,7 @@ func findInputs(value any, found map[input]bool) {
 }
 
 // stampInputs changes a workload's pod template whenever one of its inputs has changed.
-func (ch *child) stampInputs(ctx context.Context) error {
+func (ch *Child) stampInputs(ctx context.Context) error {
 	spec, there, _ := unstructured.NestedFieldNoCopy(ch.want.Object, "spec", "template", "spec")
 	if !there {
 		return outcome.New(outcome.Stall, "InvalidChild", "RollOnChange: %s has no pod template at spec.template", ch.ref())

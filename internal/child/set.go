@@ -80,8 +80,8 @@ func (s Set) isOwner(ref *metav1.OwnerReference) bool {
 	return s.owner != nil && ref.Name == s.owner.Name && kind(ref) == kind(s.owner)
 }
 
-// Claim returns nil if an object that exists is the set's, or may become so.
-func (s Set) Claim(c client.Client, live client.Object, adopt bool) error {
+// claim returns nil if an object that exists is the set's, or may become so.
+func (s Set) claim(c client.Client, live client.Object, adopt bool) error {
 	mark, controller := live.GetLabels()[s.Label], metav1.GetControllerOfNoCopy(live)
 	manager, _, _ := declaration(live)
 	var whose string

@@ -1,9 +1,7 @@
 package child
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
@@ -21,7 +19,7 @@ var makers = []string{"kubectl", "kubectl-create", "kubectl-client-side-apply", 
 
 // takeOver makes ours the fields of whoever made an object before us. Otherwise
 // they would go on managing them, and a field that we drop would stay.
-func (ch *child) takeOver(ctx context.Context) error {
+func (ch *Child) takeOver(ctx context.Context) error {
 	if ch.entryIn(ch.live) != nil {
 		return nil
 	}
@@ -44,9 +42,7 @@ func (ch *child) takeOver(ctx context.Context) error {
 		ours := ch.entryIn(upgraded)
 		fields := fieldsIn(ours)
 		unstructured.RemoveNestedField(fields, "f:spec", "f:replicas")
-		data, err := json.Marshal(fields)
-		ours.FieldsV1 = &metav1.FieldsV1{}
-		if err := cmp.Or(err, ours.FieldsV1.UnmarshalJSON(data)); err != nil {
+		if err := setFields(ours, fields); err != nil {
 			return err
 		}
 	}
@@ -54,7 +50,7 @@ func (ch *child) takeOver(ctx context.Context) error {
 }
 
 // setOwner reports whether a field manager made our owner the object's controller.
-func (ch *child) setOwner(e *metav1.ManagedFieldsEntry) bool {
+func (ch *Child) setOwner(e *metav1.ManagedFieldsEntry) bool {
 	controller := metav1.GetControllerOfNoCopy(ch.live)
 	if controller == nil || !ch.isOwner(controller) {
 		return false
@@ -66,7 +62,7 @@ func (ch *child) setOwner(e *metav1.ManagedFieldsEntry) bool {
 }
 
 // mark gives an object that must not be overwritten just the marks of a child.
-func (ch *child) mark(ctx context.Context) error {
+func (ch *Child) mark(ctx context.Context) error {
 	marks := ch.want.GetAnnotations()
 	maps.DeleteFunc(marks, func(key, _ string) bool { return key != annotationDeclared && key != AnnotationPrune })
 	owners := slices.Clone(ch.live.GetOwnerReferences())
@@ -80,7 +76,7 @@ func (ch *child) mark(ctx context.Context) error {
 }
 
 // amend merges fields into the version of the child that was read.
-func (ch *child) amend(ctx context.Context, metadata, spec tree) error {
+func (ch *Child) amend(ctx context.Context, metadata, spec tree) error {
 	metadata["resourceVersion"] = ch.live.GetResourceVersion()
 	body := tree{"metadata": metadata}
 	if spec != nil {

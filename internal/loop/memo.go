@@ -70,7 +70,7 @@ func (m *Memo[From, V]) acquire(life context.Context, from From) *entry[From, V]
 	key := memoKey[From]{life.Done(), from}
 	e := m.entries[key]
 	if e == nil {
-		life, end := context.WithCancel(life)
+		life, end := context.WithCancel(life) //nolint:gosec // dropIf calls it.
 		e = &entry[From, V]{memo: m, key: key, clock: clock.From(life), end: end, built: make(chan struct{}), stopLinger: func() {}}
 		m.entries[key] = e
 		context.AfterFunc(life, func() { e.dropIf(func() bool { return true }) })

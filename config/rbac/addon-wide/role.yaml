@@ -12,3 +12,7 @@ rules:
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterroles, roles]
   verbs: [bind, escalate]
+# For spec.serviceAccountName.
+- apiGroups: [""]
+  resources: [serviceaccounts]
+  verbs: [impersonate]

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -348,8 +349,7 @@ func TestG13SomeoneElsesObjectIsNeverTaken(t *testing.T) {
 	message := r.await(w, belaytest.Stalled, "OwnedByOther")
 	r.Expect(read(r, &corev1.ServiceAccount{ObjectMeta: r.meta("a")}).Labels).To(BeEmpty())
 
-	label, _, _ := strings.Cut(message[strings.Index(message, "belay.dev/owner="):], " ")
-	key, value, _ := strings.Cut(label, "=")
+	key, value, _ := strings.Cut(regexp.MustCompile(`belay.dev/owner=\w+`).FindString(message), "=")
 	r.patch(theirs, `{"metadata":{"labels":{%q:%q}}}`, key, value)
 	r.awaitReady(w)
 	r.Expect(r.await(r.widget("second"), belaytest.Stalled, "OwnedByOther")).To(ContainSubstring("is controlled by Widget w"))

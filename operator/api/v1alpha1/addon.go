@@ -11,10 +11,12 @@ func init() { register(&Addon{}, &AddonList{}) }
 const (
 	// AddonLabel marks an object with the name of its Addon. Set it on an existing object to hand that over.
 	AddonLabel = "belay.dev/addon"
-	// AddonPruneAnnotation is "true" to let a CRD, Namespace or PersistentVolumeClaim be deleted, and "false" to spare any object.
+	// AddonPruneAnnotation is "true" to let a CRD, Namespace, volume or claim be deleted, and "false" to spare any object.
 	AddonPruneAnnotation = "belay.dev/prune"
 	// AddonIgnoreAnnotation, with any value, keeps a live object from being applied or deleted.
 	AddonIgnoreAnnotation = "addons.k8s.io/ignore"
+	// AddonApproveAnnotation, on an Addon, lets the pending release with that ID be applied.
+	AddonApproveAnnotation = "belay.dev/approve"
 	// AddonMinOperatorVersionAnnotation, in a manifest, is the oldest operator that may apply the package.
 	AddonMinOperatorVersionAnnotation = "addons.k8s.io/min-operator-version"
 )
@@ -42,6 +44,10 @@ const (
 	ReasonObjectNotReady    = "ObjectNotReady"
 	ReasonObjectFailed      = "ObjectFailed"
 	ReasonDeletingObjects   = "DeletingObjects"
+	ReasonChecksumMismatch  = "ChecksumMismatch"
+	ReasonAwaitingApproval  = "AwaitingApproval"
+	ReasonContentChanged    = "ContentChanged"
+	ReasonPortHeld          = "PortHeld"
 )
 
 // AddonDeletionPolicy says what becomes of an Addon's objects when it is deleted.
@@ -79,8 +85,8 @@ const (
 	CheckSkipped  CheckState = "Skipped"
 )
 
-// Addon installs a package from a channel repository once its preflight checks pass, and keeps it so.
-// It applies any manifest with the operator's rights, so let only administrators write one.
+// Addon installs a manifest, a kustomization or a chart once its preflight checks pass, and keeps it so.
+// Whoever writes one chooses the rights that it is applied with, so let only administrators do that.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -89,7 +95,7 @@ const (
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Stalled",type=string,JSONPath=`.status.conditions[?(@.type=="Stalled")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
-// +kubebuilder:printcolumn:name="Package",type=string,JSONPath=`.spec.package`
+// +kubebuilder:printcolumn:name="Package",type=string,JSONPath=`.status.attempted.package`
 // +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.version`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
@@ -106,18 +112,21 @@ type Addon struct {
 }
 
 // AddonSpec says what to install, and what must hold first.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.__package__) || !(has(self.source.url) || has(self.source.configMap) || has(self.source.path))",message="a channel repository needs spec.package"
+// +kubebuilder:validation:XValidation:rule="!has(self.version) || has(self.__package__) || has(self.source.manifest)",message="spec.version goes with spec.package or source.manifest: the other sources have a version or a ref of their own"
 type AddonSpec struct {
-	// Source is the channel repository.
+	// Source is where the package is published.
 	//
 	// +required
 	Source AddonSource `json:"source"`
 
-	// Package is the name of a folder in the repository's packages/.
+	// Package is the name of a folder in the repository's packages/. With a git source, it selects the channel layout.
 	//
 	// +kubebuilder:validation:MaxLength=128
 	// +kubebuilder:validation:Pattern=`^[a-z0-9-][a-z0-9.-]*$`
-	// +required
-	Package string `json:"package"`
+	// +optional
+	Package string `json:"package,omitempty"`
 
 	// Channel is the file that lists the package's versions. The highest is installed.
 	//
@@ -128,6 +137,7 @@ type AddonSpec struct {
 	Channel string `json:"channel,omitempty"`
 
 	// Version pins the package, whatever the channel says. It is the only way to downgrade.
+	// In the URL of a manifest it takes the place of {version}.
 	//
 	// +kubebuilder:validation:MaxLength=128
 	// +kubebuilder:validation:Pattern=`^[a-z0-9-][a-z0-9.-]*$`
@@ -141,6 +151,32 @@ type AddonSpec struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	// +optional
 	TargetNamespace string `json:"targetNamespace,omitempty"`
+
+	// ServiceAccountName is an account in targetNamespace whose rights the package is applied with. The
+	// Addon's Secrets and ConfigMaps must then be in that namespace. By default the operator's rights are used.
+	//
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	// +optional
+	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+
+	// Adopt takes over the package's objects that exist already, as from kubectl apply or helm install.
+	// What belongs to another Addon, or has a controller, is never taken.
+	//
+	// +optional
+	Adopt bool `json:"adopt,omitempty"`
+
+	// ApproveUpgrades holds every change after the first install until it is approved, as with kubectl belay approve.
+	//
+	// +optional
+	ApproveUpgrades bool `json:"approveUpgrades,omitempty"`
+
+	// Ignore lists fields that the package sets only when it creates their object.
+	//
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	Ignore []IgnoreRule `json:"ignore,omitempty"`
 
 	// Patches are partial objects. Each is merged into the object with exactly its apiVersion, kind, name and
 	// namespace, as the package has them. One that matches nothing stalls the Addon.
@@ -160,7 +196,7 @@ type AddonSpec struct {
 	Interval *metav1.Duration `json:"interval,omitempty"`
 
 	// Prune deletes the objects that have left the package, once all the others are healthy.
-	// CRDs, Namespaces, PersistentVolumeClaims and ignored objects are spared.
+	// CRDs, Namespaces, volumes, claims and ignored objects are spared.
 	//
 	// +optional
 	Prune bool `json:"prune,omitempty"`
@@ -181,22 +217,57 @@ type AddonSpec struct {
 	Preflight []PreflightCheck `json:"preflight,omitempty"`
 }
 
-// AddonSource is where a channel repository is.
+// IgnoreRule leaves fields out of upgrades and of the repair of drift.
+type IgnoreRule struct {
+	// +kubebuilder:validation:MaxLength=63
+	// +required
+	Kind string `json:"kind"`
+
+	// Name defaults to every object of the kind.
+	//
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// Paths are JSON pointers, such as /spec/replicas.
+	//
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=512
+	// +kubebuilder:validation:items:Pattern=`^/.+`
+	// +listType=atomic
+	// +required
+	Paths []string `json:"paths"`
+}
+
+// AddonSource is where a package is published.
 //
-// +kubebuilder:validation:ExactlyOneOf=url;configMap;path
-// +kubebuilder:validation:XValidation:rule="!has(self.secretRef) || has(self.url)",message="secretRef goes with url"
+// +kubebuilder:validation:ExactlyOneOf=manifest;git;oci;helm;url;configMap;path
+// +kubebuilder:validation:XValidation:rule="!has(self.secretRef) || !(has(self.configMap) || has(self.path))",message="secretRef goes with url, manifest, git, oci or helm"
 type AddonSource struct {
-	// URL is the repository's root on an HTTP server.
+	// +optional
+	Manifest *ManifestSource `json:"manifest,omitempty"`
+
+	// +optional
+	Git *GitSource `json:"git,omitempty"`
+
+	// +optional
+	OCI *OCISource `json:"oci,omitempty"`
+
+	// +optional
+	Helm *HelmSource `json:"helm,omitempty"`
+
+	// URL is a channel repository's root on an HTTP server.
 	//
 	// +optional
 	URL HTTPURL `json:"url,omitempty"`
 
-	// SecretRef names a Secret with a bearer token in "token", a CA in "ca.crt", or both.
+	// SecretRef names a Secret with the login: "token", "username" and "password", ".dockerconfigjson",
+	// "tls.crt" and "tls.key", or "ssh-privatekey" and "known_hosts". A CA goes in "ca.crt".
 	//
 	// +optional
 	SecretRef *NamespacedName `json:"secretRef,omitempty"`
 
-	// ConfigMap holds the repository. A key is a file's path with "_" for "/".
+	// ConfigMap holds a channel repository. A key is a file's path with "_" for "/".
 	//
 	// +optional
 	ConfigMap *NamespacedName `json:"configMap,omitempty"`
@@ -386,6 +457,16 @@ type AddonStatus struct {
 	// +optional
 	Attempted AddonRelease `json:"attempted,omitzero"`
 
+	// Pending is a release that is held back, for approval or because the API server would refuse it.
+	//
+	// +optional
+	Pending *PendingRelease `json:"pending,omitempty"`
+
+	// HooksDone counts the steps of the attempted release's hooks that have ended.
+	//
+	// +optional
+	HooksDone int32 `json:"hooksDone,omitempty"`
+
 	// Inventory lists every object that the Addon may have made. An entry is stored before its object is applied.
 	//
 	// +listType=atomic
@@ -397,6 +478,55 @@ type AddonStatus struct {
 type AddonRelease struct {
 	Package string `json:"package"`
 	Version string `json:"version"`
+
+	// Digest is the commit, or the SHA-256 of what was downloaded.
+	//
+	// +optional
+	Digest string `json:"digest,omitempty"`
+
+	// Size is the package's, in bytes, where its source cannot prove that it is whole.
+	//
+	// +optional
+	Size int64 `json:"size,omitempty"`
+
+	// ID changes with the digest, and with the values, the patches and the target namespace.
+	//
+	// +optional
+	ID string `json:"id,omitempty"`
+
+	// Revision is 1 for the install, and rises with each upgrade.
+	//
+	// +optional
+	Revision int64 `json:"revision,omitempty"`
+}
+
+// PendingRelease is a release, and what it would do.
+type PendingRelease struct {
+	AddonRelease `json:",inline"`
+
+	// Changes has at most 500 objects, with deletions first.
+	//
+	// +listType=atomic
+	// +optional
+	Changes []ObjectChange `json:"changes,omitempty"`
+
+	// More counts the objects that Changes has no room for.
+	//
+	// +optional
+	More int64 `json:"more,omitempty"`
+}
+
+// ObjectChange is what a release would do to one object.
+type ObjectChange struct {
+	// Action is create, change, delete, keep (for an object that has left the package) or run (for a Job or a hook).
+	Action string `json:"action"`
+	Object string `json:"object"`
+
+	// Fields are the first few that would change, as in "spec.replicas: 1 -> 2".
+	//
+	// +listType=atomic
+	// +optional
+	Fields []string `json:"fields,omitempty"`
 }
 
 // CheckResult is how one check went.
@@ -425,10 +555,15 @@ type InventoryEntry struct {
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
 
-	// Digest sums up what was last applied, so that an object that has not drifted is not applied again.
+	// Hook is set for a chart's hook, which is not pruned.
 	//
 	// +optional
-	Digest string `json:"digest,omitempty"`
+	Hook bool `json:"hook,omitempty"`
+
+	// Ran is the content for which a Job has last succeeded.
+	//
+	// +optional
+	Ran string `json:"ran,omitempty"`
 
 	// Ignored is set for an object that is left as it is: one annotated addons.k8s.io/ignore, or someone else's Namespace.
 	//

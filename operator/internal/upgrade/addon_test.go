@@ -28,15 +28,15 @@ func TestAddons(t *testing.T) {
 	r.Become("Stalled DeletingObjects", "Addon/deleting")
 	r.Resume("NotFound", "Addon")
 
-	t.Log("The stored digests are recognised, so nothing was applied again.")
+	t.Log("Each object is applied once more, which adds an annotation.")
 	for _, name := range installed {
-		r.Expect(api.Calls("addons/" + r.Stored(name).GetName())).NotTo(ContainElement(Not(HavePrefix("get "))))
+		r.Eventually(func() []string { return api.Calls("patch ", "addons/"+r.Stored(name).GetName()) }).ShouldNot(BeEmpty())
 	}
 	r.Patch(`{"metadata":{"labels":null},"data":{"key":"drifted"}}`, "ConfigMap/ready-kept")
 	r.Eventually(func() string { return testbed.Live[corev1.ConfigMap](r, "ConfigMap/ready-kept").Data["key"] }).Should(Equal("value"))
 
 	t.Log("The upgrade that was under way ends, and prunes what the stored inventory lists.")
-	r.SetStatus(r.Stored("Deployment/upgrading"), `{"observedGeneration":1,"replicas":1,"updatedReplicas":1,"readyReplicas":1,"availableReplicas":1,
+	r.SetStatus(r.Stored("Deployment/upgrading"), `{"observedGeneration":2,"replicas":1,"updatedReplicas":1,"readyReplicas":1,"availableReplicas":1,
 		"conditions":[{"type":"Available","status":"True"},{"type":"Progressing","status":"True","reason":"NewReplicaSetAvailable"}]}`)
 	testbed.Create(r, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "addons", Name: "licence"}})
 	living := []string{"Addon/ready", "Addon/upgrading", "Addon/waiting", "Addon/overdue", "Addon/paused", "Addon/stalled"}

@@ -1,6 +1,6 @@
-// Package addon installs packages from channel repositories, once their preflight checks pass.
+// Package addon installs manifests, kustomizations and charts, once their preflight checks pass.
 //
-// This file has the story. channel.go, manifest.go and render.go turn files into objects, in pure functions.
+// This file has the story. Package render turns what a source has published into objects, in a sandbox.
 package addon
 
 import (
@@ -21,6 +21,7 @@ import (
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/budget"
+	"github.com/belay-k8s/belay/children"
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 )
 
@@ -34,7 +35,8 @@ import (
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 const (
-	name = "belay.dev/addon"
+	name         = "belay.dev/addon"
+	fieldManager = "belay-addon"
 
 	// A server that hangs holds at most callsPerServer of the workers.
 	workers, callsPerServer = 128, 4
@@ -50,7 +52,7 @@ type Options struct {
 	Root string
 	// OperatorVersion is what a package's addons.k8s.io/min-operator-version is held against. Defaults to 0.0.0.
 	OperatorVersion semver.Version
-	// Timeout limits each request to a url source or an http check. Defaults to 30 s.
+	// Timeout limits each fetch from a source or an http check. Defaults to 30 s.
 	Timeout time.Duration
 	// Transport wraps the transport of those requests.
 	Transport func(http.RoundTripper) http.RoundTripper
@@ -59,8 +61,10 @@ type Options struct {
 type controller struct {
 	Options
 	budget    *budget.Budget
-	apiServer rest.Interface
-	memories  memories
+	discovery *discovery.DiscoveryClient
+	memories  *belay.Memo[incarnation, *memory]
+	// accounts are connections to our own cluster, by the user that they impersonate.
+	accounts *belay.Memo[string, *belay.Cluster]
 }
 
 // Setup adds the controller to a manager whose scheme has [AddToScheme]'s kinds.
@@ -72,13 +76,18 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	r := &controller{
 		Options:   opts,
 		budget:    budget.New("addon", budget.Options{MaxInFlight: callsPerServer, Timeout: opts.Timeout}),
-		apiServer: api.RESTClient(),
+		discovery: api,
+		memories:  belay.NewMemo(newMemory),
+		accounts: belay.NewMemo(func(life context.Context, user string) (*belay.Cluster, error) {
+			config := rest.CopyConfig(mgr.GetConfig())
+			config.Impersonate = rest.ImpersonationConfig{UserName: user}
+			return belay.Connect(life, config)
+		}),
 	}
 	return belay.For[*addon](mgr, name).
 		WithOptions(crcontroller.Options{MaxConcurrentReconciles: workers}).
-		Watches(&addon{}, belay.Observe(nil, r.memories.forget)).
-		Reconcile(r.install).
-		Cleanup(belay.Step(v1alpha1.ReasonDeletingObjects, uninstall)).
+		Reconcile(r.with((*pass).install)).
+		Cleanup(belay.Step(v1alpha1.ReasonDeletingObjects, r.with((*pass).uninstall))).
 		CleanupIf(func(a *addon) bool { return a.Spec.DeletionPolicy == v1alpha1.AddonDelete }).
 		Complete()
 }
@@ -91,40 +100,65 @@ func AddToScheme(scheme *runtime.Scheme) error {
 // A pass is one run over one Addon.
 type pass struct {
 	*controller
-	c      belay.Client
 	addon  *addon
 	memory *memory
+	// c has the operator's rights, and as those that the package is applied with.
+	c, as belay.Client
+	set   children.Set
 }
 
-func (r *controller) install(ctx context.Context, c belay.Client, a *addon) error {
-	p := &pass{r, c, a, r.memories.of(a)}
-	if err := c.Report(v1alpha1.AddonPreflightPassed, p.preflight(ctx)); err != nil {
+func (r *controller) with(f func(*pass, context.Context) error) belay.Func[*addon] {
+	return func(ctx context.Context, c belay.Client, a *addon) (err error) {
+		p := &pass{controller: r, addon: a, c: c, as: c, set: children.Set{Manager: fieldManager, Former: []string{"helm"}, Label: v1alpha1.AddonLabel, Value: a.Name}}
+		if p.memory, err = r.memories.Get(ctx, c, incarnation{a.UID, a.Generation, a.Annotations[belay.AnnotationRetry]}); err != nil {
+			return err
+		}
+		if account := a.Spec.ServiceAccountName; account != "" {
+			connection, err := r.accounts.Get(ctx, c, "system:serviceaccount:"+p.targetNamespace()+":"+account)
+			if err != nil {
+				return err
+			}
+			p.as = connection.Client(c)
+		}
+		return f(p, ctx)
+	}
+}
+
+func (p *pass) install(ctx context.Context) error {
+	if err := p.c.Report(v1alpha1.AddonPreflightPassed, p.preflight(ctx)); err != nil {
 		return err
 	}
-	release, err := p.load(ctx)
+	r, err := p.load(ctx)
 	if err != nil {
 		return err
 	}
-	members, unserved, err := p.survey(ctx, release.objects)
+	plan, err := p.survey(ctx, r)
 	if err != nil {
 		return err
 	}
-	if err := p.record(ctx, release.AddonRelease, members); err != nil {
+	if err := p.admit(ctx, plan); err != nil {
 		return err
 	}
-	if err := p.apply(ctx, members); err != nil {
+	if err := p.record(ctx, plan); err != nil {
 		return err
 	}
-	if err := errors.Join(health(c, members), unserved); err != nil {
+	unfinished, err := p.apply(ctx, plan)
+	if err != nil {
 		return err
 	}
-	a.Status.Version = release.Version
-	return p.prune(ctx, members)
+	if err := errors.Join(unfinished, p.health(ctx, plan), plan.unserved); err != nil {
+		return err
+	}
+	p.addon.Status.Version = r.Version
+	return p.prune(ctx, plan)
 }
 
 // uninstall needs only the inventory, so neither a check nor the source can block it.
-func uninstall(ctx context.Context, c belay.Client, a *addon) error {
-	return remove(ctx, c, a, a.Status.Inventory, true)
+func (p *pass) uninstall(ctx context.Context) error {
+	if everything, err := belay.Uninstalling(ctx, p.c, p.addon); everything || err != nil {
+		return err
+	}
+	return p.remove(ctx, p.addon.Status.Inventory, func(v1alpha1.InventoryEntry) string { return "its Addon is deleted" })
 }
 
 func (p *pass) interval() time.Duration {

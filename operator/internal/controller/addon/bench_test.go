@@ -111,3 +111,53 @@ func timeInstall(b *testing.B, n int) {
 	b.ReportMetric(testbed.Median(kubectls).Seconds()/testbed.Median(applies).Seconds(), "kubectl/apply")
 	b.ReportMetric(testbed.Median(kubectls).Seconds()/testbed.Median(installs).Seconds(), "kubectl/install")
 }
+
+// BenchmarkHelm has the real helm, from PATH, and an Addon take turns to install a chart of
+// ConfigMaps in a new namespace, and then to change one of them through a value. It reports medians.
+func BenchmarkHelm(b *testing.B) {
+	if _, err := exec.LookPath("helm"); err != nil {
+		b.Skip("helm is not on PATH")
+	}
+	for _, n := range []int{20, 500} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) { timeChart(b, n) })
+	}
+}
+
+func timeChart(b *testing.B, n int) {
+	w, dir := newWorldWith(b, role, wideRole), b.TempDir()
+	w.publishChart("1.0.0", map[string]string{"templates/all.yaml": strings.Join(append(configMaps(n-1), configMap("one", "{{ .Values.one }}")), "\n---\n")})
+	kubeconfig := filepath.Join(dir, "kubeconfig")
+	w.Expect(os.WriteFile(kubeconfig, cp.Kubeconfig(), 0o600)).To(Succeed())
+	times := map[string][]time.Duration{}
+	for b.Loop() {
+		theirs := cp.Namespace(b)
+		a := w.newAddon(fmt.Sprint(len(times["install"])), "{targetNamespace: "+cp.Namespace(b)+", source: {helm: {repository: $URL, chart: app, values: {one: install}}}}")
+		for generation, step := range []string{"install", "upgrade"} {
+			helm := exec.CommandContext(w.ctx, "helm", "upgrade", "--install", "app", "app", "--repo", w.url, "--set", "one="+step, "--namespace", theirs, "--kubeconfig", kubeconfig)
+			helm.Env = append(os.Environ(), "HOME="+dir)
+			start := time.Now()
+			out, err := helm.CombinedOutput()
+			times["helm-"+step] = append(times["helm-"+step], time.Since(start))
+			w.Expect(err).NotTo(HaveOccurred(), "%s", out)
+
+			w.settle()
+			times[step] = append(times[step], until(w, &v1alpha1.AddonList{}, a.Name, "", func() {
+				if generation == 0 {
+					testbed.Create(w, a)
+				} else {
+					w.patch(a, "spec: {source: {helm: {values: {one: upgrade}}}}")
+				}
+			}, func(a *v1alpha1.Addon) bool {
+				return a.Status.ObservedGeneration > int64(generation) && meta.IsStatusConditionTrue(a.Status.Conditions, belay.ConditionReady)
+			}))
+			b.ReportMetric(float64(len(w.tap.Calls("patch configmaps"))), step+"-writes")
+			w.settle()
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	for _, step := range []string{"install", "upgrade"} {
+		ours, theirs := testbed.Median(times[step]).Seconds(), testbed.Median(times["helm-"+step]).Seconds()
+		b.ReportMetric(ours, step+"-s")
+		b.ReportMetric(theirs/ours, "helm/"+step)
+	}
+}

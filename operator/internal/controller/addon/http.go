@@ -1,81 +1,55 @@
 package addon
 
 import (
+	"bytes"
 	"context"
-	"crypto/sha256"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/budget"
-	"github.com/belay-k8s/belay/operator/api/v1alpha1"
+	"github.com/belay-k8s/belay/operator/internal/controller/addon/render"
 )
 
-const (
-	keyToken, keyCA = "token", "ca.crt"
-	maxRedirects    = 10
-)
-
-// A server is a URL with its credentials.
-type server struct {
-	url   *url.URL
-	token string
-	roots *x509.CertPool
-	// login is the version of the Secret.
-	login          string
-	endpoint, item string
-}
-
-// server is for the check of that name or, with none, the source.
-func (p *pass) server(ctx context.Context, check string, address v1alpha1.HTTPURL, secretRef *v1alpha1.NamespacedName) (*server, error) {
-	u, err := url.Parse(string(address))
-	if err != nil {
-		return nil, belay.Stall(v1alpha1.ReasonInvalidSpec, "the url is not valid: %w", withoutURL(err))
-	}
-	// One host serves many repositories and logins, which fail apart. A path may be secret, and this name reaches metrics.
-	sum := sha256.Sum256(fmt.Append(nil, u.Path, secretRef))
-	s := &server{url: u, endpoint: fmt.Sprintf("%s#%x", u.Host, sum[:3])}
-	if secretRef != nil {
-		if err := s.logIn(ctx, p.c, *secretRef); err != nil {
-			return nil, err
-		}
-	}
-	// What failed with one version of the Secret says nothing of the next.
-	s.item = fmt.Sprintf("%s:%s@%s", p.addon.UID, check, s.login)
-	return s, nil
-}
-
-func (s *server) logIn(ctx context.Context, c belay.Client, ref v1alpha1.NamespacedName) error {
-	var secret corev1.Secret
-	if err := c.Need(ctx, client.ObjectKey(ref), &secret); err != nil {
-		return err
-	}
-	s.token, s.login = strings.TrimSpace(string(secret.Data[keyToken])), secret.ResourceVersion
-	ca := secret.Data[keyCA]
-	if len(ca) == 0 && s.token == "" {
-		return belay.Stall(v1alpha1.ReasonInvalidHTTPSecret, "%s has neither %q nor %q", belay.Ref(c, &secret), keyToken, keyCA)
-	}
-	if len(ca) > 0 {
-		if s.roots = x509.NewCertPool(); !s.roots.AppendCertsFromPEM(ca) {
-			return belay.Stall(v1alpha1.ReasonInvalidHTTPSecret, "%q in %s has no PEM certificate", keyCA, belay.Ref(c, &secret))
-		}
-	}
-	return nil
-}
+const maxRedirects = 10
 
 type response struct {
 	status int
 	header http.Header
 	body   []byte
+	// unframed says that only the connection's end marked the body's, so it may have been cut short.
+	unframed bool
+}
+
+// client keeps no connection, since calls are an interval apart.
+func (r *controller) client(s *server) *http.Client {
+	var transport http.RoundTripper = &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: s.tls}
+	if r.Transport != nil {
+		transport = r.Transport(transport)
+	}
+	return &http.Client{Transport: transport, CheckRedirect: checkRedirect}
+}
+
+// download returns a file of the source, and asks next time only whether it has changed.
+func (p *pass) download(ctx context.Context, s *server, u *url.URL, limit int64, into map[string]*response) ([]byte, error) {
+	last := p.memory.downloads[u.String()]
+	resp, err := p.get(ctx, s, u, limit, last)
+	if err != nil {
+		return nil, err
+	} else if resp.status != http.StatusOK {
+		return nil, fmt.Errorf("%s: %w", u.EscapedPath(), unexpectedStatus(resp.status))
+	}
+	if resp.unframed && (last == nil || !bytes.Equal(last.body, resp.body)) {
+		if again, err := p.get(ctx, s, u, limit, nil); err != nil {
+			return nil, err
+		} else if !bytes.Equal(again.body, resp.body) {
+			return nil, fmt.Errorf("%s came with no length, and was different the second time", u.EscapedPath())
+		}
+	}
+	into[u.String()] = resp
+	return resp.body, nil
 }
 
 // get makes one request of s, whose body must fit in limit. If the server still has the last response, that is returned.
@@ -89,20 +63,17 @@ func (r *controller) get(ctx context.Context, s *server, u *url.URL, limit int64
 	if err != nil {
 		return nil, withoutURL(err)
 	}
-	if s.token != "" {
-		req.Header.Set("Authorization", "Bearer "+s.token)
+	switch {
+	case u.Host != s.url.Host || u.Scheme != s.url.Scheme: // an index may name a chart anywhere
+	case s.Token != "":
+		req.Header.Set("Authorization", "Bearer "+s.Token)
+	case s.Password != "":
+		req.SetBasicAuth(s.Username, s.Password)
 	}
 	if last != nil && last.header.Get("ETag") != "" {
 		req.Header.Set("If-None-Match", last.header.Get("ETag"))
 	}
-	// Calls are an interval apart, so no connection is kept.
-	var transport http.RoundTripper = &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: s.roots, MinVersion: tls.VersionTLS12},
-	}
-	if r.Transport != nil {
-		transport = r.Transport(transport)
-	}
-	resp, err := (&http.Client{Transport: transport, CheckRedirect: checkRedirect}).Do(req)
+	resp, err := r.client(s).Do(req)
 	if err != nil {
 		return nil, withoutURL(err)
 	}
@@ -117,7 +88,7 @@ func (r *controller) get(ctx context.Context, s *server, u *url.URL, limit int64
 		return nil, unexpectedStatus(resp.StatusCode)
 	}
 	body, err := readUpTo(resp.Body, limit)
-	return &response{resp.StatusCode, resp.Header, body}, err
+	return &response{resp.StatusCode, resp.Header, body, resp.ContentLength < 0 && resp.ProtoMajor == 1 && resp.TransferEncoding == nil && !resp.Uncompressed}, err
 }
 
 func unexpectedStatus(code int) error {
@@ -148,11 +119,7 @@ func withoutURL(err error) error {
 func readUpTo(r io.Reader, limit int64) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, limit+1))
 	if int64(len(data)) > limit {
-		return nil, tooLarge(limit)
+		return nil, render.TooLarge(limit)
 	}
 	return data, err
-}
-
-func tooLarge(limit int64) error {
-	return belay.Stall(v1alpha1.ReasonPackageTooLarge, "it is over the limit of %d MiB", limit>>20)
 }

@@ -4,35 +4,31 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/google/cel-go/common/types"
-
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/budget"
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
+	"github.com/belay-k8s/belay/operator/internal/controller/addon/render"
 )
 
 const maxCaptured = 256
 
 func (p *pass) checkHTTP(ctx context.Context, check *v1alpha1.HTTPCheck, onFailure v1alpha1.FailureResponse, name string) (map[string]string, error) {
-	for _, text := range append(slices.Sorted(maps.Values(check.Capture)), cmp.Or(check.Expect, "true")) {
-		if _, err := responseCEL.compile(text); err != nil {
-			return nil, err
-		}
+	if _, err := render.Evaluate.Run(ctx, evaluationOf(check)); err != nil { // before any call is made
+		return nil, err
 	}
-	s, err := p.server(ctx, name, check.URL, check.SecretRef)
+	s, err := p.server(ctx, name, string(check.URL), check.SecretRef)
 	if err != nil {
 		return nil, err
 	}
-	captured, err := p.memory.checks[name].get(p, s.login, func() (captured map[string]string, _ error) {
+	captured, err := p.memory.checks[name].get(p, s.version, func() (captured map[string]string, _ error) {
 		err := p.budget.Do(ctx, s.endpoint, s.item, func(ctx context.Context) error {
 			resp, err := p.get(ctx, s, s.url, maxAnswerBytes, nil)
 			if err == nil {
-				captured, err = p.judge(ctx, check, resp, s.token)
+				captured, err = p.judge(ctx, check, resp, s.Login)
 			}
 			return err
 		})
@@ -46,63 +42,44 @@ func (p *pass) checkHTTP(ctx context.Context, check *v1alpha1.HTTPCheck, onFailu
 	return maps.Clone(captured), err
 }
 
-// judge holds a response against expect, and returns the captured values.
-func (p *pass) judge(ctx context.Context, check *v1alpha1.HTTPCheck, resp *response, token string) (map[string]string, error) {
-	self, err := p.self()
-	if err != nil {
-		return nil, err
+func evaluationOf(check *v1alpha1.HTTPCheck) render.Evaluation {
+	e := render.Evaluation{Condition: cmp.Or(check.Expect, "true"), OfResponse: true}
+	for _, name := range slices.Sorted(maps.Keys(check.Capture)) {
+		e.Texts = append(e.Texts, check.Capture[name])
 	}
-	body, err := decodeJSON(resp.body)
-	if err != nil {
-		body = string(resp.body)
-	}
-	headers := map[string]string{}
-	for key, values := range resp.header {
-		headers[strings.ToLower(key)] = strings.Join(values, ", ")
-	}
-	variables := map[string]any{"self": self, "status": resp.status, "headers": headers, "body": body}
+	return e
+}
 
-	expect, err := responseCEL.compile(cmp.Or(check.Expect, "true"))
+// judge holds a response against expect, and returns the captured values.
+func (p *pass) judge(ctx context.Context, check *v1alpha1.HTTPCheck, resp *response, login render.Login) (map[string]string, error) {
+	e := evaluationOf(check)
+	e.Status, e.Body, e.Headers = resp.status, resp.body, map[string]string{}
+	for key, values := range resp.header {
+		e.Headers[strings.ToLower(key)] = strings.Join(values, ", ")
+	}
+	values, err := p.evaluate(ctx, e)
 	if err != nil {
 		return nil, err
 	}
-	if ok, err := expect.holds(ctx, variables); err != nil {
-		return nil, evaluationError(check.Expect, err)
-	} else if !ok {
+	// CEL's own words may quote the response.
+	const unevaluated = "%q cannot be evaluated: the response lacks a field, or has one of another type"
+	if values[0].Error != "" {
+		return nil, belay.Retry(failed, unevaluated, check.Expect)
+	} else if values[0].Text != "true" {
 		return nil, belay.Retry(failed, "the response does not meet %q", check.Expect)
 	}
 	captured := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(check.Capture)) {
-		if captured[name], err = capture(ctx, check.Capture[name], variables); err != nil {
-			return nil, fmt.Errorf("capturing %s: %w", name, err)
-		}
-		if token != "" && strings.Contains(captured[name], token) {
+	for i, name := range slices.Sorted(maps.Keys(check.Capture)) {
+		switch value, secret := values[i+1], cmp.Or(login.Token, login.Password); {
+		case value.Error != "":
+			return nil, belay.Retry(failed, "capturing %s: "+unevaluated, name, e.Texts[i])
+		case value.NoText || len(value.Text) > maxCaptured:
+			return nil, belay.Retry(failed, "capturing %s: %q must give a string, number or boolean of at most %d bytes", name, e.Texts[i], maxCaptured)
+		case secret != "" && strings.Contains(value.Text, secret):
 			return nil, belay.Retry(failed, "capturing %s: the value has the token in it", name)
+		default:
+			captured[name] = value.Text
 		}
 	}
 	return captured, nil
-}
-
-func capture(ctx context.Context, text string, variables map[string]any) (string, error) {
-	expr, err := responseCEL.compile(text)
-	if err != nil {
-		return "", err
-	}
-	value, err := expr.value(ctx, variables)
-	if err != nil {
-		return "", evaluationError(text, err)
-	}
-	captured, ok := value.ConvertToType(types.StringType).(types.String)
-	if !ok || value == types.NullValue || len(captured) > maxCaptured {
-		return "", belay.Retry(failed, "%q must give a string, number or boolean of at most %d bytes", text, maxCaptured)
-	}
-	return string(captured), nil
-}
-
-// evaluationError leaves out CEL's own words, which may quote the response.
-func evaluationError(text string, err error) error {
-	if errors.Is(err, errTooCostly) || errors.Is(err, errNotBoolean) {
-		return belay.Stall(v1alpha1.ReasonInvalidCheck, "%q: %w", text, err)
-	}
-	return belay.Retry(failed, "%q cannot be evaluated: the response lacks a field, or has one of another type", text)
 }

@@ -183,7 +183,7 @@ func TestSomeoneElsesObjectIsRefused(t *testing.T) {
 	w.expect(a).ToBeReady()
 	w.Expect(w.value("b")()).To(Equal("1"))
 	w.Expect(w.tap.Calls("patch namespaces")).To(BeEmpty())
-	w.says(w.addon("b", ""), "OwnedByOther", "belongs to addons.belay.dev/$NS-a")
+	w.says(w.addon("b", ""), "OwnedByOther", "belongs to another owner (belay.dev/addon=$NS-a)")
 }
 
 func TestAChannelCannotDowngradeButAPinCan(t *testing.T) {
@@ -254,10 +254,6 @@ func TestTheGeneratedRoleChecksButCannotApply(t *testing.T) {
 
 func TestAPathSourceStaysInItsRoot(t *testing.T) {
 	w := newWorld(t)
-	write := func(name, text string) {
-		w.Expect(os.MkdirAll(filepath.Dir(name), 0o700)).To(Succeed())
-		w.Expect(os.WriteFile(name, []byte(text), 0o600)).To(Succeed())
-	}
 	for name, text := range map[string]string{
 		"stable":                            "manifests: [{name: app, version: 1}, {name: kit, version: 1}]",
 		"packages/app/1/a.yaml":             configMap("a", "1"),
@@ -267,14 +263,14 @@ func TestAPathSourceStaysInItsRoot(t *testing.T) {
 		"packages/kit/1/sub/d.yaml":         configMap("d", "1"),
 		"packages/kit/1/kustomization.yaml": "{resources: [sub/d.yaml], namePrefix: kit-}",
 	} {
-		write(filepath.Join(w.opts.Root, "repo", name), text)
+		w.write("repo/"+name, text)
 	}
 	w.expect(w.addon("app", "{source: {path: repo}, patches: [{apiVersion: v1, kind: ConfigMap, metadata: {name: b}, data: {key: patched}}]}")).ToBeReady()
 	w.expect(w.addon("kit", "{source: {path: repo}, package: kit}")).ToBeReady()
 	w.Expect([]string{w.value("a")(), w.value("b")(), w.value("c")(), w.value("kit-d")()}).To(Equal([]string{"1", "patched", "absent", "1"}))
 
 	outside := t.TempDir()
-	write(filepath.Join(outside, "stable"), "manifests: [{version: 1}]")
+	w.Expect(os.WriteFile(filepath.Join(outside, "stable"), []byte("manifests: [{version: 1}]"), 0o600)).To(Succeed())
 	w.Expect(os.Symlink(outside, filepath.Join(w.opts.Root, "link"))).To(Succeed())
 	w.says(w.addon("link", "source: {path: link}"), "escapes")
 	w.expect(w.addon("later", "source: {path: later}")).ToWaitFor("later/stable")

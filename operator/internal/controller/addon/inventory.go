@@ -11,14 +11,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
+	"github.com/belay-k8s/belay/operator/internal/controller/addon/render"
 )
 
 // maxInventory keeps the Addon well within what etcd stores.
-const maxInventory = 2 * maxObjects
+const maxInventory = 2 * render.MaxObjects
 
 // An id leaves out the version, so that an object that moves to a new one is not pruned.
 type id struct {
@@ -44,85 +46,112 @@ func sorted(entries map[id]v1alpha1.InventoryEntry) []v1alpha1.InventoryEntry {
 	})
 }
 
-// enter puts the members in the inventory, beside what it has.
-func (p *pass) enter(members []*member) {
-	entries := entriesByID(p.addon.Status.Inventory)
-	for _, m := range members {
-		entries[idOf(m.entry)] = m.entry
+// entryOf returns a member's entry in the status, or nil.
+func (p *pass) entryOf(m *member) *v1alpha1.InventoryEntry {
+	inventory := p.addon.Status.Inventory
+	if i := slices.IndexFunc(inventory, func(e v1alpha1.InventoryEntry) bool { return e.Name == m.entry.Name && idOf(e) == idOf(m.entry) }); i >= 0 {
+		return &inventory[i]
 	}
-	p.addon.Status.Inventory = sorted(entries)
+	return nil
 }
 
 // record stores what is about to be applied, so that no crash can leave an object that nothing lists.
-func (p *pass) record(ctx context.Context, r v1alpha1.AddonRelease, members []*member) error {
+func (p *pass) record(ctx context.Context, plan *plan) error {
 	status := &p.addon.Status
-	before := status.Inventory
-	if p.enter(members); len(status.Inventory) > maxInventory {
-		status.Inventory = before
+	entries := entriesByID(status.Inventory)
+	for _, m := range slices.Concat(plan.hooks, plan.members) {
+		m.entry.Ran = entries[idOf(m.entry)].Ran
+		entries[idOf(m.entry)] = m.entry
+	}
+	if len(entries) > maxInventory {
 		return belay.Stall(v1alpha1.ReasonPackageTooLarge, "the inventory would pass %d objects: go back to %s and set spec.prune", maxInventory, status.Attempted.Version)
 	}
-	if len(status.Inventory) == len(before) && status.Attempted == r {
+	grown, last := len(entries) > len(status.Inventory), status.Attempted
+	if status.Inventory, status.Attempted = sorted(entries), plan.AddonRelease; last.ID != plan.ID {
+		status.HooksDone = 0
+	}
+	// After a crash, new values alone would lead to the same release again.
+	if !grown && last.Digest == plan.Digest && (last.ID == plan.ID || len(plan.hooks) == 0) {
 		return nil
 	}
-	status.Attempted = r
 	return p.c.Checkpoint(ctx)
 }
 
+// stale returns what has left the package, other than hooks.
+func (p *pass) stale(plan *plan) []v1alpha1.InventoryEntry {
+	return slices.DeleteFunc(p.unlisted(plan), func(e v1alpha1.InventoryEntry) bool { return e.Hook })
+}
+
+func (p *pass) unlisted(plan *plan) []v1alpha1.InventoryEntry {
+	entries := entriesByID(p.addon.Status.Inventory)
+	for _, m := range slices.Concat(plan.hooks, plan.members) {
+		delete(entries, idOf(m.entry))
+	}
+	for _, m := range plan.later {
+		maps.DeleteFunc(entries, func(e id, _ v1alpha1.InventoryEntry) bool {
+			return e.kind == kindOf(m.Unstructured) && e.name == m.GetName()
+		})
+	}
+	return sorted(entries)
+}
+
 // lookUp returns an entry's object, or nil.
-func lookUp(ctx context.Context, c belay.Client, e v1alpha1.InventoryEntry) (*unstructured.Unstructured, error) {
+func lookUp(ctx context.Context, c belay.Client, e v1alpha1.InventoryEntry, opts ...client.GetOption) (*unstructured.Unstructured, error) {
 	obj := blank(schema.FromAPIVersionAndKind(e.APIVersion, e.Kind), e.Namespace, e.Name)
-	if err := c.Get(ctx, client.ObjectKeyFromObject(obj), obj); err != nil {
+	if err := c.Get(ctx, client.ObjectKeyFromObject(obj), obj, opts...); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return obj, nil
 }
 
-// lookUpOld is lookUp for an entry whose version, or whole kind, may be gone.
-func lookUpOld(ctx context.Context, c belay.Client, e v1alpha1.InventoryEntry) (*unstructured.Unstructured, error) {
-	obj, err := lookUp(ctx, c, e)
-	if !meta.IsNoMatchError(err) {
+// lookUpOld is lookUp for an entry whose version, or whole kind, may be gone. A version that is
+// no longer served gives the same answer as an object that is missing, so the others are asked too.
+func (p *pass) lookUpOld(ctx context.Context, e v1alpha1.InventoryEntry) (*unstructured.Unstructured, error) {
+	obj, err := lookUp(ctx, p.as, e)
+	if obj != nil || err != nil && !meta.IsNoMatchError(err) || err == nil && clientgoscheme.Scheme.IsGroupRegistered(idOf(e).kind.Group) {
 		return obj, err
 	}
-	mappings, err := c.RESTMapper().RESTMappings(idOf(e).kind)
-	for _, mapping := range mappings {
-		e.APIVersion = mapping.GroupVersionKind.GroupVersion().String()
-		if obj, err = lookUp(ctx, c, e); !meta.IsNoMatchError(err) {
+	var group metav1.APIGroup
+	if err := p.discovery.RESTClient().Get().AbsPath("/apis", idOf(e).kind.Group).Do(ctx).Into(&group); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	for _, served := range group.Versions {
+		e.APIVersion = served.GroupVersion
+		if obj, err := lookUp(ctx, p.as, e, belay.Live()); obj != nil || err != nil && !meta.IsNoMatchError(err) {
 			return obj, err
 		}
 	}
-	if meta.IsNoMatchError(err) {
-		return nil, nil
-	}
-	return nil, err
+	return nil, nil
 }
 
-// prune deals with what has left the package. Without spec.prune that stays listed for as long as it is ours.
-func (p *pass) prune(ctx context.Context, members []*member) error {
-	stale := entriesByID(p.addon.Status.Inventory)
-	for _, m := range members {
-		delete(stale, idOf(m.entry))
-	}
-	return remove(ctx, p.c, p.addon, sorted(stale), p.addon.Spec.Prune)
+// prune deals with what has left the package. What it does not delete stays listed for as long as it is ours.
+func (p *pass) prune(ctx context.Context, plan *plan) error {
+	return p.remove(ctx, p.unlisted(plan), func(e v1alpha1.InventoryEntry) string {
+		if e.Hook || !p.addon.Spec.Prune {
+			return ""
+		}
+		return fmt.Sprintf("%s does not have it", plan)
+	})
 }
 
-// remove takes off the inventory those of the entries that are gone or spared. If asked to
-// delete, it deletes the others, and lets each stage go before it begins the next.
-func remove(ctx context.Context, c belay.Client, a *addon, entries []v1alpha1.InventoryEntry, deleting bool) error {
+// remove takes off the inventory those of the entries that are gone or spared. It deletes
+// the others if there is a why, and lets each stage go before it begins the next.
+func (p *pass) remove(ctx context.Context, entries []v1alpha1.InventoryEntry, why func(v1alpha1.InventoryEntry) string) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	inventory := entriesByID(a.Status.Inventory)
-	defer func() { a.Status.Inventory = sorted(inventory) }()
+	inventory := entriesByID(p.addon.Status.Inventory)
+	defer func() { p.addon.Status.Inventory = sorted(inventory) }()
 	members := make([]*member, len(entries))
 	for i, e := range entries {
 		members[i] = &member{entry: e}
 	}
 	for _, stage := range slices.Backward(inStages(members)) {
 		errs := belay.InParallel(ctx, parallelism, stage, func(m *member) (err error) {
-			if m.live, err = lookUpOld(ctx, c, m.entry); m.live == nil || spared(m.live, a.Name) {
+			if m.live, err = p.lookUpOld(ctx, m.entry); m.live == nil || !p.removes(m.live) {
 				m.live = nil
-			} else if deleting {
-				m.live, err = nil, deleteOne(ctx, c, m.live)
+			} else if why(m.entry) != "" {
+				m.live, err = nil, p.deleteOne(ctx, m.live, why(m.entry))
 			}
 			return err
 		})
@@ -138,26 +167,35 @@ func remove(ctx context.Context, c belay.Client, a *addon, entries []v1alpha1.In
 	return nil
 }
 
-// spared reports whether an Addon must not delete obj.
-func spared(obj *unstructured.Unstructured, addon string) bool {
-	kind, choice := kindOf(obj), obj.GetAnnotations()[v1alpha1.AddonPruneAnnotation]
-	holdsData := kind == kindCRD || kind == kindNamespace || kind == kindClaim
-	return obj.GetLabels()[v1alpha1.AddonLabel] != addon || ignored(obj) || choice == "false" || holdsData && choice != "true"
+func (p *pass) removes(obj *unstructured.Unstructured) bool {
+	return !ignored(obj) && p.set.Removes(obj)
 }
 
-// deleteOne returns nil once obj is gone.
-func deleteOne(ctx context.Context, c belay.Client, obj *unstructured.Unstructured) error {
-	ref := belay.Ref(c, obj)
-	if obj.GetDeletionTimestamp() == nil {
-		// Only the very version that was found not to be spared.
-		same := client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())}
-		err := c.Delete(ctx, obj, same, client.PropagationPolicy(metav1.DeletePropagationBackground))
-		if err == nil {
-			err = c.Get(ctx, client.ObjectKeyFromObject(obj), obj)
-		}
-		if err != nil {
-			return client.IgnoreNotFound(fmt.Errorf("deleting %s: %w", ref, err))
-		}
+// deleteOne returns nil once obj is gone, or if it must stay for another Addon.
+func (p *pass) deleteOne(ctx context.Context, obj *unstructured.Unstructured, why string) error {
+	if shared, err := p.holdsOthers(ctx, obj); shared || err != nil {
+		return err
 	}
-	return belay.Wait(v1alpha1.ReasonDeletingObjects, "waiting for %s to go: it has the finalizers %v", ref, obj.GetFinalizers())
+	if err := p.set.Delete(ctx, p.as, obj.DeepCopy(), why); err != nil {
+		return err
+	}
+	if err := p.as.Get(ctx, client.ObjectKeyFromObject(obj), obj); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	return belay.Wait(v1alpha1.ReasonDeletingObjects, "waiting for %s to go: it has the finalizers %v", belay.Ref(p.c, obj), obj.GetFinalizers())
+}
+
+// holdsOthers reports whether deleting a Namespace or a CRD would take something of another Addon with it.
+func (p *pass) holdsOthers(ctx context.Context, obj *unstructured.Unstructured) (bool, error) {
+	isNamespace := kindOf(obj) == kindNamespace
+	if !isNamespace && kindOf(obj) != kindCRD {
+		return false, nil
+	}
+	var all v1alpha1.AddonList
+	err := p.c.List(ctx, &all, belay.Live(), belay.Untracked())
+	return slices.ContainsFunc(all.Items, func(other addon) bool {
+		return other.UID != p.addon.UID && slices.ContainsFunc(other.Status.Inventory, func(e v1alpha1.InventoryEntry) bool {
+			return idOf(e) == id{kindOf(obj), "", obj.GetName()} || isNamespace && e.Namespace == obj.GetName() || idOf(e).kind == definedBy(obj)
+		})
+	}), err
 }

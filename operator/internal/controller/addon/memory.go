@@ -1,50 +1,35 @@
 package addon
 
 import (
-	"fmt"
-	"sync"
+	"context"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/belay-k8s/belay"
 )
 
-// A memory spares an Addon's outside calls: every change to one of its objects runs a pass, and few of
-// those should reach a server. It lasts until a new spec or belay.dev/retry. Losing it costs a fetch.
+// An incarnation is an Addon until its spec or belay.dev/retry changes.
+type incarnation struct {
+	uid        types.UID
+	generation int64
+	retry      string
+}
+
+// A memory spares an incarnation's outside calls and renders: every change to one of its objects
+// runs a pass, and few of those should reach a server. Losing it costs a fetch.
 type memory struct {
-	spec    string
-	release answer[*release]
+	source  answer[*published]
+	release *release
+	// verdict is why the API server would refuse the pending release, if it would.
+	verdict answer[error]
 	checks  map[string]*answer[map[string]string]
 	// downloads are the source's last files, by URL, to ask for again with their ETags.
 	downloads map[string]*response
 }
 
-type memories struct {
-	mu     sync.Mutex
-	byName map[string]*memory
-}
-
-func (ms *memories) of(a *addon) *memory {
-	spec := fmt.Sprint(a.UID, " ", a.Generation, " ", a.Annotations[belay.AnnotationRetry])
-	ms.mu.Lock()
-	defer ms.mu.Unlock()
-	if m := ms.byName[a.Name]; m != nil && m.spec == spec {
-		return m
-	}
-	m := &memory{spec: spec, checks: map[string]*answer[map[string]string]{}}
-	for _, check := range a.Spec.Preflight {
-		m.checks[check.Name] = &answer[map[string]string]{}
-	}
-	if ms.byName == nil {
-		ms.byName = map[string]*memory{}
-	}
-	ms.byName[a.Name] = m
-	return m
-}
-
-func (ms *memories) forget(a *addon) {
-	ms.mu.Lock()
-	defer ms.mu.Unlock()
-	delete(ms.byName, a.Name)
+func newMemory(context.Context, incarnation) (*memory, error) {
+	return &memory{checks: map[string]*answer[map[string]string]{}}, nil
 }
 
 // An answer is a success that holds for an interval.

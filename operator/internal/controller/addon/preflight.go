@@ -23,6 +23,7 @@ import (
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
+	"github.com/belay-k8s/belay/operator/internal/controller/addon/render"
 )
 
 const failed = v1alpha1.ReasonPreflightFailed
@@ -50,6 +51,9 @@ func (p *pass) preflight(ctx context.Context) error {
 	var outside []int
 	invalid := false
 	for i, check := range checks {
+		if p.memory.checks[check.Name] == nil {
+			p.memory.checks[check.Name] = &answer[map[string]string]{}
+		}
 		if check.HTTP != nil {
 			outside = append(outside, i)
 			results[i] = v1alpha1.CheckResult{Name: check.Name, State: v1alpha1.CheckSkipped, Message: "no outside service is asked about a spec that is not valid"}
@@ -135,24 +139,40 @@ func (p *pass) self() (map[string]any, error) {
 }
 
 func (p *pass) checkCEL(ctx context.Context, check *v1alpha1.CELCheck) error {
-	expr, err := addonCEL.compile(check.Expression)
+	values, err := p.evaluate(ctx, render.Evaluation{Condition: check.Expression})
 	if err != nil {
 		return err
 	}
-	self, err := p.self()
-	if err != nil {
-		return err
-	}
-	message := cmp.Or(check.Message, fmt.Sprintf("%q does not hold", check.Expression))
-	switch ok, err := expr.holds(ctx, map[string]any{"self": self}); {
-	case errors.Is(err, errTooCostly), errors.Is(err, errNotBoolean):
-		return belay.Stall(v1alpha1.ReasonInvalidCheck, "%w", err)
-	case err != nil:
-		return verdict{belay.Stall(failed, "%s (%w)", message, err)}
-	case !ok:
+	switch message := cmp.Or(check.Message, fmt.Sprintf("%q does not hold", check.Expression)); {
+	case values[0].Error != "":
+		return verdict{belay.Stall(failed, "%s (%s)", message, values[0].Error)}
+	case values[0].Text != "true":
 		return verdict{belay.Stall(failed, "%s", message)}
 	}
 	return nil
+}
+
+func (p *pass) evaluate(ctx context.Context, e render.Evaluation) ([]render.Value, error) {
+	self, err := p.self()
+	if err == nil {
+		e.Self, err = json.Marshal(self)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return render.Evaluate.Run(ctx, e)
+}
+
+func (p *pass) kubernetesVersion(ctx context.Context) (string, error) {
+	var info apiversion.Info
+	body, err := p.discovery.RESTClient().Get().AbsPath("/version").Do(ctx).Raw()
+	if err == nil {
+		err = json.Unmarshal(body, &info)
+	}
+	if err != nil {
+		return "", fmt.Errorf("reading the API server's version: %w", err)
+	}
+	return info.GitVersion, nil
 }
 
 func (p *pass) checkVersion(ctx context.Context, want string) error {
@@ -160,16 +180,12 @@ func (p *pass) checkVersion(ctx context.Context, want string) error {
 	if err != nil {
 		return belay.Stall(v1alpha1.ReasonInvalidCheck, "%q is not a range of versions, such as \">=1.30, <1.36\"", want)
 	}
-	var info apiversion.Info
-	body, err := p.apiServer.Get().AbsPath("/version").Do(ctx).Raw()
-	if err == nil {
-		err = json.Unmarshal(body, &info)
-	}
+	text, err := p.kubernetesVersion(ctx)
 	if err != nil {
-		return fmt.Errorf("reading the API server's version: %w", err)
+		return err
 	}
 	// A vendor's suffix, as in v1.31.2-gke.100, is no prerelease.
-	have, err := version.ParseGeneric(info.GitVersion)
+	have, err := version.ParseGeneric(text)
 	if err != nil {
 		return err
 	}

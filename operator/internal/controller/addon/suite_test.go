@@ -46,6 +46,7 @@ var (
 const (
 	role       = "../../../../config/rbac/addon/role.yaml"
 	wideRole   = "../../../../config/rbac/addon-wide/role.yaml"
+	crdPath    = "../../../../config/crd/belay.dev_addons.yaml"
 	worldLabel = "test.belay.dev/world"
 )
 
@@ -53,7 +54,7 @@ func TestMain(m *testing.M) {
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), addon.AddToScheme(scheme)); err != nil {
 		panic(err)
 	}
-	belaytest.Main(m, &cp, belaytest.Options{CRDPaths: []string{"../../../../config/crd/belay.dev_addons.yaml"}})
+	belaytest.Main(m, &cp, belaytest.Options{CRDPaths: []string{crdPath}})
 }
 
 // A site is a channel repository on loopback, with ETags.
@@ -109,6 +110,7 @@ func (s *site) seen() []string {
 type world struct {
 	*testbed.Bed
 	*site
+	cp     *belaytest.ControlPlane
 	t      testing.TB
 	ctx    context.Context
 	config *rest.Config
@@ -128,8 +130,10 @@ func newWorld(t *testing.T) *world {
 	return newWorldWith(t, role, wideRole)
 }
 
-func newWorldWith(t testing.TB, roles ...string) *world {
-	w := &world{Bed: testbed.New(t, cp.Config, client.Options{Scheme: scheme}), site: &site{}, t: t, ctx: t.Context(), ns: cp.Namespace(t), clock: belaytest.NewClock()}
+func newWorldWith(t testing.TB, roles ...string) *world { return newWorldIn(t, cp, roles...) }
+
+func newWorldIn(t testing.TB, cp *belaytest.ControlPlane, roles ...string) *world {
+	w := &world{cp: cp, Bed: testbed.New(t, cp.Config, client.Options{Scheme: scheme}), site: &site{}, t: t, ctx: t.Context(), ns: cp.Namespace(t), clock: belaytest.NewClock()}
 	w.config = cp.UserWith(t, w.ns, roles...)
 	server := httptest.NewServer(w.site)
 	t.Cleanup(server.Close)
@@ -139,7 +143,7 @@ func newWorldWith(t testing.TB, roles ...string) *world {
 }
 
 func (w *world) start() {
-	w.stop = cp.ManagerAs(w.t, w.tap.Wrap(w.config), ctrl.Options{
+	w.stop = w.cp.ManagerAs(w.t, w.tap.Wrap(w.config), ctrl.Options{
 		Scheme:      scheme,
 		BaseContext: w.clock.Context,
 		Logger: funcr.New(func(_, line string) {
@@ -171,11 +175,14 @@ func (w *world) expand(text string) []byte {
 func (w *world) newAddon(name, spec string) *v1alpha1.Addon {
 	a := &v1alpha1.Addon{
 		ObjectMeta: metav1.ObjectMeta{Name: w.ns + "-" + name, Labels: map[string]string{worldLabel: w.ns}},
-		Spec:       v1alpha1.AddonSpec{Package: "app", TargetNamespace: w.ns},
+		Spec:       v1alpha1.AddonSpec{TargetNamespace: w.ns},
 	}
 	w.Expect(yaml.UnmarshalStrict(w.expand(spec), &a.Spec)).To(Succeed())
 	if a.Spec.Source == (v1alpha1.AddonSource{}) {
 		a.Spec.Source.URL = v1alpha1.HTTPURL(w.url)
+	}
+	if s := a.Spec.Source; a.Spec.Package == "" && (s.URL != "" || s.ConfigMap != nil || s.Path != "") {
+		a.Spec.Package = "app"
 	}
 	return a
 }

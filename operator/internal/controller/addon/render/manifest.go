@@ -1,4 +1,4 @@
-package addon
+package render
 
 import (
 	"bytes"
@@ -119,18 +119,32 @@ func parse(file string, data []byte) (objects []manifest, err error) {
 		return nil, err
 	}
 	for _, doc := range docs {
-		values, err := doc.toJSON()
-		if err != nil {
-			return nil, err
+		if objects, err = doc.appendTo(objects); err == nil {
+			continue
 		}
-		for _, v := range values {
-			value, err := decodeJSON(v.text)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", v.place, err)
-			}
-			if objects, err = appendObjects(objects, value, v.place); err != nil {
-				return nil, err
-			}
+		if action := templateAction.FindSubmatchIndex(doc.text); action != nil {
+			return nil, fmt.Errorf("%s: this is a Go template, and only a chart's are rendered: publish the rendered file, or a chart", doc.at(int64(action[2])))
+		}
+		return nil, err
+	}
+	return objects, nil
+}
+
+// templateAction matches one that stands where YAML expects a key or a value.
+var templateAction = regexp.MustCompile(`(?m)^[ -]*(?:[\w./-]+: +)?(\{\{)[- ]*[.$a-z]`)
+
+func (d document) appendTo(objects []manifest) ([]manifest, error) {
+	values, err := d.toJSON()
+	if err != nil {
+		return nil, err
+	}
+	for _, v := range values {
+		value, err := decodeJSON(v.text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", v.place, err)
+		}
+		if objects, err = appendObjects(objects, value, v.place); err != nil {
+			return nil, err
 		}
 	}
 	return objects, nil

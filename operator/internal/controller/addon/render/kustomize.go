@@ -1,4 +1,4 @@
-package addon
+package render
 
 import (
 	"bytes"
@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sigs.k8s.io/kustomize/api/filters/patchstrategicmerge"
 	"sigs.k8s.io/kustomize/api/konfig"
@@ -20,18 +19,16 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// kustomizing guards kustomize's schema, which is global.
-var kustomizing sync.Mutex
+var kustomizationNames = konfig.RecognizedKustomizationFileNames()
 
-func isKustomization(name string) bool {
-	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
-}
+// IsKustomization reports whether kustomize would take a file of this name for one.
+func IsKustomization(name string) bool { return slices.Contains(kustomizationNames, name) }
 
-// kustomize builds a package that has a kustomization, from its own files alone.
-func kustomize(dir string, content files) ([]manifest, error) {
+// kustomize builds the folder at a path, from the package's own files alone. Messages call their top folder dir.
+func kustomize(dir, at string, content Files) ([]manifest, error) {
 	content = maps.Clone(content)
 	for _, name := range slices.Sorted(maps.Keys(content)) {
-		if isKustomization(path.Base(name)) {
+		if IsKustomization(path.Base(name)) {
 			if err := prepare(dir, name, content); err != nil {
 				return nil, err
 			}
@@ -40,13 +37,12 @@ func kustomize(dir string, content files) ([]manifest, error) {
 	disk, secret := filesys.MakeFsInMemory(), false
 	for name, data := range content {
 		secret = secret || mentionsSecret.Match(data)
-		if err := disk.WriteFile(path.Join("/", dir, name), data); err != nil {
+		if err := disk.WriteFile(path.Join("/", name), data); err != nil {
 			return nil, err
 		}
 	}
-	kustomizing.Lock()
-	defer kustomizing.Unlock()
-	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, "/"+dir)
+	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, path.Join("/", at))
+	dir = path.Join(dir, at)
 	if err != nil {
 		return nil, kustomizeError(dir, err, secret)
 	}
@@ -65,25 +61,33 @@ var (
 	remote = regexp.MustCompile(`(?i)[:@]|^github\.com`)
 )
 
+// readKustomization returns one, and its text without a BOM or carriage returns.
+func readKustomization(file string, data []byte) (k types.Kustomization, text []byte, _ error) {
+	docs, err := split(file, data)
+	if err != nil {
+		return k, nil, err
+	}
+	if len(docs) != 1 {
+		return k, nil, fmt.Errorf("%s must have one document, and has %d", file, len(docs))
+	}
+	if _, err := yaml.YAMLToJSON(docs[0].text); err != nil {
+		return k, nil, docs[0].yamlError(err, "this is not valid YAML")
+	}
+	if err := k.Unmarshal(docs[0].text); err != nil {
+		return k, nil, kustomizeError(file, err, mentionsSecret.Match(docs[0].text))
+	}
+	k.FixKustomization()
+	return k, docs[0].text, nil
+}
+
 // prepare refuses a kustomization that reaches outside the package, and rewrites its resources as clean YAML.
-func prepare(dir, name string, content files) error {
+func prepare(dir, name string, content Files) error {
 	file := path.Join(dir, name)
-	docs, err := split(file, content[name])
+	k, text, err := readKustomization(file, content[name])
 	if err != nil {
 		return err
 	}
-	if len(docs) != 1 {
-		return fmt.Errorf("%s must have one document, and has %d", file, len(docs))
-	}
-	content[name] = docs[0].text
-	if _, err := yaml.YAMLToJSON(docs[0].text); err != nil {
-		return docs[0].yamlError(err, "this is not valid YAML")
-	}
-	var k types.Kustomization
-	if err := k.Unmarshal(docs[0].text); err != nil {
-		return kustomizeError(file, err, mentionsSecret.Match(docs[0].text))
-	}
-	k.FixKustomization()
+	content[name] = text
 	if len(k.Generators)+len(k.Transformers)+len(k.Validators)+len(k.HelmCharts)+len(k.OpenAPI) > 0 {
 		return fmt.Errorf("%s: generators, transformers, validators, helmCharts and openapi are not supported: publish what kustomize build prints", file)
 	}
@@ -93,7 +97,7 @@ func prepare(dir, name string, content files) error {
 			return fmt.Errorf("%s refers to a URL, or to a path outside %s: copy that into the package", file, dir)
 		}
 		data, isFile := content[target]
-		if !isFile && !slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(n string) bool { return content[path.Join(target, n)] != nil }) {
+		if !isFile && !slices.ContainsFunc(kustomizationNames, func(n string) bool { return content[path.Join(target, n)] != nil }) {
 			return fmt.Errorf("%s refers to %s, which the package does not have", file, ref)
 		}
 		if isFile && slices.Contains(k.Resources, ref) {
@@ -219,8 +223,6 @@ func merge(object, patch manifest) ([]*kyaml.RNode, error) {
 	if err != nil {
 		return nil, err
 	}
-	kustomizing.Lock()
-	defer kustomizing.Unlock()
 	nodes, err := patchstrategicmerge.Filter{Patch: change}.Filter([]*kyaml.RNode{target})
 	return slices.DeleteFunc(nodes, (*kyaml.RNode).IsNilOrEmpty), err
 }

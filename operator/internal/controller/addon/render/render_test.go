@@ -1,4 +1,4 @@
-package addon
+package render
 
 import (
 	"encoding/json"
@@ -49,22 +49,23 @@ func TestManifestsAsPeopleSaveThem(t *testing.T) {
 		"JSON array":      "[" + jsonA + "," + jsonB + "]",
 	} {
 		g.Expect(asJSON(parse("f", []byte(text)))).To(Equal([]string{jsonA, jsonB}), form)
-		g.Expect(asJSON(build("p", files{"f": []byte(text), "kustomization.yaml": []byte("\ufeffresources:\r\n- f\r\n")}))).To(Equal([]string{jsonA, jsonB}), form)
+		g.Expect(asJSON(Package{Root: "p", Files: Files{"f": []byte(text), "kustomization.yaml": []byte("\ufeffresources:\r\n- f\r\n")}}.build())).To(Equal([]string{jsonA, jsonB}), form)
 	}
 }
 
 func TestABrokenManifestGivesItsLineAndNoText(t *testing.T) {
 	for text, want := range map[string]string{
-		"a: b\n\tc: hush":            "f:11: found a tab",
-		"a: b: hush":                 "f:10: mapping values",
-		"a:\n  b: 1\n c: hush":       "f:12: did not find expected key",
-		"a: *hush":                   "f:10: the document has an alias",
-		"a: !!int hush":              "f:10: the document has an alias, tag",
-		"\n<html>hush</html>":        "f:11: this is not a Kubernetes object",
-		"apiVersion: v1\nkind: hush": "f:10: the object needs",
-		yamlB + yamlB:                "f:18: a second kind",
-		"a: b\nc: hush\xe9":          "f:11: this is not UTF-8",
-		"{\n\"a\": 1,\n hush}":       "f:12: this is not valid JSON",
+		"a: b\n\tc: hush":                  "f:11: found a tab",
+		"kind: X\nspec:\n  a: {{ .hush }}": "f:12: this is a Go template",
+		"a: b: hush":                       "f:10: mapping values",
+		"a:\n  b: 1\n c: hush":             "f:12: did not find expected key",
+		"a: *hush":                         "f:10: the document has an alias",
+		"a: !!int hush":                    "f:10: the document has an alias, tag",
+		"\n<html>hush</html>":              "f:11: this is not a Kubernetes object",
+		"apiVersion: v1\nkind: hush":       "f:10: the object needs",
+		yamlB + yamlB:                      "f:18: a second kind",
+		"a: b\nc: hush\xe9":                "f:11: this is not UTF-8",
+		"{\n\"a\": 1,\n hush}":             "f:12: this is not valid JSON",
 		"{apiVersion: v1, kind: X, metadata: {name: a/hush}}":                 "f:10: metadata.name and metadata.namespace may not",
 		"{apiVersion: v1, kind: X, metadata: {name: x, namespace: '%hush%'}}": "f:10: metadata.name and metadata.namespace may not",
 		"{apiVersion: v1, kind: X, metadata: {name: x, labels: {hush: 1}}}":   "f:10: metadata.labels must have only strings",
@@ -84,7 +85,7 @@ func TestAKustomizationKeepsToItsPackage(t *testing.T) {
 		"resources: [f]":                                                   "p/f:1: ",
 		"secretGenerator: [{name: s, literals: [hush]}]":                   "might quote a Secret",
 	} {
-		_, err := build("p", files{"kustomization.yaml": []byte(kustomization), "f": []byte("a: b: c")})
+		_, err := Package{Root: "p", Files: Files{"kustomization.yaml": []byte(kustomization), "f": []byte("a: b: c")}}.build()
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)), kustomization)
 	}
 }
@@ -120,9 +121,10 @@ func TestChannels(t *testing.T) {
 		NewWithT(t).Expect(latest("stable", []byte("\ufeff---\r\nmanifests: ["+entries+"]\r\n"), "app")).To(Equal(want))
 	}
 	for text, want := range map[string]string{
-		"":                              "to list the package app",
-		"manifests: [{version: ../..}]": "not of a-z",
-		"# hi\nmanifests:\n- hush":      "stable:3: expected manifests",
+		"":                                       "to list the package app",
+		"manifests: [{version: ../..}]":          "not of a-z",
+		"manifests: [{version: 1}, {name: app}]": "no version in entry 2",
+		"# hi\nmanifests:\n- hush":               "stable:3: expected manifests",
 	} {
 		_, err := latest("stable", []byte(text), "app")
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)))
@@ -143,8 +145,8 @@ func TestAChannelOffersItsHighestVersionInAnyOrder(t *testing.T) {
 
 func TestCELHasACostLimit(t *testing.T) {
 	g := NewWithT(t)
-	expr, err := addonCEL.compile("self.list.all(x, self.text.contains(self.text))")
+	self, err := json.Marshal(map[string]any{"list": make([]int, 1000), "text": strings.Repeat("x", 1000)})
 	g.Expect(err).NotTo(HaveOccurred())
-	_, err = expr.holds(t.Context(), map[string]any{"self": map[string]any{"list": make([]int, 1000), "text": strings.Repeat("x", 1000)}})
-	g.Expect(err).To(MatchError(errTooCostly))
+	_, err = evaluate(Evaluation{Condition: "self.list.all(x, self.text.contains(self.text))", Self: self})
+	g.Expect(err).To(MatchError(ContainSubstring("costs more than the limit")))
 }
