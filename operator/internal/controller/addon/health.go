@@ -24,6 +24,8 @@ func (p *pass) health(ctx context.Context, plan *plan) error {
 		switch err := children.AwaitReady(ctx, p.as, m.want.Unstructured); {
 		case err == nil:
 		case belay.SummaryOf(err).Reason == children.ReasonUnknown && !p.tellsReadiness(ctx, m):
+		case belay.IsWait(err): // one clock for the whole package
+			errs = append(errs, p.portHeld(ctx, plan, m), belay.Wait(belay.SummaryOf(err).Reason, "%w", err))
 		default:
 			errs = append(errs, p.portHeld(ctx, plan, m), err)
 		}
