@@ -128,6 +128,13 @@ func (b *Builder[T]) Finalizer(name string, former ...string) *Builder[T] {
 	return b
 }
 
+// SharedFinalizer is [Builder.Finalizer] for a name that other controllers put on their own objects of
+// the kind. An object that [Builder.Only] rejects is left alone even if it has that finalizer.
+func (b *Builder[T]) SharedFinalizer(name string) *Builder[T] {
+	b.config.SharedFinalizer = true
+	return b.Finalizer(name)
+}
+
 // Only leaves alone the objects that are someone else's: they get no pass, no
 // finalizer and no status. One that stops being ours while it carries our
 // finalizer is still cleaned up when it is deleted.
@@ -139,8 +146,10 @@ func (b *Builder[T]) Only(ours func(T) bool) *Builder[T] {
 // OnlyMetadata is for a controller of Secrets or ConfigMaps that needs none of
 // their data. They are not cached whole, and a pass gets just their metadata,
 // with no annotations but Belay's three. It makes no difference to other kinds.
-func (b *Builder[T]) OnlyMetadata() *Builder[T] {
-	b.config.OnlyMetadata = true
+//
+// Namespaces, if you give any, are watched in place of the manager's, so a Role in each is enough.
+func (b *Builder[T]) OnlyMetadata(namespaces ...string) *Builder[T] {
+	b.config.OnlyMetadata, b.config.Namespaces = true, namespaces
 	return b
 }
 

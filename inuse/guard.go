@@ -1,6 +1,7 @@
 package inuse
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -35,6 +36,10 @@ type Options struct {
 	// Secrets: an object carries the finalizer only while it has users, and gets no
 	// condition. By default every object of the kind carries it.
 	OnlyWhileInUse bool
+	// Namespaces, with OnlyWhileInUse, are the only ones in which Secrets or ConfigMaps are watched. Defaults to the manager's.
+	Namespaces []string
+	// Finalizer is the one that holds a target. Defaults to the guard's name.
+	Finalizer string
 	// WebhookPath, if set, is where the manager's webhook server refuses the DELETE of a target in use.
 	WebhookPath string
 	// SkipWebhookAnnotation names an annotation whose presence lets a DELETE past
@@ -56,6 +61,7 @@ type Guard[T client.Object] struct {
 // their users have gone. The name, such as example.com/pool-in-use, is that
 // controller's and its finalizer's.
 func Protect[T client.Object](mgr manager.Manager, name string, options Options, by ...Users) (*Guard[T], error) {
+	options.Finalizer = cmp.Or(options.Finalizer, name)
 	g := &Guard[T]{mgr: mgr, name: name, options: options, index: newIndex()}
 	g.census = newCensus(g.listUsers)
 	controller := g.controller()
@@ -139,11 +145,11 @@ func (g *Guard[T]) usable(target client.Object, name func() string) error {
 		return belay.Wait(ReasonTerminating, "%s is being deleted, and takes no new users", name()).For(name())
 	case !g.protects(target) || g.marked(target):
 		// The poll is for a caller whose WakeIf ignores finalizers.
-		return belay.Wait(ReasonUnprotected, "waiting for %s to get the finalizer %s", name(), g.name).For(name()).Poll()
+		return belay.Wait(ReasonUnprotected, "waiting for %s to get the finalizer %s", name(), g.options.Finalizer).For(name()).Poll()
 	}
 	return nil
 }
 
 func (g *Guard[T]) protects(target client.Object) bool {
-	return controllerutil.ContainsFinalizer(target, g.name)
+	return controllerutil.ContainsFinalizer(target, g.options.Finalizer)
 }

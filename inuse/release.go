@@ -26,7 +26,7 @@ const (
 func (g *Guard[T]) marked(target client.Object) bool { return target.GetLabels()[g.name] == markValue }
 
 func (g *Guard[T]) controller() *belay.Builder[T] {
-	b := belay.For[T](g.mgr, g.name).OnlyConditions().Cleanup(belay.Step(ReasonInUse, g.awaitUsers))
+	b := belay.For[T](g.mgr, g.name).Finalizer(g.options.Finalizer).OnlyConditions().Cleanup(belay.Step(ReasonInUse, g.awaitUsers))
 	// A predicate sees each mark before its target waits in the queue and, unlike a handler, needs no Secret's data.
 	b.WithPredicates(predicate.NewPredicateFuncs(func(target client.Object) bool {
 		if g.protects(target) && (target.GetDeletionTimestamp() != nil || g.marked(target)) {
@@ -37,7 +37,7 @@ func (g *Guard[T]) controller() *belay.Builder[T] {
 	if g.options.OnlyWhileInUse {
 		// A target that has the finalizer keeps it until releaseIfUnused has asked the API server.
 		held := func(target T) bool { return g.protects(target) || g.index.inUse(client.ObjectKeyFromObject(target)) }
-		b.Only(held).CleanupIf(held).Reconcile(g.releaseIfUnused).OnlyMetadata().Deadline(silentHold)
+		b.Only(held).CleanupIf(held).Reconcile(g.releaseIfUnused).OnlyMetadata(g.options.Namespaces...).Deadline(silentHold)
 	}
 	return b
 }
@@ -94,7 +94,7 @@ func (g *Guard[T]) mark(ctx context.Context, c client.Client, target T, marked, 
 			delete(labels, g.name)
 		}
 		if target.SetLabels(labels); release {
-			controllerutil.RemoveFinalizer(target, g.name)
+			controllerutil.RemoveFinalizer(target, g.options.Finalizer)
 		}
 	}, belay.Untracked())
 }

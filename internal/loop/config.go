@@ -50,8 +50,10 @@ type Config[T client.Object] struct {
 
 	Finalizer        string
 	FormerFinalizers []string
+	SharedFinalizer  bool
 	Only, CleanupIf  func(T) bool
 	OnlyMetadata     bool
+	Namespaces       []string
 	PauseIf          func(context.Context, *Client, T) (string, error)
 	Deadline         time.Duration
 	Coalesce         time.Duration

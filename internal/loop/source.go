@@ -28,7 +28,7 @@ type watch struct {
 }
 
 func (l *loop[T]) subscribe() error {
-	own, err := l.cluster.Subscribe(l.blank(), l.OnlyMetadata)
+	own, err := l.cluster.Subscribe(l.blank(), l.OnlyMetadata, l.Namespaces...)
 	if err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func (l *loop[T]) onOwnKind(ctx context.Context, e *track.Event) {
 		o = nil
 	}
 	switch {
-	case l.skippedCleanup(e):
+	case l.skippedCleanup(e) && (!l.SharedFinalizer || l.mayBeOurs(ctx, obj)):
 		l.haunt(obj)
 	case e.Gone && o != nil && o.claim(obj.GetUID()):
 		l.forget(o, key)

@@ -162,5 +162,5 @@ func (l *loop[T]) ours(obj T) bool {
 		return mine()
 	}
 	// A former name may be one that someone else still uses.
-	return controllerutil.ContainsFinalizer(obj, l.Finalizer) || slices.ContainsFunc(obj.GetFinalizers(), l.isOurFinalizer) && mine()
+	return !l.SharedFinalizer && controllerutil.ContainsFinalizer(obj, l.Finalizer) || slices.ContainsFunc(obj.GetFinalizers(), l.isOurFinalizer) && mine()
 }

@@ -21,14 +21,18 @@ type Subscription struct {
 
 // Subscribe prepares a watch on obj's kind. If metadata will do, a kind that is
 // bulky is watched as that, unless the manager's cache selects among its objects.
-func (c *Cluster) Subscribe(obj client.Object, metadataWillDo bool) (*Subscription, error) {
+// Such a watch may be given namespaces in place of the manager's.
+func (c *Cluster) Subscribe(obj client.Object, metadataWillDo bool, namespaces ...string) (*Subscription, error) {
 	k, err := c.kindOf(obj)
 	if err != nil {
 		return nil, err
 	}
 	s := &Subscription{kind: k}
 	if metadataWillDo && k.bulky() && !c.policy(k, true).scope.filtered() {
-		for _, namespace := range c.Namespaces(obj) {
+		if len(namespaces) == 0 {
+			namespaces = c.Namespaces(obj)
+		}
+		for _, namespace := range namespaces {
 			s.feeds = append(s.feeds, c.feed(feedKey{kind: k.metadata(), slim: true, namespace: namespace}))
 		}
 	} else {

@@ -76,6 +76,21 @@ func TestG5AFinalizerThatKeepsConflictingBacksOffAndShows(t *testing.T) {
 	r.Expect(len(r.tap.Calls("patch widgets "))).To(BeNumerically("<=", 10))
 }
 
+func TestG7ASharedFinalizerStaysOnSomeoneElsesObject(t *testing.T) {
+	r := newRig(t)
+	const shared = "example.com/shared"
+	theirs, ours := r.widget("theirs", shared), r.widget("ours", shared)
+	r.delete(theirs)
+	r.start(func(b *builder) {
+		b.SharedFinalizer(shared).Cleanup(belay.Step("Dropping", r.counted(succeed))).Only(func(w *Widget) bool { return w.Namespace == r.ns && w.Name != "theirs" })
+	})
+	r.awaitReady(ours)
+	r.delete(ours)
+	r.awaitGone(ours)
+	r.awaitPasses(1)
+	r.Expect(r.get(theirs).Finalizers).To(ConsistOf(shared))
+}
+
 func TestG7NoCleanupOrSomeoneElsesMeansNoFinalizer(t *testing.T) {
 	r := newRig(t)
 	stop := r.start(func(b *builder) {
