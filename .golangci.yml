@@ -82,6 +82,7 @@ linters:
           files: ["**/operator/internal/controller/**", "!$test"]
           allow:
             - github.com/belay-k8s/belay/operator/internal/controller/addon/
+            - github.com/belay-k8s/belay/operator/internal/controller/ipam/upstream
             - github.com/belay-k8s/belay/operator/internal/controller/ipam/wapi
             - github.com/belay-k8s/belay/operator/internal/controller/oke/externalgrpc
             - github.com/belay-k8s/belay/operator/internal/multus

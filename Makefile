@@ -5,6 +5,7 @@ GOLANGCI_LINT := bin/golangci-lint
 PROTOGEN := bin/protogen
 PROMTOOL := $(or $(shell command -v promtool),bin/promtool)
 AUTOSCALER := operator/internal/controller/oke/externalgrpc
+IN_PLACE := operator/internal/controller/ipam/upstream
 CONTROLLERS := addon ipam network node oke
 EXAMPLES := database webapp
 
@@ -23,6 +24,7 @@ named = $(patsubst %/,%,$(patsubst ./%,$(MODULE)/%,$(patsubst .,./,$(1))))
 TESTFLAGS ?=
 BENCHFLAGS ?=
 DURATION ?= 10m
+CLAIMS ?= 2000
 
 VERSION ?= dev
 IMAGE ?= belay-operator
@@ -30,7 +32,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 RAPID_SEED ?= 1
 EXPLORED ?= $(addprefix ./operator/internal/controller/,$(CONTROLLERS)) $(addprefix ./examples/,$(EXAMPLES))
 
-.PHONY: help build demo test test-oldest lint generate check-api check-tidy check-generated check-alerts explore soak bench dist check-dist check-install check-clusterctl
+.PHONY: help build demo test test-oldest lint generate check-api check-tidy check-generated check-alerts explore soak soak-ipam bench dist check-dist check-install check-clusterctl
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -75,9 +77,12 @@ explore: ## Try every fault at every call of every controller, and every life of
 	$(NEWEST) test ./internal/controller/addon -run AnInputThat -every-bomb
 	$(NEWEST) test -p 1 -timeout 1h $(call named,$(EXPLORED)) -run Explore $(TESTFLAGS) -explore.full
 
+soak-ipam: SOAKFLAGS = --claims=$(CLAIMS)
+soak-ipam: soak ## Have two ipam operators at once serve CLAIMS on each back end, while they are frozen and killed, and etcd is restored
+
 soak: bin/etcdutl ## Churn all five controllers while leaders, the API server, etcd and simulators fail; DURATION=1m is a short one
 	$(NEWEST) build -o ../bin/ ./cmd/belay-operator ./internal/soak
-	@rm -rf bin/soak-logs && bin/soak --duration=$(DURATION)
+	@rm -rf bin/soak-logs && bin/soak --duration=$(DURATION) $(SOAKFLAGS)
 
 bench: ## Measure Belay beside its peers; BENCHFLAGS=-objects=1000 leaves out the long runs
 	go -C bench run . $(BENCHFLAGS)
@@ -117,6 +122,7 @@ for name in $(EXAMPLES); do \
 	out=$(1)/examples/$$name && $(CONTROLLER_GEN) object crd rbac:roleName=$$name paths=./examples/$$name/... \
 		output:object:dir=$$out/api/v1 output:crd:dir=$$out/config/crd output:rbac:dir=$$out/config/rbac || exit; \
 done && \
+$(CONTROLLER_GEN) object paths=./$(IN_PLACE) output:object:dir=$(1)/$(IN_PLACE) && \
 for name in $(CONTROLLERS); do \
 	$(CONTROLLER_GEN) rbac:roleName=belay-$$name paths=./operator/internal/controller/$$name output:rbac:dir=$(1)/config/rbac/$$name || exit; \
 done && \

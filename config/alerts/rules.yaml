@@ -1,4 +1,4 @@
-# Prometheus rules for any operator that is built on Belay.
+# Prometheus rules for any operator that is built on Belay, and one for the ipam controller.
 groups:
   - name: belay
     rules:
@@ -31,3 +31,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.controller }} holds the deletion of {{ $value }}. Run kubectl belay stuck -A."
+  - name: belay-ipam
+    rules:
+      - alert: BelayDuplicateAddress
+        expr: max by (kind, pool) (belay_ipam_duplicate_addresses) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} of the addresses of {{ $labels.kind }} {{ $labels.pool }} are held twice. Its events name them."

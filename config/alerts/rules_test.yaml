@@ -9,6 +9,7 @@ tests:
       - {series: 'belay_steps_abandoned_total{controller="c", step="S"}', values: 0x9 1x50}
       - {series: 'belay_budget_open{budget="b", endpoint="e"}', values: 0x9 1x50}
       - {series: 'belay_deletions_held{controller="c"}', values: 0x9 1x50}
+      - {series: 'belay_ipam_duplicate_addresses{kind="k", pool="p"}', values: _x10 1x50}
     promql_expr_test:
       - expr: ALERTS{alertstate="firing"}
         eval_time: 9m
@@ -21,3 +22,4 @@ tests:
           - {labels: '{alertname="BelayStepAbandoned"}', value: 1}
           - {labels: '{alertname="BelayBudgetOpen"}', value: 1}
           - {labels: '{alertname="BelayDeletionHeld"}', value: 1}
+          - {labels: '{alertname="BelayDuplicateAddress"}', value: 1}

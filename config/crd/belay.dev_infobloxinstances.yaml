@@ -75,8 +75,9 @@ spec:
                 - name
                 type: object
               customCAPath:
-                description: CustomCAPath is a PEM file in the operator's container,
-                  trusted in place of the system's authorities.
+                description: |-
+                  CustomCAPath is a PEM file in the operator's container, trusted in place of the system's authorities. It is not
+                  read if verification is off.
                 maxLength: 4096
                 type: string
               defaultDNSView:

@@ -6,7 +6,9 @@ resources:
 components:
   - ../components/network
   - ../components/ipam
+  - ../credentials
   # - ../webhook
+  # - ../in-place
   # - ../components/node
   # - ../components/oke
   # - ../autoscaler

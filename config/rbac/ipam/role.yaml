@@ -106,4 +106,5 @@ rules:
   verbs:
   - get
   - list
+  - patch
   - watch

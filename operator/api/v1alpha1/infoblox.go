@@ -38,6 +38,9 @@ type InfobloxInstance struct {
 	Status IPAMStatus `json:"status,omitzero"`
 }
 
+// Parts returns the spec and the status.
+func (i *InfobloxInstance) Parts() (*InfobloxInstanceSpec, *IPAMStatus) { return &i.Spec, &i.Status }
+
 // InfobloxInstanceSpec is a grid's address and login.
 type InfobloxInstanceSpec struct {
 	// Host is the grid master's name or address, with no scheme or port.
@@ -84,7 +87,8 @@ type InfobloxInstanceSpec struct {
 	// +optional
 	DisableTLSVerification bool `json:"disableTLSVerification,omitempty"`
 
-	// CustomCAPath is a PEM file in the operator's container, trusted in place of the system's authorities.
+	// CustomCAPath is a PEM file in the operator's container, trusted in place of the system's authorities. It is not
+	// read if verification is off.
 	//
 	// +kubebuilder:validation:MaxLength=4096
 	// +optional
@@ -124,6 +128,9 @@ type InfobloxIPPool struct {
 	// +optional
 	Status IPAMStatus `json:"status,omitzero"`
 }
+
+// Parts returns the spec and the status.
+func (p *InfobloxIPPool) Parts() (*InfobloxIPPoolSpec, *IPAMStatus) { return &p.Spec, &p.Status }
 
 // InfobloxIPPoolSpec says where in a grid addresses come from.
 type InfobloxIPPoolSpec struct {

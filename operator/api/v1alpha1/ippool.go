@@ -4,10 +4,12 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 func init() { register(&IPPool{}, &IPPoolList{}, &GlobalIPPool{}, &GlobalIPPoolList{}) }
 
-// Reasons on a pool of any kind.
+// Reasons on a pool of any kind. A pool, and a claim, may also have [ReasonDuplicateAddress].
 const (
 	ReasonInvalidPool            = "InvalidPool"
 	ReasonClusterAPINotInstalled = "ClusterAPINotInstalled"
+	// ReasonPoolCopied is that of a global pool whose addresses another cluster may be handing out.
+	ReasonPoolCopied = "PoolCopied"
 )
 
 // IPPool hands out addresses to the Cluster API IPAddressClaims of its namespace.

@@ -84,17 +84,22 @@ func TestClusterctlInstallsMovesAndUpgrades(t *testing.T) {
 	from.Expect(before).To(Equal(map[string]string{"moved-ippool": "10.0.0.2", "moved-globalippool": "10.1.0.2", "moved-infobloxippool": "10.2.0.2"}))
 	hostCalls := len(grid.Calls("record:host"))
 
-	// These are the manual's steps for a global pool that stays in use on both sides.
-	from.in.kubectl("annotate", "globalippool/pool", clusterv1.PausedAnnotation+"=")
+	// The move takes no other step. The global pool goes on in the target, and stops in the source.
 	from.clusterctl("move", "--to-kubeconfig", to.in.cluster.KubeconfigFile)
+	reason := []string{"get", "globalippool/pool", `-o=jsonpath={.status.conditions[?(@.type=="Ready")].reason}`}
+	from.Eventually(func() string { return from.in.kubectl(reason...) }).Should(Equal("PoolCopied"))
+	to.Eventually(func() string { return to.in.kubectl(reason...) }).Should(Equal("Reconciled"))
+	refused := testbed.Create(from, capi.Claim("default", "refused", "GlobalIPPool", "pool"))
+	from.Eventually(func() string { return fmt.Sprint(testbed.Read(from, refused).Status.Conditions) }).Should(ContainSubstring("belay.dev/resume"))
+
+	// These are the steps that its message asks for, if it is to stay in use on both sides.
 	from.in.kubectl("patch", "globalippool/pool", "--type=merge", `--patch={"spec":{"addresses":["10.1.0.5-10.1.0.9"]}}`)
 	to.in.kubectl("patch", "globalippool/pool", "--type=merge", `--patch={"spec":{"addresses":["10.1.0.1-10.1.0.4"]}}`)
-	from.Expect(from.in.kubectl("delete", "ipaddresses.ipam.cluster.x-k8s.io", "-l", clusterv1.ClusterNameLabel+"=prod", "-o=name")).To(HaveSuffix("/moved-globalippool"))
-	for _, m := range []*managementCluster{from, to} {
-		m.in.kubectl("annotate", "globalippool/pool", clusterv1.PausedAnnotation+"-")
-	}
+	from.in.kubectl("annotate", "globalippool/pool", "belay.dev/resume=true")
+	from.Eventually(from.bound).Should(Equal(map[string]string{"refused": "10.1.0.5"}))
+	from.in.kubectl("delete", "ipaddressclaim", refused.Name)
 	to.Eventually(to.bound).Should(Equal(before))
-	from.Eventually(from.in.kubectl).WithArguments("get", "ipaddressclaims,ippools,infobloxippools", "-o=name").Should(BeEmpty())
+	from.Eventually(from.in.kubectl).WithArguments("get", "ipaddressclaims,ipaddresses.ipam.cluster.x-k8s.io,ippools,infobloxippools", "-o=name").Should(BeEmpty())
 	to.Expect(grid.Records()).To(Equal(records))
 	to.Expect(grid.Calls("record:host")).To(HaveLen(hostCalls))
 

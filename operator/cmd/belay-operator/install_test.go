@@ -65,9 +65,13 @@ func TestEachInstalledControllerWorksAsItsOwnServiceAccount(t *testing.T) {
 		_, err := in.cluster.Kubectl(ctx, "", "auth", "can-i", "update", "leases/"+lease, "-n", deploy.Namespace, "--as=system:serviceaccount:belay-system:belay-network")
 		in.Expect(err == nil).To(Equal(own), "%s: %v", lease, err)
 	}
+	for namespace, own := range map[string]bool{deploy.CredentialsNamespace: true, deploy.Namespace: false} {
+		_, err := in.cluster.Kubectl(ctx, "", "auth", "can-i", "get", "secrets", "-n", namespace, "--as=system:serviceaccount:belay-system:belay-ipam")
+		in.Expect(err == nil).To(Equal(own), "%s: %v", namespace, err)
+	}
 	everything, err := in.cluster.Uncomment(manifests, "")
 	in.Expect(err).NotTo(HaveOccurred())
-	in.Expect(in.kubectl("kustomize", everything)).To(And(ContainSubstring("--webhook-port=9443"), ContainSubstring("--autoscaler-cert-dir")))
+	in.Expect(in.kubectl("kustomize", everything)).To(And(ContainSubstring("--webhook-port=9443"), ContainSubstring("--autoscaler-cert-dir"), ContainSubstring("--in-place-of")))
 
 	replicas := map[string]*deploy.Replica{}
 	for name := range plugins {

@@ -28,7 +28,7 @@ func ipam(ctx context.Context, setup *life) *workload {
 	grid := infoblox.Start(infoblox.Options{Networks: []string{subnet}})
 	context.AfterFunc(ctx, grid.Close)
 	grid.AddRecord(foreign, foreignIP)
-	instance, secret := grid.Instance("grid", deploy.Namespace)
+	instance, secret := grid.Instance("grid", deploy.CredentialsNamespace)
 	named := metav1.ObjectMeta{Namespace: ns, Name: "pool"}
 	local := &v1alpha1.IPPool{ObjectMeta: named, Spec: v1alpha1.IPPoolSpec{Addresses: []string{"198.51.100.0/27"}, Prefix: 27}}
 	remote := &v1alpha1.InfobloxIPPool{ObjectMeta: named, Spec: v1alpha1.InfobloxIPPoolSpec{

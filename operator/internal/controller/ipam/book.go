@@ -4,15 +4,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/netip"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"go4.org/netipx"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/third_party/forked/golang/btree"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -23,112 +28,102 @@ import (
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 )
 
-// annotationSpace, on an IPAddress, is its pool's spec.addressSpace.
-const annotationSpace = "belay.dev/address-space"
+// watchPatience is how long a pass waits for the watch of IPAddresses, before it frees its worker.
+const watchPatience = 3 * time.Second
 
-// The book knows which addresses are taken, whatever the pool or the provider. The IPAddresses are the record; it
-// is their index, and errs only towards taken. It starts from an uncached list, and an address is entered before
-// its IPAddress is created, so neither a lagging cache nor a lost reply can hide one.
+// The book knows which addresses are taken, whatever the pool or the provider: those that the watch has shown, and
+// those that this process has promised to a claim. It may lag, so it only proposes; publish.go decides.
 type book struct {
-	namespaces []string
-	opening    sync.Mutex
-	opened     atomic.Bool
+	opened atomic.Bool
 
-	mu     sync.Mutex
-	spaces map[string]*space
-	// entries are by the UID of an IPAddress or, until there is one, of the claim to which the address is promised.
-	entries map[types.UID]entry
-	byPool  map[poolID]sets.Set[types.UID]
-	// spaceOf has the pools that have an address space, for IPAddresses that name one of them and no space.
+	mu sync.Mutex
+	// unseen are the IPAddresses of the first list that the watch has yet to show.
+	unseen sets.Set[types.UID]
+	// Both are by the name that a claim shares with its IPAddress.
+	held, promised map[client.ObjectKey]*entry
+	// These index all entries.
+	byExtent *btree.BTree[*entry]
+	lengths  map[int]int
+	byPool   map[poolID]sets.Set[*entry]
+	ledgers  map[ledger]runs
+	serial   uint64
+	// contested are the held entries that clash with another.
+	contested sets.Set[*entry]
+	// spaceOf has every in-cluster pool that is served.
 	spaceOf map[poolID]string
-	// These keep old news from bringing an IPAddress back: the opening list, while it is read, one that the watch
-	// has seen go; and the watch, until it catches up, one that we have deleted.
-	seenToGo, deletedByUs sets.Set[types.UID]
-	// waiting are woken once, when an address is freed; counting, when one is freed or taken.
+
+	// claims are woken when their IPAddress gains or loses a rival, and arrivals closed when it is seen to come or go.
+	claims   map[client.ObjectKey]func()
+	arrivals map[client.ObjectKey]chan struct{}
+	// These are woken once: waiting when an address is freed, counting when one changes, and vigilant when its rivals do.
 	waiting, counting map[poolID]*listeners
+	vigilant          map[poolID]func()
 }
 
 type entry struct {
-	pool  poolID
-	space string
-	addr  netip.Addr
+	realm
+	extent netip.Prefix
+	// address is the cache's own copy, or nil for a promise.
+	address *ipamv1.IPAddress
+	key     client.ObjectKey
+	serial  uint64
 }
 
 type listeners struct {
-	plan plan
-	wake map[types.UID]func()
+	set  *netipx.IPSet
+	wake map[client.ObjectKey]func()
 }
 
-func newBook(namespaces []string) *book {
-	if len(namespaces) == 0 {
-		namespaces = []string{metav1.NamespaceAll}
-	}
+func newBook() *book {
 	return &book{
-		namespaces: namespaces, spaces: map[string]*space{}, entries: map[types.UID]entry{}, byPool: map[poolID]sets.Set[types.UID]{},
-		spaceOf: map[poolID]string{}, deletedByUs: sets.Set[types.UID]{}, waiting: map[poolID]*listeners{}, counting: map[poolID]*listeners{},
+		held: map[client.ObjectKey]*entry{}, promised: map[client.ObjectKey]*entry{},
+		byExtent: btree.New(treeDegree, func(a, b *entry) bool {
+			return cmp.Or(a.extent.Addr().Compare(b.extent.Addr()), a.extent.Bits()-b.extent.Bits(), cmp.Compare(a.serial, b.serial)) < 0
+		}),
+		lengths: map[int]int{}, byPool: map[poolID]sets.Set[*entry]{}, ledgers: map[ledger]runs{}, contested: sets.Set[*entry]{}, spaceOf: map[poolID]string{},
+		claims: map[client.ObjectKey]func(){}, arrivals: map[client.ObjectKey]chan struct{}{},
+		waiting: map[poolID]*listeners{}, counting: map[poolID]*listeners{}, vigilant: map[poolID]func(){},
 	}
 }
 
-// open reads every IPAddress from the API server, once. Only a leader runs passes, so it sees what the last one made.
+// open returns once the watch has shown the IPAddresses that there were at the start.
 func (b *book) open(ctx context.Context, c client.Reader) error {
 	if b.opened.Load() {
 		return nil
 	}
-	b.opening.Lock()
-	defer b.opening.Unlock()
-	if b.opened.Load() {
-		return nil
-	}
-	b.setSeenToGo(sets.Set[types.UID]{})
-	defer b.setSeenToGo(nil)
-	if err := b.locatePools(ctx, c); err != nil {
-		return fmt.Errorf("kubernetes: listing pools: %w", err)
-	}
-	const pageSize = 500
-	for _, namespace := range b.namespaces {
-		for next, more := "", true; more; more = next != "" {
-			var page ipamv1.IPAddressList
-			err := c.List(ctx, &page, client.InNamespace(namespace), client.Limit(pageSize), client.Continue(next), belay.Live(), belay.Untracked())
-			if meta.IsNoMatchError(err) {
-				return belay.Wait(v1alpha1.ReasonClusterAPINotInstalled, "waiting for the CRDs of Cluster API 1.11 or later: %w", err).Poll()
-			} else if err != nil {
-				return fmt.Errorf("kubernetes: listing IPAddresses: %w", err)
-			}
-			for i := range page.Items {
-				b.note(&page.Items[i])
-			}
-			next = page.Continue
-		}
-	}
-	b.opened.Store(true)
-	return nil
-}
-
-// locatePools learns every pool's space, since a claim may run before the watch has shown the pools that overlap its own.
-func (b *book) locatePools(ctx context.Context, c client.Reader) error {
-	var global v1alpha1.GlobalIPPoolList
-	if err := c.List(ctx, &global, belay.Live(), belay.Untracked()); err != nil {
-		return err
-	}
-	for _, pool := range global.Items {
-		b.locate(poolID{kindGlobalIPPool, client.ObjectKeyFromObject(&pool)}, pool.Spec.AddressSpace)
-	}
-	for _, namespace := range b.namespaces {
-		var local v1alpha1.IPPoolList
-		if err := c.List(ctx, &local, client.InNamespace(namespace), belay.Live(), belay.Untracked()); err != nil {
-			return err
-		}
-		for _, pool := range local.Items {
-			b.locate(poolID{kindIPPool, client.ObjectKeyFromObject(&pool)}, pool.Spec.AddressSpace)
-		}
+	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, watchPatience, true, func(context.Context) (bool, error) { return b.caughtUp(ctx, c) })
+	switch {
+	case meta.IsNoMatchError(err):
+		return belay.Wait(v1alpha1.ReasonClusterAPINotInstalled, "waiting for the CRDs of Cluster API 1.11 or later: %w", err).Poll()
+	case wait.Interrupted(err):
+		return belay.Wait(reasonAllocationFailed, "waiting for the watch of IPAddresses to start").Poll()
+	case err != nil:
+		return fmt.Errorf("kubernetes: listing IPAddresses: %w", err)
 	}
 	return nil
 }
 
-func (b *book) setSeenToGo(uids sets.Set[types.UID]) {
+func (b *book) caughtUp(ctx context.Context, c client.Reader) (bool, error) {
+	var list ipamv1.IPAddressList
+	if err := c.List(ctx, &list, belay.Untracked(), client.UnsafeDisableDeepCopy); err != nil {
+		return false, err
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.seenToGo = uids
+	unseen := sets.Set[types.UID]{}
+	for i := range list.Items {
+		if address := &list.Items[i]; !b.shows(address) && (b.unseen == nil || b.unseen.Has(address.UID)) {
+			unseen.Insert(address.UID)
+		}
+	}
+	b.unseen = unseen
+	b.opened.Store(len(unseen) == 0)
+	return len(unseen) == 0, nil
+}
+
+func (b *book) shows(address *ipamv1.IPAddress) bool {
+	e := b.held[client.ObjectKeyFromObject(address)]
+	return e != nil && e.address.UID == address.UID
 }
 
 // handler keeps the book up to date. Unlike belay.Observe, it never lets a replaced address seem free for a moment.
@@ -141,125 +136,154 @@ func (b *book) handler() handler.EventHandler {
 	}
 	return handler.Funcs{
 		CreateFunc: func(_ context.Context, e event.CreateEvent, _ queue) { note(e.Object) },
-		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ queue) {
-			// After a broken watch, an object made anew under its name arrives as an update.
-			if note(e.ObjectNew); e.ObjectOld.GetUID() != e.ObjectNew.GetUID() {
-				b.forget(e.ObjectOld.GetUID())
-			}
-		},
-		DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ queue) { b.forget(e.Object.GetUID()) },
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ queue) { note(e.ObjectNew) },
+		DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ queue) { b.forget(client.ObjectKeyFromObject(e.Object)) },
 	}
-}
-
-func entryOf(address *ipamv1.IPAddress) entry {
-	return entry{poolOf(address.Namespace, address.Spec.PoolRef), address.Annotations[annotationSpace], parseAddr(address.Spec.Address)}
 }
 
 func (b *book) note(address *ipamv1.IPAddress) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.enter(address.UID, b.placed(entryOf(address)))
+	news := !b.shows(address)
+	if key := b.hold(address); news {
+		b.put(b.promised, key, nil)
+		b.announce(key)
+	}
 }
 
-// placed puts an address that we did not make, as when one is pinned by hand, in its pool's space.
-func (b *book) placed(e entry) entry {
-	e.space = cmp.Or(e.space, b.spaceOf[e.pool])
-	return e
+func (b *book) hold(address *ipamv1.IPAddress) client.ObjectKey {
+	key := client.ObjectKeyFromObject(address)
+	b.put(b.held, key, &entry{realm: b.realmOf(address), extent: extentOf(address), address: address})
+	return key
 }
 
-// locate takes note of a pool's space, and places the addresses that were entered before that was known.
+func (b *book) realmOf(address *ipamv1.IPAddress) realm {
+	space, known := b.spaceOf[poolOfAddress(address)]
+	return realmOf(address, space, known)
+}
+
+func (b *book) forget(key client.ObjectKey) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.put(b.held, key, nil)
+	b.announce(key)
+}
+
+func (b *book) announce(key client.ObjectKey) {
+	if arrival := b.arrivals[key]; arrival != nil {
+		delete(b.arrivals, key)
+		close(arrival)
+	} else if wake := b.claims[key]; wake != nil {
+		wake()
+	}
+}
+
+// await reports whether the watch has shown an IPAddress, for which it waits a little. If not, wake is called when it may have.
+func (b *book) await(ctx context.Context, address *ipamv1.IPAddress, wake func()) bool {
+	ctx, cancel := context.WithTimeout(ctx, watchPatience)
+	defer cancel()
+	key := client.ObjectKeyFromObject(address)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	defer delete(b.arrivals, key)
+	for b.claims[key] = wake; !b.shows(address) && ctx.Err() == nil; {
+		arrival := make(chan struct{})
+		b.arrivals[key] = arrival
+		b.mu.Unlock()
+		select {
+		case <-arrival:
+		case <-ctx.Done():
+		}
+		b.mu.Lock()
+	}
+	return b.shows(address)
+}
+
+// locate takes note of a pool's space, and places its addresses there.
 func (b *book) locate(pool poolID, space string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.learn(pool, space)
-}
-
-func (b *book) learn(pool poolID, space string) {
-	if b.spaceOf[pool] == space {
+	if old, known := b.spaceOf[pool]; known && old == space {
 		return
 	}
 	b.spaceOf[pool] = space
-	for _, uid := range b.byPool[pool].UnsortedList() {
-		b.enter(uid, b.placed(b.entries[uid]))
-	}
-}
-
-// fulfil replaces a claim's promise by its IPAddress, and reports whether anyone else holds that address too.
-func (b *book) fulfil(claim types.UID, address *ipamv1.IPAddress) (contested bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	e := b.placed(entryOf(address))
-	b.enter(address.UID, e)
-	b.erase(claim)
-	return b.space(e.space).holders[e.addr] > 1
-}
-
-// has reports whether an IPAddress of a pool has an address.
-func (b *book) has(pool poolID, addr netip.Addr) bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for uid := range b.byPool[pool] {
-		if b.entries[uid].addr == addr {
-			return true
+	for _, e := range b.byPool[pool].UnsortedList() {
+		if e.address != nil {
+			b.hold(e.address)
 		}
 	}
-	return false
 }
 
-// forget frees the address of an IPAddress that the watch has seen go.
-func (b *book) forget(uid types.UID) {
+// dropPool frees the listeners of a pool that is gone. They are woken, since they may be those of a new pool of its name.
+func (b *book) dropPool(pool poolID) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.erase(uid)
-	if b.deletedByUs.Delete(uid); b.seenToGo != nil {
-		b.seenToGo.Insert(uid)
-	}
+	delete(b.spaceOf, pool)
+	wakeOnce(b.vigilant, pool)
+	tell(b.waiting, func(id poolID, _ *netipx.IPSet) bool { return id == pool })
+	tell(b.counting, func(id poolID, _ *netipx.IPSet) bool { return id == pool })
 }
 
-// strike frees the address of an IPAddress that we have deleted, without waiting for the watch.
-func (b *book) strike(uid types.UID) {
+// dropClaim ends a claim's promise and, in the same way, its waits.
+func (b *book) dropClaim(claim *ipamv1.IPAddressClaim) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if _, ok := b.entries[uid]; ok {
-		b.erase(uid)
-		b.deletedByUs.Insert(uid)
+	key := client.ObjectKeyFromObject(claim)
+	b.put(b.promised, key, nil)
+	wakeOnce(b.claims, key)
+	if l := b.waiting[poolOfClaim(claim)]; l != nil {
+		wakeOnce(l.wake, key)
 	}
 }
 
-// withdraw ends a claim's promise, and its wait.
-func (b *book) withdraw(pool poolID, claim types.UID) {
+func wakeOnce[K comparable](wakers map[K]func(), key K) {
+	if wake := wakers[key]; wake != nil {
+		delete(wakers, key)
+		wake()
+	}
+}
+
+// promise sets a free block aside for a claim: the lowest, or one up to skip places further. If there is none, wake is called when there may be.
+func (b *book) promise(claim client.ObjectKey, pool poolID, p plan, skip int, wake func()) (netip.Prefix, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.erase(claim); b.waiting[pool] != nil {
-		delete(b.waiting[pool].wake, claim)
+	r := p.realm(pool, claim.Namespace)
+	if e := b.promised[claim]; e != nil && e.realm == r && p.covers(e.extent) && len(b.rivals(e)) == 0 {
+		return e.extent, true
 	}
+	b.put(b.promised, claim, nil)
+	taken := b.taken(r)
+	var block netip.Prefix
+	for range skip + 1 {
+		if next, ok := lowestFree(p, taken, block); ok {
+			block = next
+		}
+	}
+	if !block.IsValid() {
+		listen(b.waiting, pool, p.set, claim, wake)
+		return block, false
+	}
+	b.put(b.promised, claim, &entry{realm: r, extent: block})
+	return block, true
 }
 
-// promise sets the lowest free address aside for a claim. If there is none, wake is called when there may be.
-func (b *book) promise(pool poolID, p plan, claim types.UID, wake func()) (netip.Addr, bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.learn(pool, p.space)
-	if e, ok := b.entries[claim]; ok && p.set.Contains(e.addr) && b.space(e.space).holders[e.addr] == 1 {
-		return e.addr, true
+func (b *book) taken(r realm) (all []runs) {
+	for _, l := range r.avoids() {
+		if s, ok := b.ledgers[l]; ok {
+			all = append(all, s)
+		}
 	}
-	addr, ok := b.space(p.space).lowestFree(p.set)
-	if ok {
-		b.enter(claim, entry{pool, p.space, addr})
-	} else {
-		listen(b.waiting, pool, p, claim, wake)
-	}
-	return addr, ok
+	return all
 }
 
-// count returns a pool's counts, and calls wake when they may next have changed.
+// count returns a pool's counts, and calls wake when they, or its IPAddresses, may next have changed.
 func (b *book) count(pool poolID, p plan, wake func()) *v1alpha1.IPAddressCounts {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	listen(b.counting, pool, p, "", wake)
-	counts := &v1alpha1.IPAddressCounts{Total: capped(size(p.set.Ranges()...)), Free: capped(size(b.space(p.space).free(p.set)...))}
-	for uid := range b.byPool[pool] {
-		if p.set.Contains(b.entries[uid].addr) {
+	listen(b.counting, pool, p.set, pool.key, wake)
+	counts := &v1alpha1.IPAddressCounts{Total: p.blocksIn(p.set), Free: p.blocksIn(free(p.set, b.taken(p.realm(pool, pool.key.Namespace))))}
+	for e := range b.byPool[pool] {
+		if p.covers(e.extent) {
 			counts.Used++
 		} else {
 			counts.OutOfRange++
@@ -268,66 +292,202 @@ func (b *book) count(pool poolID, p plan, wake func()) *v1alpha1.IPAddressCounts
 	return counts
 }
 
-// dropPool frees the listeners of a pool that is gone.
-func (b *book) dropPool(pool poolID) {
+// contents returns a pool's IPAddresses, which must not be changed, and their number in each namespace that has one or a promise.
+func (b *book) contents(pool poolID) (addresses []*ipamv1.IPAddress, counts map[string]int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	delete(b.spaceOf, pool)
-	tell(b.waiting, func(id poolID, _ plan) bool { return id == pool })
-	tell(b.counting, func(id poolID, _ plan) bool { return id == pool })
-}
-
-func (b *book) space(name string) *space {
-	if b.spaces[name] == nil {
-		b.spaces[name] = newSpace()
+	counts = map[string]int{}
+	for e := range b.byPool[pool] {
+		if counts[e.namespace] += 0; e.address != nil {
+			addresses = append(addresses, e.address)
+			counts[e.namespace]++
+		}
 	}
-	return b.spaces[name]
+	return addresses, counts
 }
 
-func (b *book) enter(uid types.UID, e entry) {
-	if b.entries[uid] == e || !e.addr.IsValid() || b.seenToGo.Has(uid) || b.deletedByUs.Has(uid) {
+// holders returns the IPAddresses, other than a claim's own, that would clash with it if it had an extent in a realm.
+func (b *book) holders(claim client.ObjectKey, r realm, extent netip.Prefix) []*ipamv1.IPAddress {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return addressesOf(b.rivals(&entry{realm: r, extent: extent, key: claim}))
+}
+
+// rivalsOf returns the IPAddresses that clash with one, and calls wake whenever they change.
+func (b *book) rivalsOf(address *ipamv1.IPAddress, wake func()) []*ipamv1.IPAddress {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	key := client.ObjectKeyFromObject(address)
+	if b.claims[key] = wake; b.shows(address) {
+		b.put(b.promised, key, nil) // another process has made the address that this one had promised
+	}
+	return addressesOf(b.rivals(&entry{realm: b.realmOf(address), extent: extentOf(address), key: key}))
+}
+
+// clash reports whether two IPAddresses, which the book need not have seen, are duplicates.
+func (b *book) clash(one, other *ipamv1.IPAddress) bool {
+	if client.ObjectKeyFromObject(one) == client.ObjectKeyFromObject(other) || !extentOf(one).Overlaps(extentOf(other)) {
+		return false
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.realmOf(one).clashes(b.realmOf(other))
+}
+
+// contestedIn returns a pool's IPAddresses that have rivals, each followed by those. It calls wake when they next change.
+func (b *book) contestedIn(pool poolID, wake func()) (groups [][]*ipamv1.IPAddress) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.vigilant[pool] = wake
+	for _, e := range slices.SortedFunc(maps.Keys(b.contested), byName) {
+		if e.pool == pool {
+			groups = append(groups, append([]*ipamv1.IPAddress{e.address}, addressesOf(b.rivals(e))...))
+		}
+	}
+	return groups
+}
+
+func byName(a, b *entry) int {
+	return cmp.Or(cmp.Compare(a.key.Namespace, b.key.Namespace), cmp.Compare(a.key.Name, b.key.Name))
+}
+
+func addressesOf(entries []*entry) (all []*ipamv1.IPAddress) {
+	for _, e := range slices.SortedFunc(slices.Values(entries), byName) {
+		all = append(all, e.address)
+	}
+	return all
+}
+
+func (b *book) rivals(e *entry) []*entry {
+	return slices.DeleteFunc(b.overlapping(e.extent), func(other *entry) bool {
+		return other.address == nil || other.key == e.key || !e.clashes(other.realm)
+	})
+}
+
+// overlapping returns the entries that lie within an extent, or around it.
+func (b *book) overlapping(extent netip.Prefix) (found []*entry) {
+	if !extent.IsValid() {
+		return nil
+	}
+	scan := func(from netip.Prefix, while func(netip.Prefix) bool) {
+		b.byExtent.AscendGreaterOrEqual(&entry{extent: from}, func(e *entry) bool {
+			goesOn := while(e.extent)
+			if goesOn {
+				found = append(found, e)
+			}
+			return goesOn
+		})
+	}
+	scan(extent, func(p netip.Prefix) bool { return extent.Contains(p.Addr()) })
+	for bits := range b.lengths {
+		if bits < extent.Bits() {
+			around := netip.PrefixFrom(extent.Addr(), bits).Masked()
+			scan(around, func(p netip.Prefix) bool { return p == around })
+		}
+	}
+	return found
+}
+
+// put replaces the entry of a key in held or promised. It may be nil.
+func (b *book) put(in map[client.ObjectKey]*entry, key client.ObjectKey, e *entry) {
+	old := in[key]
+	if old != nil && e != nil && old.realm == e.realm && old.extent == e.extent {
+		old.address = e.address
+		tell(b.counting, old.concerns)
 		return
 	}
-	b.erase(uid)
+	if delete(in, key); e != nil {
+		b.serial++
+		e.key, e.serial, in[key] = key, b.serial, e
+		b.enter(e)
+	}
+	if old != nil {
+		b.erase(old)
+	}
+}
+
+func (b *book) enter(e *entry) {
+	if !e.extent.IsValid() {
+		return
+	}
+	b.byExtent.ReplaceOrInsert(e)
+	b.lengths[e.extent.Bits()]++
 	if b.byPool[e.pool] == nil {
-		b.byPool[e.pool] = sets.Set[types.UID]{}
+		b.byPool[e.pool] = sets.Set[*entry]{}
 	}
-	b.entries[uid] = e
-	b.byPool[e.pool].Insert(uid)
-	b.space(e.space).add(e.addr)
-	tell(b.counting, e.concerns)
+	b.byPool[e.pool].Insert(e)
+	for _, l := range e.entersIn() {
+		if _, ok := b.ledgers[l]; !ok {
+			b.ledgers[l] = newRuns()
+		}
+		b.ledgers[l].add(netipx.RangeOfPrefix(e.extent))
+	}
+	b.changed(e)
 }
 
-func (b *book) erase(uid types.UID) {
-	e, ok := b.entries[uid]
-	if !ok {
+func (b *book) erase(e *entry) {
+	if !e.extent.IsValid() {
 		return
 	}
-	delete(b.entries, uid)
-	if b.byPool[e.pool].Delete(uid).Len() == 0 {
+	b.byExtent.Delete(e)
+	if b.lengths[e.extent.Bits()]--; b.lengths[e.extent.Bits()] == 0 {
+		delete(b.lengths, e.extent.Bits())
+	}
+	if b.byPool[e.pool].Delete(e).Len() == 0 {
 		delete(b.byPool, e.pool)
 	}
-	if b.space(e.space).remove(e.addr) {
+	others := b.overlapping(e.extent)
+	for _, l := range e.entersIn() {
+		s := b.ledgers[l]
+		s.remove(netipx.RangeOfPrefix(e.extent))
+		for _, other := range others {
+			if slices.Contains(other.entersIn(), l) {
+				s.add(netipx.RangeOfPrefix(other.extent))
+			}
+		}
+		if s.tree.Len() == 0 {
+			delete(b.ledgers, l)
+		}
+	}
+	if !slices.ContainsFunc(others, func(other *entry) bool { return other.realm == e.realm && other.extent == e.extent }) {
 		tell(b.waiting, e.concerns)
 	}
+	b.changed(e)
+}
+
+// changed wakes whoever an entry matters to, now that it has come or gone.
+func (b *book) changed(e *entry) {
 	tell(b.counting, e.concerns)
-}
-
-func (e entry) concerns(pool poolID, p plan) bool {
-	return pool == e.pool || p.space == e.space && p.set.Contains(e.addr)
-}
-
-func listen(all map[poolID]*listeners, pool poolID, p plan, who types.UID, wake func()) {
-	if all[pool] == nil {
-		all[pool] = &listeners{wake: map[types.UID]func(){}}
+	rivals := b.rivals(e)
+	if e.address == nil || len(rivals) == 0 && !b.contested.Has(e) {
+		return
 	}
-	all[pool].plan, all[pool].wake[who] = p, wake
+	for _, party := range append(rivals, e) {
+		if b.contested.Delete(party); b.held[party.key] == party && len(b.rivals(party)) > 0 {
+			b.contested.Insert(party)
+		}
+		if wake := b.claims[party.key]; wake != nil {
+			wake()
+		}
+		wakeOnce(b.vigilant, party.pool)
+	}
+}
+
+func (e *entry) concerns(pool poolID, set *netipx.IPSet) bool {
+	return pool == e.pool || set.OverlapsPrefix(e.extent)
+}
+
+func listen(all map[poolID]*listeners, pool poolID, set *netipx.IPSet, who client.ObjectKey, wake func()) {
+	if all[pool] == nil {
+		all[pool] = &listeners{wake: map[client.ObjectKey]func(){}}
+	}
+	all[pool].set, all[pool].wake[who] = set, wake
 }
 
 // tell wakes all of a pool's listeners, since any one of them may have been paused or deleted.
-func tell(all map[poolID]*listeners, concerned func(poolID, plan) bool) {
+func tell(all map[poolID]*listeners, concerned func(poolID, *netipx.IPSet) bool) {
 	for pool, l := range all {
-		if concerned(pool, l.plan) {
+		if concerned(pool, l.set) {
 			delete(all, pool)
 			for _, wake := range l.wake {
 				wake()

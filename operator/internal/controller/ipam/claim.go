@@ -1,6 +1,7 @@
 package ipam
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,17 +31,20 @@ const (
 
 const stepRelease = "ReleasingAddress"
 
+// maxAttempts is how many addresses one pass tries, if other operators keep taking them.
+const maxAttempts = 5
+
 // A backEnd keeps the addresses of one kind of pool.
 type backEnd interface {
 	newPool() client.Object
-	// reserve sets an address aside. Until the claim is released, another call returns the same one.
-	reserve(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim) (lease, error)
-	// confirm reports whether the claim may keep its IPAddress.
-	confirm(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) (bool, error)
-	// release gives back whatever was reserved. The address is nil if none was published.
+	// reserve sets an address aside. Until its IPAddress exists, another call returns the same one. Attempts count from 0.
+	reserve(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, attempt int) (lease, error)
+	// adopt returns the annotations that an IPAddress lacks, as one does that someone else has made.
+	adopt(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress, pool client.Object) map[string]string
+	// discard gives back what is reserved for a claim besides the address of an IPAddress, which may be nil.
+	discard(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, besides *ipamv1.IPAddress) error
+	// release gives back whatever was reserved. The address is nil if there is no IPAddress.
 	release(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) error
-	// deleted says that an IPAddress no longer exists.
-	deleted(address *ipamv1.IPAddress)
 }
 
 // A lease is a reserved address, with all that its IPAddress will say.
@@ -51,62 +55,117 @@ type lease struct {
 	annotations map[string]string
 }
 
+// claims serves those of one family.
 type claims struct {
-	backEnds    map[string]backEnd
-	watchFilter string
-	events      events.EventRecorder
+	*setup
+	*family
+	events events.EventRecorder
 }
 
 func (r *claims) serves(claim *ipamv1.IPAddressClaim) bool {
-	return r.backEndOf(claim) != nil && (r.watchFilter == "" || claim.Labels[clusterv1.WatchLabel] == r.watchFilter)
+	return r.backEndOf(claim) != nil && (r.WatchFilter == "" || claim.Labels[clusterv1.WatchLabel] == r.WatchFilter)
 }
 
 // backEndOf returns nil for another provider's claim.
 func (r *claims) backEndOf(claim *ipamv1.IPAddressClaim) backEnd {
-	return r.backEnds[poolOf(claim.Namespace, claim.Spec.PoolRef).kind]
+	if kind := poolOfClaim(claim).kind; kind.family == r.family {
+		return r.backEnds[kind]
+	}
+	return nil
 }
 
 // bind gives a claim its address.
 func (r *claims) bind(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim) error {
-	back := r.backEndOf(claim)
-	address, err := addressOf(ctx, c, claim)
-	if address == nil && err == nil && claim.Status.AddressRef.Name != "" {
-		address, err = addressOf(ctx, c, claim, belay.Live())
-	}
-	if err != nil {
+	if err := r.book.open(ctx, c); err != nil {
 		return allocationFailed(err)
 	}
-	if address == nil {
-		claim.Status.AddressRef.Name = ""
-		if address, err = allocate(ctx, c, back, claim); err != nil {
+	for attempt := range maxAttempts {
+		address, err := r.obtain(ctx, c, claim, attempt)
+		if err == nil {
+			err = r.publish(ctx, c, claim, address)
+		}
+		if err == nil {
+			return r.reportDuplicates(ctx, c, address)
+		} else if !errors.Is(err, errGaveWay) {
 			return err
 		}
-	} else if err := adopt(ctx, c, back, claim, address); err != nil {
-		return allocationFailed(err)
 	}
-
-	keep, err := back.confirm(ctx, c, claim, address)
-	if err != nil {
-		return allocationFailed(err)
-	}
-	if !keep {
-		return allocationFailed(errors.Join(fmt.Errorf("%s was taken meanwhile, so another will be chosen", address.Spec.Address), remove(ctx, c, back, address)))
-	}
-	claim.Status.AddressRef.Name = address.Name
-	return nil
+	return belay.Retry(reasonAllocationFailed, "%d addresses in a row were taken by someone else first: is another operator at work?", maxAttempts)
 }
 
-func allocate(ctx context.Context, c belay.Client, back backEnd, claim *ipamv1.IPAddressClaim) (*ipamv1.IPAddress, error) {
-	lease, err := back.reserve(ctx, c, claim)
+// obtain returns a claim's IPAddress, which it makes if there is none.
+func (r *claims) obtain(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, attempt int) (*ipamv1.IPAddress, error) {
+	address, err := addressOf(ctx, c, claim)
+	// The cache may lack a published address, or still have one that has given way.
+	if err == nil && (address == nil) == published(claim) {
+		address, err = addressOf(ctx, c, claim, belay.Live())
+	}
+	switch {
+	case err != nil:
+		return nil, allocationFailed(err)
+	case address == nil:
+		return r.allocate(ctx, c, claim, attempt)
+	case claim.Annotations[annotationGivesWay] == string(address.UID):
+		return nil, giveWay(ctx, c, address)
+	}
+	return address, allocationFailed(adopt(ctx, c, r.backEndOf(claim), claim, address))
+}
+
+func (r *claims) allocate(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, attempt int) (*ipamv1.IPAddress, error) {
+	if published(claim) { // it must not name the next address before that is confirmed
+		claim.Status.AddressRef.Name = ""
+		if err := c.Checkpoint(ctx); err != nil {
+			return nil, allocationFailed(err)
+		}
+	}
+	back := r.backEndOf(claim)
+	lease, err := back.reserve(ctx, c, claim, attempt)
 	if err != nil {
 		return nil, err
 	}
-	address := newAddress(claim, lease)
-	if err := c.Create(ctx, address, client.FieldOwner(maker)); err != nil {
+	address := newAddress(c, claim, lease)
+	if len(r.WatchNamespaces) > 1 {
+		metav1.SetMetaDataLabel(&address.ObjectMeta, labelBucket, bucketOf(extentOf(address)))
+	}
+	err = c.Create(ctx, address, client.FieldOwner(maker))
+	if apierrors.IsAlreadyExists(err) {
+		err = r.lostToAnotherOperator(ctx, c, claim)
+	}
+	if err != nil {
 		return nil, allocationFailed(fromKubernetes("creating", c, address, err))
 	}
-	log.FromContext(ctx).Info("Reserved an address", "address", address.Spec.Address, "pool", claim.Spec.PoolRef.Name)
+	log.FromContext(ctx).Info("Reserved an address", "address", show(extentOf(address)), "pool", claim.Spec.PoolRef.Name)
 	return address, nil
+}
+
+// lostToAnotherOperator gives back what was reserved in vain, and returns a conflict.
+func (r *claims) lostToAnotherOperator(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim) error {
+	winner, err := addressOf(ctx, c, claim, belay.Live())
+	if err != nil {
+		return err
+	}
+	switch live, err := liveClaim(ctx, c, claim); {
+	case err != nil:
+		return err
+	case live == nil, live.DeletionTimestamp != nil: // its release may be past the grid already
+		winner = nil
+	case winner == nil: // it has given way, and the next attempt takes up the reservation
+		return errRaced(claim)
+	}
+	return cmp.Or(r.backEndOf(claim).discard(ctx, c, claim, winner), errRaced(claim))
+}
+
+func errRaced(claim *ipamv1.IPAddressClaim) error {
+	return apierrors.NewConflict(ipamv1.GroupVersion.WithResource("ipaddresses").GroupResource(), claim.Name, errors.New("someone else has just made it"))
+}
+
+// liveClaim returns a claim as the API server has it, or nil if it is gone.
+func liveClaim(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim) (*ipamv1.IPAddressClaim, error) {
+	live := &ipamv1.IPAddressClaim{}
+	if found, err := find(ctx, c, client.ObjectKeyFromObject(claim), live, belay.Live(), belay.Untracked()); !found || live.UID != claim.UID {
+		return nil, err
+	}
+	return live, nil
 }
 
 // release gives a deleted claim's address back.
@@ -114,6 +173,7 @@ func (r *claims) release(ctx context.Context, c belay.Client, claim *ipamv1.IPAd
 	if r.backEndOf(claim) == nil {
 		return nil
 	}
+	r.book.dropClaim(claim)
 	address, err := addressOf(ctx, c, claim)
 	if err != nil {
 		return err
@@ -128,7 +188,7 @@ func (r *claims) release(ctx context.Context, c belay.Client, claim *ipamv1.IPAd
 		return client.IgnoreNotFound(annotate(ctx, c, address, annotationKeep, why))
 	}
 	if metav1.HasAnnotation(claim.ObjectMeta, annotationDeleteForMove) {
-		return keep("its claim has moved to another cluster")
+		return keep(keptForMove)
 	}
 	if err = r.giveBack(ctx, c, claim, address); err != nil && strings.Contains(claim.Annotations[belay.AnnotationAbandon], stepRelease) {
 		return errors.Join(err, keep("its release was abandoned"))
@@ -138,35 +198,39 @@ func (r *claims) release(ctx context.Context, c belay.Client, claim *ipamv1.IPAd
 
 // giveBack ends a reservation, and then removes its address, which may be nil.
 func (r *claims) giveBack(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) error {
-	back := r.backEndOf(claim)
-	if err := back.release(ctx, c, claim, address); err != nil || address == nil {
+	if err := r.backEndOf(claim).release(ctx, c, claim, address); err != nil || address == nil {
 		return err
 	}
-	if err := remove(ctx, c, back, address); err != nil {
+	if err := remove(ctx, c, address); err != nil {
 		return err
 	}
-	log.FromContext(ctx).Info("Released an address", "address", address.Spec.Address, "pool", claim.Spec.PoolRef.Name)
+	log.FromContext(ctx).Info("Released an address", "address", show(extentOf(address)), "pool", claim.Spec.PoolRef.Name)
 	return nil
 }
+
+// steering are the annotations of a pool that its claims go by.
+var steering = []string{annotationSpace, annotationCopy, annotationStopped}
 
 // wakeForPool ignores a pool's counts, which would otherwise run all its claims.
 var wakeForPool = belay.WakeIf(func(before, after client.Object) bool {
 	return before.GetGeneration() != after.GetGeneration() || // deletion counts too
 		!slices.Equal(before.GetFinalizers(), after.GetFinalizers()) ||
 		hasPauseAnnotation(before) != hasPauseAnnotation(after) ||
-		whyNotReady(before) != whyNotReady(after)
+		whyNotReady(before) != whyNotReady(after) ||
+		slices.ContainsFunc(steering, func(name string) bool { return before.GetAnnotations()[name] != after.GetAnnotations()[name] })
 })
 
 // whyNotReady is empty for a pool that needs no check against a grid, or has passed it.
 func whyNotReady(pool client.Object) string {
-	p, ok := pool.(*v1alpha1.InfobloxIPPool)
+	p, ok := pool.(gridPool)
 	if !ok {
 		return ""
 	}
-	switch ready := meta.FindStatusCondition(p.Status.Conditions, belay.ConditionReady); {
-	case ready == nil || ready.ObservedGeneration != p.Generation:
+	_, status := p.Parts()
+	switch ready := meta.FindStatusCondition(status.Conditions, belay.ConditionReady); {
+	case ready == nil || ready.ObservedGeneration != p.GetGeneration():
 		return "it has not been checked yet"
-	case ready.Status != metav1.ConditionTrue:
+	case ready.Status != metav1.ConditionTrue && ready.Reason != v1alpha1.ReasonDuplicateAddress:
 		return ready.Reason
 	}
 	return ""

@@ -105,7 +105,11 @@ func TestMovedAddressesAreAdoptedAndNeverReleased(t *testing.T) {
 	address := handMade(c, "10.0.0.2") // a machine has it, so it stays although it is a duplicate here
 	address.Annotations = map[string]string{"belay.dev/made-for": "a-uid-of-another-cluster"}
 	w.create(address, c)
-	w.Expect(w.bound(c)).To(And(HaveField("UID", address.UID), HaveField("OwnerReferences", HaveLen(2)), HaveField("Finalizers", HaveLen(1))))
+	w.expectReason(c, "DuplicateAddress", "/resident")
+	w.Expect(c.Status.AddressRef.Name).To(Equal("moved"))
+	uid := address.UID
+	w.Expect(w.get(address)).To(Succeed())
+	w.Expect(address).To(And(HaveField("UID", uid), HaveField("OwnerReferences", HaveLen(2)), HaveField("Finalizers", HaveLen(1))))
 
 	w.patch(c, `{"metadata":{"annotations":{"clusterctl.cluster.x-k8s.io/delete-for-move":""}}}`)
 	w.delete(c)

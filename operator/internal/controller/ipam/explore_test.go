@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -46,13 +48,18 @@ func TestExploreInCluster(t *testing.T) {
 
 func TestExploreInfoblox(t *testing.T) {
 	w := newCluster(t, cp)
+	// Each run has its Secret in its own namespace, whose deletion it must outlive.
+	named := metav1.ObjectMeta{Name: w.home}
+	w.create(&rbacv1.ClusterRole{ObjectMeta: named, Rules: w.secretsRole().Rules}, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: named, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: named.Name}, Subjects: []rbacv1.Subject{{Kind: "User", Name: w.ns}},
+	})
 	cp.Explore(t, belaytest.Search{Scheme: scheme, Config: w.config, Sample: 8}, func(tr *belaytest.Trial) {
 		grid := infoblox.Start(infoblox.Options{Networks: []string{large}})
 		tr.Cleanup(grid.Close)
 		tr.Ledger(grid.Records)
-		instance, secret := grid.Instance(tr.Namespace, w.home)
-		tr.Must(w.client.Create(tr.Context(), secret)) // in the operator's namespace, which outlives the run's
-		startTrial(tr, w.home)
+		instance, secret := grid.Instance(tr.Namespace, tr.Namespace)
+		startTrial(tr, tr.Namespace)
+		tr.Create(secret)
 		tr.Create(instance)
 		tr.Create(gridPool("", "pool", instance.Name, infoblox.Zone, large))
 		claims := []*claim{capi.Claim("", "eth0", "InfobloxIPPool", "pool"), capi.Claim("", "eth1", "InfobloxIPPool", "pool")}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"k8s.io/utils/keymutex"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/operator/internal/controller/ipam/wapi"
@@ -21,6 +22,8 @@ const fullFor = 5 * time.Minute
 // A grid reserves and releases addresses in host records.
 type grid struct {
 	api *wapi.Client
+	// version changes with the login.
+	version string
 	*gridState
 }
 
@@ -68,8 +71,12 @@ type request struct {
 	subnets []subnet
 	// siblings returns the owners whose record this one may share.
 	siblings func() ([]string, error)
-	now      time.Time
-	wake     func()
+	// mayAdopt allows a record that may be the replaced provider's.
+	mayAdopt bool
+	// held reports whether another IPAddress has an address, and heldNearby whether one of a grid in the claim's namespace has.
+	held, heldNearby func(netip.Addr) bool
+	now              time.Time
+	wake             func()
 }
 
 var errFull = errors.New("every subnet is full")
@@ -88,7 +95,11 @@ func (g grid) reserve(ctx context.Context, r request) (netip.Addr, subnet, error
 		}
 		addr, err := marksOf(host).addressOf(r.owner, netip.Addr{})
 		if err == nil && !addr.IsValid() {
-			host, addr, err = g.add(ctx, r, host)
+			if addr = r.adoptable(host); addr.IsValid() {
+				host, err = g.adopt(ctx, r, host, addr)
+			} else {
+				host, addr, err = g.add(ctx, r, host)
+			}
 		}
 		if err != nil {
 			return netip.Addr{}, subnet{}, err
@@ -112,7 +123,7 @@ func (g grid) reserve(ctx context.Context, r request) (netip.Addr, subnet, error
 	return netip.Addr{}, subnet{}, errors.New("infoblox: the grid keeps offering the gateway's address: reserve that in the grid")
 }
 
-// choose returns the record that is ours, else a sibling's, else a new one. A stranger's is never chosen.
+// choose returns the record that is ours, else a sibling's, else the replaced provider's, else a new one. A stranger's is never chosen.
 func (r request) choose(hosts []wapi.Host) (wapi.Host, error) {
 	fresh := wapi.Host{Name: r.Hostname, NetworkView: r.NetworkView, DNS: r.DNSView != "", DNSView: r.DNSView}
 	if i := slices.IndexFunc(hosts, func(h wapi.Host) bool { return marksOf(h).has(r.owner) }); i >= 0 {
@@ -126,13 +137,40 @@ func (r request) choose(hosts []wapi.Host) (wapi.Host, error) {
 	if err != nil {
 		return fresh, err
 	}
-	if i := slices.IndexFunc(hosts, func(h wapi.Host) bool { return slices.ContainsFunc(owners, marksOf(h).has) }); i >= 0 {
+	if i := slices.IndexFunc(hosts, func(h wapi.Host) bool {
+		return slices.ContainsFunc(owners, marksOf(h).has) || slices.ContainsFunc(h.Addresses(), r.heldNearby)
+	}); i >= 0 {
+		return hosts[i], nil
+	}
+	if i := slices.IndexFunc(hosts, func(h wapi.Host) bool { return h.Comment == "" && r.adoptable(h).IsValid() }); i >= 0 {
 		return hosts[i], nil
 	}
 	if fresh.DNS {
 		return fresh, r.nameTaken()
 	}
 	return fresh, nil // whether a name may repeat without DNS is the grid's to say
+}
+
+// adoptable returns an address of a record that looks as the replaced provider leaves them, or the zero one:
+// it is in the pool, no IPAddress has it, and it has no mark and no hardware address.
+func (r request) adoptable(host wapi.Host) netip.Addr {
+	for _, addr := range host.Addresses() {
+		inPool := slices.ContainsFunc(r.subnets, func(s subnet) bool { return s.prefix.Contains(addr) && s.gateway != addr })
+		if r.mayAdopt && inPool && marksOf(host).unmarked(addr) && !host.IsBound(addr) && !r.held(addr) {
+			return addr
+		}
+	}
+	return netip.Addr{}
+}
+
+func (g grid) adopt(ctx context.Context, r request, host wapi.Host, addr netip.Addr) (_ wapi.Host, err error) {
+	if host.Comment, err = marksOf(host).adopting(r.owner, addr); err != nil {
+		return host, err
+	}
+	if err = g.api.SetComment(ctx, host); err == nil {
+		log.FromContext(ctx).Info("Adopted a host record", "host", host.Name, "address", addr)
+	}
+	return host, err
 }
 
 func (r request) nameTaken() error {
@@ -205,35 +243,47 @@ func (g grid) stopWaiting(owner string) {
 	delete(g.waiting, owner)
 }
 
+// A release is one claim's wish to give its addresses back.
+type release struct {
+	intent
+	owner string
+	// published, if it is valid, is the address in the claim's IPAddress. With keep, only any others go.
+	published netip.Addr
+	keep      bool
+}
+
 // release returns once the grid has said that no record has an address of the owner's. It returns those that it freed.
-func (g grid) release(ctx context.Context, in intent, owner string, published netip.Addr) (freed []netip.Addr, err error) {
-	defer lock(g.hostLocks, in.Hostname)()
-	g.stopWaiting(owner)
-	hosts, err := g.api.FindHosts(ctx, in.NetworkView, in.Hostname)
+func (g grid) release(ctx context.Context, r release) (freed []netip.Addr, err error) {
+	defer lock(g.hostLocks, r.Hostname)()
+	g.stopWaiting(r.owner)
+	hosts, err := g.api.FindHosts(ctx, r.NetworkView, r.Hostname)
 	if err != nil {
 		return nil, err
 	}
-	// A create that was slow to land may have made a second record.
+	// A create that was slow to land, or another operator's, may have made a second record.
 	for _, host := range hosts {
-		marks := marksOf(host)
-		if !marks.has(owner) {
+		marks, addr := marksOf(host), r.published
+		if marks.has(r.owner) {
+			if addr, err = marks.addressOf(r.owner, r.published); err != nil {
+				return freed, err
+			}
+		} else if !r.Adopted || !marks.unowned(addr) {
 			continue
 		}
-		addr, err := marks.addressOf(owner, published)
-		if err == nil {
-			err = g.remove(ctx, host, owner, addr)
+		if r.keep && addr == r.published {
+			continue
 		}
-		if err != nil {
+		if err := g.remove(ctx, host, r.owner, addr); err != nil {
 			return freed, err
 		}
 		freed = append(freed, addr)
-		g.freed(in.NetworkView, addr)
+		g.freed(r.NetworkView, addr)
 	}
 	return freed, nil
 }
 
 func (g grid) remove(ctx context.Context, host wapi.Host, owner string, addr netip.Addr) error {
-	host.Comment = marksOf(host).without(owner).String()
+	host.Comment = marksOf(host).without(owner, addr).String()
 	return g.api.RemoveAddress(ctx, host, addr)
 }
 

@@ -1,7 +1,6 @@
 package ipam
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -12,8 +11,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"slices"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,106 +21,97 @@ import (
 	"github.com/belay-k8s/belay/operator/internal/controller/ipam/wapi"
 )
 
-// grids keeps one connection to each instance.
+// grids keeps one connection for each login, and what is known of each grid.
 type grids struct {
 	namespace string
-	wrap      func(http.RoundTripper) http.RoundTripper
-
-	mu     sync.Mutex
-	byName map[string]connection
+	clients   *belay.Memo[login, *wapi.Client]
+	states    *belay.Memo[string, *gridState]
 }
 
-type connection struct {
-	grid
-	transport *http.Transport
-	// version and fileCA are what it was made from.
-	version string
-	fileCA  []byte
+// A login is all that a connection is made from.
+type login struct {
+	host, version               string
+	username, password          string
+	certificate, key, authority string
+	// ownAuthority says that the system's are not trusted, and unverified that anything is.
+	ownAuthority, unverified bool
 }
 
-var wakeForSpec = belay.WakeIf(func(before, after client.Object) bool { return before.GetGeneration() != after.GetGeneration() })
-
-// named connects to an instance, even one that is being deleted.
-func (gs *grids) named(ctx context.Context, c belay.Client, name string) (grid, *v1alpha1.InfobloxInstance, error) {
-	instance := &v1alpha1.InfobloxInstance{}
-	if err := c.Need(ctx, client.ObjectKey{Name: name}, instance, wakeForSpec); err != nil {
-		return grid{}, nil, err
-	}
-	g, err := gs.connect(ctx, c, instance)
-	return g, instance, err
-}
-
-func (gs *grids) connect(ctx context.Context, c belay.Client, instance *v1alpha1.InfobloxInstance) (grid, error) {
-	spec := instance.Spec
-	var secret corev1.Secret
-	if err := c.Need(ctx, client.ObjectKey{Namespace: gs.namespace, Name: spec.CredentialsSecretRef.Name}, &secret); err != nil {
-		return grid{}, err
-	}
-	var fileCA []byte
-	if spec.CustomCAPath != "" {
-		var err error
-		if fileCA, err = os.ReadFile(spec.CustomCAPath); err != nil {
-			return grid{}, belay.Retry(v1alpha1.ReasonInvalidInstance, "spec.customCAPath of %s: %w", belay.Ref(c, instance), err)
+func newGrids(opts Options) *grids {
+	dial := func(life context.Context, l login) (*wapi.Client, error) {
+		config, err := l.tlsConfig()
+		if err != nil {
+			return nil, err
 		}
+		const idle, connections = 90 * time.Second, 8
+		transport := &http.Transport{TLSClientConfig: config, Proxy: http.ProxyFromEnvironment, IdleConnTimeout: idle, MaxIdleConnsPerHost: connections}
+		context.AfterFunc(life, transport.CloseIdleConnections)
+		api := &wapi.Client{Base: url.URL{Scheme: "https", Host: l.host, Path: "/wapi/v" + l.version}, Username: l.username, Password: l.password, Transport: transport}
+		if opts.WrapTransport != nil {
+			api.Transport = opts.WrapTransport(transport)
+		}
+		return api, nil
 	}
+	return &grids{opts.Namespace, belay.NewMemo(dial), belay.NewMemo(func(context.Context, string) (*gridState, error) { return newGridState(), nil })}
+}
 
-	gs.mu.Lock()
-	defer gs.mu.Unlock()
-	version := fmt.Sprint(instance.UID, " ", instance.Generation, " ", secret.ResourceVersion)
-	old, known := gs.byName[instance.Name]
-	if known && old.version == version && bytes.Equal(old.fileCA, fileCA) {
-		return old.grid, nil
+func (gs *grids) secretOf(instance gridInstance) client.ObjectKey {
+	return client.ObjectKey{Namespace: gs.namespace, Name: specOf(instance).CredentialsSecretRef.Name}
+}
+
+func (gs *grids) connect(ctx context.Context, c belay.Client, instance gridInstance) (g grid, err error) {
+	var secret corev1.Secret
+	if err := c.Need(ctx, gs.secretOf(instance), &secret); err != nil {
+		return g, err
 	}
-	config, err := tlsConfig(spec, secret.Data, fileCA)
+	l, err := loginOf(specOf(instance), secret.Data)
 	if err != nil {
-		return grid{}, belay.Stall(v1alpha1.ReasonInvalidInstance, "%s with %s: %w", belay.Ref(c, instance), belay.Ref(c, &secret), err)
+		return g, belay.Retry(v1alpha1.ReasonInvalidInstance, "spec.customCAPath of %s: %w", belay.Ref(c, instance), err)
 	}
-	const idle, connections = 90 * time.Second, 8
-	transport := &http.Transport{TLSClientConfig: config, Proxy: http.ProxyFromEnvironment, IdleConnTimeout: idle, MaxIdleConnsPerHost: connections}
-	api := &wapi.Client{
-		Base:     url.URL{Scheme: "https", Host: net.JoinHostPort(spec.Host, cmp.Or(spec.Port, "443")), Path: "/wapi/v" + spec.WAPIVersion},
-		Username: string(secret.Data["username"]), Password: string(secret.Data["password"]),
-		Transport: transport,
+	if g.api, err = gs.clients.Get(ctx, c, l); err != nil {
+		return g, belay.Stall(v1alpha1.ReasonInvalidInstance, "%s with %s: %w", belay.Ref(c, instance), belay.Ref(c, &secret), err)
 	}
-	if gs.wrap != nil {
-		api.Transport = gs.wrap(transport)
-	}
-	shared := old.gridState
-	if known {
-		old.transport.CloseIdleConnections()
-	} else {
-		shared = newGridState()
-	}
-	gs.byName[instance.Name] = connection{grid{api, shared}, transport, version, fileCA}
-	return grid{api, shared}, nil
+	g.version = fmt.Sprint(instance.GetGeneration(), ".", secret.ResourceVersion)
+	g.gridState, err = gs.states.Get(ctx, c, l.host)
+	return g, err
 }
 
-// drop forgets the login of an instance that is gone.
-func (gs *grids) drop(name string) {
-	gs.mu.Lock()
-	defer gs.mu.Unlock()
-	if old, ok := gs.byName[name]; ok {
-		old.transport.CloseIdleConnections()
-		delete(gs.byName, name)
+func loginOf(spec *v1alpha1.InfobloxInstanceSpec, secret map[string][]byte) (l login, err error) {
+	l = login{
+		host: net.JoinHostPort(spec.Host, cmp.Or(spec.Port, "443")), version: spec.WAPIVersion, unverified: spec.DisableTLSVerification,
+		username: string(secret["username"]), password: string(secret["password"]), certificate: string(secret["clientCert"]), key: string(secret["clientKey"]),
 	}
+	if l.unverified {
+		return l, nil
+	}
+	var file []byte
+	if spec.CustomCAPath != "" {
+		file, err = os.ReadFile(spec.CustomCAPath)
+	}
+	inSecret, ok := secret["ca.crt"]
+	l.authority, l.ownAuthority = string(file)+"\n"+string(inSecret), ok || spec.CustomCAPath != ""
+	return l, err
 }
 
-func tlsConfig(spec v1alpha1.InfobloxInstanceSpec, secret map[string][]byte, fileCA []byte) (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: spec.DisableTLSVerification} //nolint:gosec // Only where the administrator asks for it.
-	if secretCA, ok := secret["ca.crt"]; ok || spec.CustomCAPath != "" {
+func (l login) tlsConfig() (*tls.Config, error) {
+	config := &tls.Config{
+		InsecureSkipVerify: l.unverified,                //nolint:gosec // Only where the administrator asks for it.
+		Renegotiation:      tls.RenegotiateOnceAsClient, // some grids ask for a client certificate that way
+	}
+	if l.ownAuthority {
 		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(slices.Concat(fileCA, []byte("\n"), secretCA)) {
+		if !config.RootCAs.AppendCertsFromPEM([]byte(l.authority)) {
 			return nil, errors.New("there is no PEM certificate in spec.customCAPath or the key ca.crt")
 		}
 	}
 	switch {
-	case len(secret["clientCert"]) > 0:
-		pair, err := tls.X509KeyPair(secret["clientCert"], secret["clientKey"])
+	case l.certificate != "":
+		pair, err := tls.X509KeyPair([]byte(l.certificate), []byte(l.key))
 		if err != nil {
 			return nil, errors.New("the keys clientCert and clientKey are not a PEM certificate and its key") // err may quote them
 		}
 		config.Certificates = []tls.Certificate{pair}
-	case len(secret["username"]) == 0 || len(secret["password"]) == 0:
+	case l.username == "" || l.password == "":
 		return nil, errors.New("the Secret needs the keys username and password, or clientCert and clientKey")
 	}
 	return config, nil

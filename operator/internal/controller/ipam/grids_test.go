@@ -24,7 +24,10 @@ func TestAClientCertificateIsALogin(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 
 	call := func(secret map[string][]byte) error {
-		config, err := tlsConfig(v1alpha1.InfobloxInstanceSpec{CustomCAPath: "ca.crt"}, secret, ca)
+		secret["ca.crt"] = ca
+		l, err := loginOf(&v1alpha1.InfobloxInstanceSpec{}, secret)
+		g.Expect(err).NotTo(HaveOccurred())
+		config, err := l.tlsConfig()
 		if err != nil {
 			return err
 		}

@@ -2,125 +2,151 @@ package ipam
 
 import (
 	"context"
+	"errors"
+	"math/rand/v2"
 	"net/netip"
-	"strings"
 	"time"
 
 	"go4.org/netipx"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/inuse"
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
+	"github.com/belay-k8s/belay/operator/internal/controller/ipam/upstream"
 )
 
 const (
-	// annotationMadeFor, on an IPAddress, is the UID that its claim had when it was made. It tells an address that
-	// was never published from one that was moved here, whose claim has lost its status.
-	annotationMadeFor = "belay.dev/made-for"
 	// countInterval bounds the rate at which a pool's counts are written.
 	countInterval = 2 * time.Second
+	// scatter is over how many free addresses a claim picks at random once it has given way twice, and its rival may have too.
+	scatter = 64
 
 	reasonGracePeriod = "AddressReuseGracePeriod"
 )
 
-// rangePool is a pointer to an IPPool or a GlobalIPPool.
-type rangePool[S any] interface {
-	*S
-	client.Object
-	Parts() (*v1alpha1.IPPoolSpec, *v1alpha1.IPPoolStatus)
-}
-
 // inCluster is the back end whose only record is the IPAddresses themselves.
-type inCluster[P rangePool[S], S any] struct {
-	kind  string
-	book  *book
-	guard *inuse.Guard[P]
+type inCluster[P client.Object] struct {
+	*setup
+	kind   *poolKind
+	guard  *inuse.Guard[P]
+	copies *copies
 }
 
-func setUpInCluster[P rangePool[S], S any](mgr ctrl.Manager, opts Options, book *book, kind string) (backEnd, error) {
-	name := strings.ToLower(kind)
-	guard, err := protect[P](mgr, opts, name, byClaims(kind))
+func setUpInCluster[P client.Object](s *setup, kind *poolKind) error {
+	guard, err := protectPools[P](s, kind)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	b := &inCluster[P, S]{kind: kind, book: book, guard: guard}
-	if opts.Webhooks {
-		serveValidation(mgr, kind, book.namespaces, func(pool P) (*netipx.IPSet, error) {
-			spec, _ := pool.Parts()
-			p, err := newPlan(spec)
+	b := &inCluster[P]{s, kind, guard, &copies{kind: kind, book: s.book}}
+	s.backEnds[kind] = b
+	pools := belay.For[P](s.mgr, kind.family.name(kind.name)).
+		Watches(b.newPool(), belay.Observe(b.locate, b.drop)).
+		Coalesce(countInterval).
+		Reconcile(b.check)
+	if kind.family == theirs {
+		pools.OnlyConditions()
+	} else if s.Webhooks {
+		serveValidation(s.mgr, kind, func(pool P) (*netipx.IPSet, error) {
+			p, err := rangesOf(pool).plan()
 			return p.set, err
 		})
 	}
-	return b, belay.For[P](mgr, "belay.dev/"+name).
-		Watches(b.newPool(), belay.Observe(b.locate, b.drop)).
-		Coalesce(countInterval).
-		Reconcile(b.count).
-		Complete()
+	return pools.Complete()
 }
 
-func (b *inCluster[P, S]) newPool() client.Object { return P(new(S)) }
+// ranges is what the in-cluster kinds have in common.
+type ranges struct {
+	space  string
+	grace  time.Duration
+	plan   func() (plan, error)
+	counts **v1alpha1.IPAddressCounts
+}
 
-func (b *inCluster[P, S]) reserve(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim) (lease, error) {
-	pool, id := P(new(S)), poolID{b.kind, poolKey(claim)}
+type parts[Spec, Status any] interface{ Parts() (*Spec, *Status) }
+
+func rangesOf(pool client.Object) ranges {
+	r := ranges{space: pool.GetAnnotations()[annotationSpace]}
+	var newPlanOf func() (plan, error)
+	addresses := func(spec *v1alpha1.IPPoolSpec) {
+		r.grace, newPlanOf = time.Duration(spec.AddressReuseGracePeriodSeconds)*time.Second, func() (plan, error) { return newPlan(spec) }
+	}
+	switch pool := pool.(type) {
+	case parts[v1alpha1.IPPoolSpec, v1alpha1.IPPoolStatus]:
+		spec, status := pool.Parts()
+		addresses(spec)
+		r.space, r.counts = spec.AddressSpace, &status.IPAddresses
+	case parts[v1alpha1.IPPoolSpec, upstream.PoolStatus]:
+		spec, status := pool.Parts()
+		addresses(spec)
+		r.counts = &status.IPAddresses
+	case parts[upstream.PrefixPoolSpec, upstream.PoolStatus]:
+		spec, status := pool.Parts()
+		r.counts, newPlanOf = &status.IPAddresses, func() (plan, error) { return newPrefixPlan(spec) }
+	}
+	r.plan = func() (plan, error) {
+		p, err := newPlanOf()
+		p.space = r.space
+		return p, err
+	}
+	return r
+}
+
+func (b *inCluster[P]) newPool() client.Object { return newObject[P]() }
+
+func (b *inCluster[P]) reserve(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, attempt int) (lease, error) {
+	pool, id := newObject[P](), poolOfClaim(claim)
 	if err := b.guard.Use(ctx, c, claim, id.key, pool, wakeForPool); err != nil {
 		return lease{}, poolNotReady(err)
 	}
-	spec, _ := pool.Parts()
-	p, err := newPlan(spec)
+	p, err := rangesOf(pool).plan()
 	if err != nil {
 		return lease{}, belay.Wait(reasonPoolNotReady, "%s is invalid: %w", belay.Ref(c, pool), err)
 	}
-	if err := b.book.open(ctx, c); err != nil {
-		return lease{}, allocationFailed(err)
+	if err := b.copies.admit(ctx, c, pool, claim.Namespace); err != nil {
+		return lease{}, poolNotReady(err)
 	}
-	addr, ok := b.book.promise(id, p, claim.UID, c.Waker())
+	skip := 0
+	if attempt > 1 {
+		skip = rand.IntN(scatter) //nolint:gosec // It only has to differ from another operator's.
+	}
+	block, ok := b.book.promise(client.ObjectKeyFromObject(claim), id, p, skip, c.Waker())
 	if !ok {
 		return lease{}, belay.Wait(reasonPoolExhausted, "%s has no free address: delete a claim, or add addresses", belay.Ref(c, pool))
 	}
-	annotations := map[string]string{annotationMadeFor: string(claim.UID)}
-	if p.space != "" {
+	if err := b.copies.enrol(ctx, c, pool, claim.Namespace); err != nil {
+		b.book.dropClaim(claim)
+		return lease{}, poolNotReady(err)
+	}
+	annotations := b.copies.stamp(pool)
+	if p.space != "" && b.kind.statesSpace() {
 		annotations[annotationSpace] = p.space
 	}
-	return lease{pool, netip.PrefixFrom(addr, p.bits), p.gateway, annotations}, nil
+	return lease{pool, netip.PrefixFrom(block.Addr(), p.bits), p.gateway, annotations}, nil
 }
 
-// confirm closes the last gap: a create that a dead leader sent may land after we have opened the book, and
-// handed out the same address. Nobody has published that one, so it gives way.
-func (b *inCluster[P, S]) confirm(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) (bool, error) {
-	if claim.Status.AddressRef.Name != "" || address.Annotations[annotationMadeFor] != string(claim.UID) {
-		b.book.fulfil(claim.UID, address)
-		return true, nil
-	}
-	if err := b.book.open(ctx, c); err != nil {
-		return false, err
-	}
-	if !b.book.fulfil(claim.UID, address) {
-		return true, nil
-	}
-	// Our copy of the claim may be older than its publication.
-	live := &ipamv1.IPAddressClaim{}
-	_, err := find(ctx, c, client.ObjectKeyFromObject(claim), live, belay.Live(), belay.Untracked())
-	return live.Status.AddressRef.Name != "", err
-}
-
-func (b *inCluster[P, S]) release(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) error {
-	id := poolID{b.kind, poolKey(claim)}
-	if address == nil {
-		b.book.withdraw(id, claim.UID)
+func (b *inCluster[P]) adopt(_ context.Context, _ belay.Client, _ *ipamv1.IPAddressClaim, address *ipamv1.IPAddress, pool client.Object) map[string]string {
+	if address.Annotations[annotationCopy] != "" {
 		return nil
 	}
-	b.book.note(address)
-	b.book.withdraw(id, claim.UID)
+	return b.copies.stamp(pool)
+}
 
-	pool := P(new(S))
-	if found, err := find(ctx, c, id.key, pool, wakeForPool); !found || pool.GetDeletionTimestamp() != nil {
+// discard has nothing to do: a promise ends when the watch shows an IPAddress of its name.
+func (b *inCluster[P]) discard(context.Context, belay.Client, *ipamv1.IPAddressClaim, *ipamv1.IPAddress) error {
+	return nil
+}
+
+func (b *inCluster[P]) release(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) error {
+	if address == nil {
+		return nil
+	}
+	pool := b.newPool()
+	if found, err := find(ctx, c, poolOfClaim(claim).key, pool, wakeForPool); !found || pool.GetDeletionTimestamp() != nil {
 		return err
 	}
-	spec, _ := pool.Parts()
-	grace := time.Duration(spec.AddressReuseGracePeriodSeconds) * time.Second
+	grace := rangesOf(pool).grace
 	if until := claim.DeletionTimestamp.Add(grace); grace > 0 && c.Now().Before(until) {
 		return belay.Wait(reasonGracePeriod, "%s keeps %s from reuse until %s", belay.Ref(c, pool), address.Spec.Address, until.UTC().Format(time.RFC3339)).
 			PollEvery(until.Sub(c.Now())).NoDeadline()
@@ -128,29 +154,29 @@ func (b *inCluster[P, S]) release(ctx context.Context, c belay.Client, claim *ip
 	return nil
 }
 
-func (b *inCluster[P, S]) deleted(address *ipamv1.IPAddress) { b.book.strike(address.UID) }
-
-// count is a pool's own pass.
-func (b *inCluster[P, S]) count(ctx context.Context, c belay.Client, pool P) error {
-	spec, status := pool.Parts()
-	p, err := newPlan(spec)
+// check is a pool's own pass.
+func (b *inCluster[P]) check(ctx context.Context, c belay.Client, pool P) error {
+	r, id := rangesOf(pool), b.kind.id(pool)
+	p, err := r.plan()
 	if err != nil {
-		status.IPAddresses = nil
+		*r.counts = nil
 		return belay.Stall(v1alpha1.ReasonInvalidPool, "%w", err)
 	}
 	if err := b.book.open(ctx, c); err != nil {
 		return err
 	}
-	status.IPAddresses = b.book.count(b.id(pool), p, c.Waker())
-	return nil
+	counts := b.book.count(id, p, c.Waker())
+	if b.kind.family == theirs {
+		counts.Used += counts.OutOfRange // as their provider counts
+	}
+	*r.counts = counts
+	return errors.Join(b.reportPoolDuplicates(ctx, c, id), b.copies.survey(ctx, c, pool, wakeForPublication))
 }
-
-func (b *inCluster[P, S]) id(pool P) poolID { return poolID{b.kind, client.ObjectKeyFromObject(pool)} }
 
 // locate tells the book of every pool, paused and invalid ones too.
-func (b *inCluster[P, S]) locate(pool P) {
-	spec, _ := pool.Parts()
-	b.book.locate(b.id(pool), spec.AddressSpace)
-}
+func (b *inCluster[P]) locate(pool P) { b.book.locate(b.kind.id(pool), rangesOf(pool).space) }
 
-func (b *inCluster[P, S]) drop(pool P) { b.book.dropPool(b.id(pool)) }
+func (b *inCluster[P]) drop(pool P) {
+	b.dropPool(b.kind.id(pool))
+	b.copies.surveyed.Delete(pool.GetUID())
+}

@@ -95,7 +95,7 @@ func TestNoAddressIsHandedOutTwice(t *testing.T) {
 			release()
 			w.start()
 		} else {
-			w.ips(claims...)
+			w.Eventually(w.addresses).Should(ContainElement("c-1-3-two"))
 			release()
 		}
 	}

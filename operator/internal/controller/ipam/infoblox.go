@@ -6,15 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"go4.org/netipx"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -31,30 +32,62 @@ const (
 	recheckInterval = time.Hour
 )
 
-// infoblox is the back end that keeps addresses as host records of a grid.
-type infoblox struct {
-	grids     *grids
-	book      *book
-	budget    *budget.Budget
-	pools     *inuse.Guard[*v1alpha1.InfobloxIPPool]
-	instances *inuse.Guard[*v1alpha1.InfobloxInstance]
+// These are our kinds, or those of package upstream.
+type (
+	gridPool interface {
+		client.Object
+		parts[v1alpha1.InfobloxIPPoolSpec, v1alpha1.IPAMStatus]
+	}
+	gridInstance interface {
+		client.Object
+		parts[v1alpha1.InfobloxInstanceSpec, v1alpha1.IPAMStatus]
+	}
+)
+
+func specOf[Spec any](obj parts[Spec, v1alpha1.IPAMStatus]) *Spec {
+	spec, _ := obj.Parts()
+	return spec
 }
 
-func setUpInfoblox(mgr ctrl.Manager, opts Options, book *book) (backEnd, error) {
-	b := &infoblox{
-		grids:  &grids{namespace: opts.Namespace, wrap: opts.WrapTransport, byName: map[string]connection{}},
-		book:   book,
-		budget: budget.New("infoblox", budget.Options{}),
+// infoblox is the back end that keeps addresses as host records of a grid.
+type infoblox[P gridPool, I gridInstance] struct {
+	*setup
+	kind   *poolKind
+	budget *budget.Budget
+	pools  *inuse.Guard[P]
+	// These are nil for their kinds, whose provider would never take the finalizers off again.
+	instances *inuse.Guard[I]
+	secrets   *inuse.Guard[*corev1.Secret]
+}
+
+func setUpInfoblox[P gridPool, I gridInstance](s *setup, kind *poolKind) (err error) {
+	b := &infoblox[P, I]{
+		setup: s, kind: kind,
+		budget: budget.New(path.Base(kind.family.name("infoblox")), budget.Options{}),
 	}
-	var errPools, errInstances error
-	b.pools, errPools = protect[*v1alpha1.InfobloxIPPool](mgr, opts, "infobloxippool", byClaims(kindInfobloxIPPool))
-	b.instances, errInstances = protect[*v1alpha1.InfobloxInstance](mgr, opts, "infobloxinstance",
-		inuse.By(inUseFinalizer("infobloxippool"), func(pool *v1alpha1.InfobloxIPPool) []client.ObjectKey {
-			return []client.ObjectKey{{Name: pool.Spec.Instance.Name}}
-		}))
-	if opts.Webhooks {
-		serveValidation(mgr, kindInfobloxIPPool, nil, func(pool *v1alpha1.InfobloxIPPool) (*netipx.IPSet, error) {
-			subnets, err := subnetsOf(pool)
+	s.backEnds[kind] = b
+	if b.pools, err = protectPools[P](s, kind); err != nil {
+		return err
+	}
+	instances := belay.For[I](s.mgr, kind.family.name("infobloxinstance")).Reconcile(b.checkInstance)
+	pools := belay.For[P](s.mgr, kind.family.name(kind.name)).
+		Watches(newObject[P](), belay.Observe(nil, func(pool P) { s.dropPool(kind.id(pool)) })).
+		Reconcile(b.checkPool)
+	if kind.family == theirs {
+		return errors.Join(instances.OnlyConditions(belay.ConditionReady).Complete(), pools.OnlyConditions(belay.ConditionReady).Complete())
+	}
+
+	b.instances, err = protect[I](s, ours, "infobloxinstance", inuse.By(ours.name("infobloxippool-in-use"), func(pool P) []client.ObjectKey {
+		return []client.ObjectKey{{Name: specOf(pool).Instance.Name}}
+	}))
+	if err != nil {
+		return err
+	}
+	b.secrets, err = inuse.Protect[*corev1.Secret](s.mgr, ours.name("infoblox-login-in-use"), inuse.Options{OnlyWhileInUse: true, Namespaces: []string{s.Namespace}},
+		inuse.By(ours.name("infobloxinstance-in-use"), func(instance I) []client.ObjectKey { return []client.ObjectKey{s.grids.secretOf(instance)} }))
+	if s.Webhooks {
+		serveValidation(s.mgr, kind, func(pool P) (*netipx.IPSet, error) {
+			subnets, err := subnetsOf(specOf(pool))
 			if err != nil {
 				return nil, err
 			}
@@ -67,29 +100,46 @@ func setUpInfoblox(mgr ctrl.Manager, opts Options, book *book) (backEnd, error) 
 			return all.IPSet()
 		})
 	}
-	drop := belay.Observe(nil, func(instance *v1alpha1.InfobloxInstance) { b.grids.drop(instance.Name) })
-	return b, errors.Join(errPools, errInstances,
-		belay.For[*v1alpha1.InfobloxInstance](mgr, "belay.dev/infobloxinstance").Watches(&v1alpha1.InfobloxInstance{}, drop).Reconcile(b.checkInstance).Complete(),
-		belay.For[*v1alpha1.InfobloxIPPool](mgr, "belay.dev/infobloxippool").Reconcile(b.checkPool).Complete(),
-	)
+	return errors.Join(err, instances.Complete(), pools.Complete())
 }
 
-func (b *infoblox) newPool() client.Object { return &v1alpha1.InfobloxIPPool{} }
+func (b *infoblox[P, I]) newPool() client.Object { return newObject[P]() }
 
-func (b *infoblox) reserve(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim) (lease, error) {
-	pool := &v1alpha1.InfobloxIPPool{}
-	if err := b.pools.Use(ctx, c, claim, poolKey(claim), pool, wakeForPool); err != nil {
+// instance returns one even if it is being deleted.
+func (b *infoblox[P, I]) instance(ctx context.Context, c belay.Client, name string) (I, error) {
+	instance := newObject[I]()
+	return instance, c.Need(ctx, client.ObjectKey{Name: name}, instance, wakeForSpec)
+}
+
+var wakeForSpec = belay.WakeIf(func(before, after client.Object) bool { return before.GetGeneration() != after.GetGeneration() })
+
+// call makes budgeted calls to a grid on behalf of an object.
+func (b *infoblox[P, I]) call(ctx context.Context, c belay.Client, instance I, by client.Object, f func(context.Context, grid) error) error {
+	g, err := b.grids.connect(ctx, c, instance)
+	if err != nil {
+		return err
+	}
+	// What failed with one login says nothing of the next.
+	return b.budget.Do(ctx, instance.GetName(), belay.Ref(c, by)+"@"+g.version, func(ctx context.Context) error { return f(ctx, g) })
+}
+
+func (b *infoblox[P, I]) reserve(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, _ int) (lease, error) {
+	pool, id := newObject[P](), poolOfClaim(claim)
+	if err := b.pools.Use(ctx, c, claim, id.key, pool, wakeForPool); err != nil {
 		return lease{}, poolNotReady(err)
 	}
 	// A Ready pool has also made sure that its instance will outlive it.
 	if why := whyNotReady(pool); why != "" {
 		return lease{}, belay.Wait(reasonPoolNotReady, "waiting for %s: %s", belay.Ref(c, pool), why)
 	}
-	subnets, err := subnetsOf(pool)
+	subnets, err := subnetsOf(specOf(pool))
 	if err != nil {
 		return lease{}, poolNotReady(err)
 	}
-	g, instance, err := b.grids.named(ctx, c, pool.Spec.Instance.Name)
+	instance, err := b.instance(ctx, c, specOf(pool).Instance.Name)
+	if err == nil {
+		_, err = b.grids.connect(ctx, c, instance)
+	}
 	if err != nil {
 		return lease{}, poolNotReady(err)
 	}
@@ -98,11 +148,20 @@ func (b *infoblox) reserve(ctx context.Context, c belay.Client, claim *ipamv1.IP
 		return lease{}, err
 	}
 
+	holders := func(addr netip.Addr) []*ipamv1.IPAddress {
+		return b.book.holders(client.ObjectKeyFromObject(claim), realm{pool: id, namespace: claim.Namespace, grid: in.grid()}, exactly(addr))
+	}
 	l := lease{pool: pool, annotations: map[string]string{annotationIntent: in.String()}}
-	err = b.budget.Do(ctx, instance.Name, belay.Ref(c, claim), func(ctx context.Context) error {
+	err = b.call(ctx, c, instance, claim, func(ctx context.Context, g grid) error {
 		addr, from, err := g.reserve(ctx, request{
 			intent: in, owner: in.owner(claim), subnets: subnets, now: c.Now(), wake: c.Waker(),
 			siblings: func() ([]string, error) { return siblings(ctx, c, claim.Namespace, in) },
+			// Their provider takes any record of the name. On our kind, a person must have named one in DNS.
+			mayAdopt: b.kind.family == theirs || in.DNSView != "" && claim.Annotations[annotationHostname] != "",
+			held:     func(addr netip.Addr) bool { return len(holders(addr)) > 0 },
+			heldNearby: func(addr netip.Addr) bool {
+				return slices.ContainsFunc(holders(addr), func(a *ipamv1.IPAddress) bool { return a.Namespace == claim.Namespace && poolOfAddress(a).kind.grid })
+			},
 		})
 		if errors.Is(err, errFull) {
 			return belay.Wait(reasonPoolExhausted, "%s has no free address: delete a claim, or add a subnet", belay.Ref(c, pool)).Poll()
@@ -110,105 +169,177 @@ func (b *infoblox) reserve(ctx context.Context, c belay.Client, claim *ipamv1.IP
 		l.address, l.gateway = netip.PrefixFrom(addr, from.prefix.Bits()), from.gateway
 		return allocationFailed(err)
 	})
-	// The record stays, so that the grid offers the address to nobody else.
-	if err == nil && b.book.has(poolID{kindInfobloxIPPool, poolKey(claim)}, l.address.Addr()) {
-		err = belay.Wait(reasonAllocationFailed, "the grid gave this claim %s, which another IPAddress of %s has without a record, as after a restore: delete that one's claim",
-			l.address.Addr(), belay.Ref(c, pool)).Poll()
+	if err != nil {
+		return l, err
 	}
-	return l, err
+	// The record stays, so that the grid offers the address to nobody else.
+	if rivals := holders(l.address.Addr()); len(rivals) > 0 {
+		return l, belay.Wait(reasonAllocationFailed, "the grid gave this claim %s, which %s has without a record, as after a restore: delete that one's claim",
+			l.address.Addr(), belay.Ref(c, rivals[0])).Poll()
+	}
+	return l, nil
+}
+
+// intend works out which record is a claim's. With the UID for a nonce, a claim whose intent was lost in a restore of etcd finds its record again.
+func intend(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, pool gridPool, instance gridInstance) (in intent, err error) {
+	in = intent{Instance: instance.GetName(), Nonce: string(claim.UID)}
+	in.NetworkView, in.DNSView = viewsOf(specOf(pool), specOf(instance))
+	in.Hostname, err = hostname(ctx, c, claim, zoneOf(specOf(pool)))
+	return in, err
 }
 
 // storeIntent records on the claim which record it is about to make.
-func (b *infoblox) storeIntent(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, pool *v1alpha1.InfobloxIPPool, instance *v1alpha1.InfobloxInstance) (intent, error) {
+func (b *infoblox[P, I]) storeIntent(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, pool P, instance I) (intent, error) {
 	stored, err := intentOf(claim)
 	if err != nil {
 		return stored, err
 	}
-	// With the UID, a claim whose intent was lost in a restore of etcd finds its record again.
-	want := intent{Instance: instance.Name, Nonce: cmp.Or(stored.Nonce, string(claim.UID))}
-	want.NetworkView, want.DNSView = viewsOf(pool, instance)
-	if want.Hostname, err = hostname(ctx, c, claim, zoneOf(pool)); err != nil || want == stored {
+	want, err := intend(ctx, c, claim, pool, instance)
+	if want.Nonce = cmp.Or(stored.Nonce, want.Nonce); err != nil || want == stored {
 		return want, allocationFailed(err)
 	}
 	// The name or a view has changed since an attempt that may have left a record.
-	if _, err := b.giveBack(ctx, c, claim, stored, netip.Addr{}); err != nil {
+	if _, err := b.giveBack(ctx, c, claim, stored, release{}); err != nil {
 		return want, err
 	}
-	return want, allocationFailed(edit(ctx, c, claim, func() { metav1.SetMetaDataAnnotation(&claim.ObjectMeta, annotationIntent, want.String()) }))
+	return want, allocationFailed(edit(ctx, c, claim, func() {
+		if metav1.SetMetaDataAnnotation(&claim.ObjectMeta, annotationIntent, want.String()); b.kind.family == theirs {
+			claim.Annotations[annotationHostname] = want.Hostname // their provider finds the record by that, once the Machine has gone
+		}
+	}))
 }
 
-// confirm makes no call: the grid has handed the address out, and it is ours until we release it.
-func (b *infoblox) confirm(context.Context, belay.Client, *ipamv1.IPAddressClaim, *ipamv1.IPAddress) (bool, error) {
-	return true, nil
+// adopt notes the record of an address that someone else has made, while its Machine is there to give the name. It makes no call.
+func (b *infoblox[P, I]) adopt(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress, _ client.Object) map[string]string {
+	if metav1.HasAnnotation(address.ObjectMeta, annotationIntent) {
+		return nil
+	}
+	in, err := b.infer(ctx, c, claim)
+	if err != nil {
+		return nil // it holds up only the release, which tries again
+	}
+	return map[string]string{annotationIntent: in.String()}
 }
 
-func (b *infoblox) deleted(address *ipamv1.IPAddress) { b.book.strike(address.UID) }
+// infer returns the intent of a claim whose IPAddress has none.
+func (b *infoblox[P, I]) infer(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim) (intent, error) {
+	pool := newObject[P]()
+	if err := c.Need(ctx, poolOfClaim(claim).key, pool, wakeForPool); err != nil {
+		return intent{}, err
+	}
+	instance, err := b.instance(ctx, c, specOf(pool).Instance.Name)
+	if err != nil {
+		return intent{}, err
+	}
+	in, err := intend(ctx, c, claim, pool, instance)
+	in.Adopted = true
+	return in, err
+}
 
-func (b *infoblox) release(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) error {
+func (b *infoblox[P, I]) discard(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, besides *ipamv1.IPAddress) error {
 	in, err := intentOf(claim)
-	if address == nil {
-		var freed []netip.Addr
-		if err == nil {
-			freed, err = b.giveBack(ctx, c, claim, in, netip.Addr{})
-		}
-		if len(freed) > 0 {
-			log.FromContext(ctx).Info("Released an address that was never published", "address", freed[0], "pool", claim.Spec.PoolRef.Name)
-		}
+	if err != nil {
 		return err
 	}
+	var spare release
+	if besides != nil {
+		spare = release{published: parseAddr(besides.Spec.Address), keep: true}
+	}
+	freed, err := b.giveBack(ctx, c, claim, in, spare)
+	for _, addr := range freed {
+		log.FromContext(ctx).Info("Released an address that was never published", "address", addr, "pool", claim.Spec.PoolRef.Name)
+	}
+	return err
+}
+
+func (b *infoblox[P, I]) release(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) error {
+	if address == nil {
+		return b.discard(ctx, c, claim, nil)
+	}
+	in, err := intentOf(claim)
 	// The address's copy serves a claim that was restored or replaced without its annotation.
 	published, damaged := intentOf(address)
-	if published == (intent{}) && cmp.Or(err, damaged) != nil {
-		return cmp.Or(err, damaged)
+	if published == (intent{}) {
+		if err = cmp.Or(err, damaged); err == nil {
+			published, err = b.infer(ctx, c, claim)
+		}
+		if err != nil && in == (intent{}) {
+			return err
+		} else if err != nil {
+			published = in
+		}
 	}
+	addr, recorded := parseAddr(address.Spec.Address), false
 	for _, in := range slices.Compact([]intent{in, published}) {
-		if _, err := b.giveBack(ctx, c, claim, in, parseAddr(address.Spec.Address)); err != nil {
+		freed, err := b.giveBack(ctx, c, claim, in, release{published: addr})
+		if err != nil {
 			return err
 		}
+		recorded = recorded || slices.Contains(freed, addr)
+	}
+	if !recorded {
+		log.FromContext(ctx).Info("The grid has no record of this claim's with its address", "address", addr, "host", published.Hostname)
 	}
 	return nil
 }
 
 // giveBack releases whatever an intent has led to. It needs no pool.
-func (b *infoblox) giveBack(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, in intent, published netip.Addr) (freed []netip.Addr, err error) {
+func (b *infoblox[P, I]) giveBack(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, in intent, r release) (freed []netip.Addr, err error) {
 	if in == (intent{}) {
 		return nil, nil
 	}
-	g, _, err := b.grids.named(ctx, c, in.Instance)
+	instance, err := b.instance(ctx, c, in.Instance)
 	if err != nil {
 		return nil, err
 	}
-	err = b.budget.Do(ctx, in.Instance, belay.Ref(c, claim), func(ctx context.Context) (err error) {
-		freed, err = g.release(ctx, in, in.owner(claim), published)
+	r.intent, r.owner = in, in.owner(claim)
+	err = b.call(ctx, c, instance, claim, func(ctx context.Context, g grid) (err error) {
+		freed, err = g.release(ctx, r)
 		return err
 	})
 	return freed, err
 }
 
 // checkInstance is an instance's own pass.
-func (b *infoblox) checkInstance(ctx context.Context, c belay.Client, instance *v1alpha1.InfobloxInstance) error {
-	return b.check(ctx, c, instance, func(ctx context.Context, api *wapi.Client) error {
+func (b *infoblox[P, I]) checkInstance(ctx context.Context, c belay.Client, instance I) error {
+	if b.secrets != nil {
+		if err := b.secrets.Use(ctx, c, instance, b.grids.secretOf(instance), &corev1.Secret{}); err != nil {
+			return err
+		}
+	}
+	return b.check(ctx, c, instance, instance, func(ctx context.Context, api *wapi.Client) error {
 		// With no default of its own the instance needs no view, but asking for one proves the login.
-		view := instance.Spec.DefaultNetworkView
+		view := specOf(instance).DefaultNetworkView
 		if ok, err := api.HasNetworkView(ctx, cmp.Or(view, defaultView)); err != nil || !ok && view != "" {
 			return missing(err, v1alpha1.ReasonNetworkViewNotFound, "network view %q", view)
 		}
-		return checkDNSView(ctx, api, instance.Spec.DefaultDNSView)
+		return checkDNSView(ctx, api, specOf(instance).DefaultDNSView)
 	})
 }
 
-// checkPool is a pool's own pass.
-func (b *infoblox) checkPool(ctx context.Context, c belay.Client, pool *v1alpha1.InfobloxIPPool) error {
-	subnets, err := subnetsOf(pool)
+// checkPool is a pool's own pass. Claims go by its reason, so a duplicate, which does not stop them, comes second.
+func (b *infoblox[P, I]) checkPool(ctx context.Context, c belay.Client, pool P) error {
+	duplicates := b.reportPoolDuplicates(ctx, c, b.kind.id(pool))
+	return cmp.Or(b.checkNetworks(ctx, c, pool), duplicates)
+}
+
+func (b *infoblox[P, I]) checkNetworks(ctx context.Context, c belay.Client, pool P) error {
+	spec := specOf(pool)
+	subnets, err := subnetsOf(spec)
 	if err != nil {
 		return belay.Stall(v1alpha1.ReasonInvalidPool, "%w", err)
 	}
-	instance := &v1alpha1.InfobloxInstance{}
-	if err := b.instances.Use(ctx, c, pool, client.ObjectKey{Name: pool.Spec.Instance.Name}, instance, wakeForPool); err != nil {
+	instance := newObject[I]()
+	if b.instances != nil {
+		err = b.instances.Use(ctx, c, pool, client.ObjectKey{Name: spec.Instance.Name}, instance, wakeForPool)
+	} else {
+		instance, err = b.instance(ctx, c, spec.Instance.Name)
+	}
+	if err != nil {
 		return err
 	}
-	networkView, dnsView := viewsOf(pool, instance)
-	return b.check(ctx, c, instance, func(ctx context.Context, api *wapi.Client) error {
+	networkView, dnsView := viewsOf(spec, specOf(instance))
+	return b.check(ctx, c, instance, pool, func(ctx context.Context, api *wapi.Client) error {
 		if ok, err := api.HasNetworkView(ctx, networkView); !ok {
 			return missing(err, v1alpha1.ReasonNetworkViewNotFound, "network view %q", networkView)
 		}
@@ -224,17 +355,12 @@ func (b *infoblox) checkPool(ctx context.Context, c belay.Client, pool *v1alpha1
 	})
 }
 
-func (b *infoblox) check(ctx context.Context, c belay.Client, instance *v1alpha1.InfobloxInstance, f func(context.Context, *wapi.Client) error) error {
-	g, err := b.grids.connect(ctx, c, instance)
-	if err != nil {
-		return err
-	}
+func (b *infoblox[P, I]) check(ctx context.Context, c belay.Client, instance I, by client.Object, f func(context.Context, *wapi.Client) error) error {
 	c.RecheckAfter(recheckInterval)
-	// With no item there is no cool-down, which would outlast a mended login by minutes. The object's backoff paces it.
-	return b.budget.Do(ctx, instance.Name, "", func(ctx context.Context) error {
+	return b.call(ctx, c, instance, by, func(ctx context.Context, g grid) error {
 		err := f(ctx, g.api)
 		if wapi.IsDenied(err) {
-			return belay.Retry(v1alpha1.ReasonAuthenticationFailed, "%w: check secrets/%s/%s", err, b.grids.namespace, instance.Spec.CredentialsSecretRef.Name)
+			return belay.Retry(v1alpha1.ReasonAuthenticationFailed, "%w: check secrets/%s/%s", err, b.Namespace, specOf(instance).CredentialsSecretRef.Name)
 		}
 		return err
 	})
@@ -259,28 +385,31 @@ func missing(err error, reason, format string, args ...any) error {
 }
 
 // viewsOf returns no DNS view for a pool without a zone.
-func viewsOf(pool *v1alpha1.InfobloxIPPool, instance *v1alpha1.InfobloxInstance) (networkView, dnsView string) {
-	networkView = cmp.Or(pool.Spec.NetworkView, instance.Spec.DefaultNetworkView, defaultView)
-	if pool.Spec.DNSZone == "" {
+func viewsOf(pool *v1alpha1.InfobloxIPPoolSpec, instance *v1alpha1.InfobloxInstanceSpec) (networkView, dnsView string) {
+	networkView = cmp.Or(pool.NetworkView, instance.DefaultNetworkView, defaultView)
+	if pool.DNSZone == "" {
 		return networkView, ""
 	}
 	own := defaultView
 	if networkView != defaultView {
 		own += "." + networkView
 	}
-	return networkView, cmp.Or(pool.Spec.DNSView, instance.Spec.DefaultDNSView, own)
+	return networkView, cmp.Or(pool.DNSView, instance.DefaultDNSView, own)
 }
 
-func zoneOf(pool *v1alpha1.InfobloxIPPool) string {
-	return strings.ToLower(strings.TrimSuffix(pool.Spec.DNSZone, "."))
+func zoneOf(pool *v1alpha1.InfobloxIPPoolSpec) string {
+	return strings.ToLower(strings.TrimSuffix(pool.DNSZone, "."))
 }
 
 // subnetsOf checks a pool's spec. An error names the entry at fault.
-func subnetsOf(pool *v1alpha1.InfobloxIPPool) (subnets []subnet, err error) {
-	if pool.Spec.DNSZone != "" && len(validation.IsDNS1123Subdomain(zoneOf(pool))) > 0 {
-		return nil, fmt.Errorf("spec.dnsZone: %q is not a domain name", pool.Spec.DNSZone)
+func subnetsOf(pool *v1alpha1.InfobloxIPPoolSpec) (subnets []subnet, err error) {
+	if pool.DNSZone != "" && len(validation.IsDNS1123Subdomain(zoneOf(pool))) > 0 {
+		return nil, fmt.Errorf("spec.dnsZone: %q is not a domain name", pool.DNSZone)
 	}
-	for i, s := range pool.Spec.Subnets {
+	if len(pool.Subnets) == 0 {
+		return nil, errors.New("spec.subnets is empty")
+	}
+	for i, s := range pool.Subnets {
 		prefix, err := netip.ParsePrefix(s.CIDR)
 		if err != nil || prefix != prefix.Masked() || prefix.Addr().Is4In6() {
 			return nil, fmt.Errorf("spec.subnets[%d].cidr: %q is not a network, such as 10.0.0.0/24", i, s.CIDR)

@@ -3,6 +3,7 @@ package ipam_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
@@ -64,6 +66,22 @@ func (w gridWorld) pool(name, zone string, networks ...string) *v1alpha1.Infoblo
 	return pool
 }
 
+func simRecord(name, comment string, addresses ...string) infoblox.Record {
+	record := infoblox.Record{Name: name, Comment: comment, DNS: strings.HasSuffix(name, infoblox.Zone)}
+	for _, address := range addresses {
+		record.Addresses = append(record.Addresses, netip.MustParseAddr(address))
+	}
+	return record
+}
+
+// named creates a claim with a host name.
+func (w *world) named(name, host string, pool client.Object) *claim {
+	c := w.newClaim(name, pool)
+	c.Annotations = map[string]string{"ipam.cluster.x-k8s.io/hostname": host}
+	w.create(c)
+	return c
+}
+
 // hurry moves the clock past backoffs and cool-downs while a test waits for read.
 func hurry[T any](w *world, read func() (T, error)) AsyncAssertion {
 	return w.Eventually(func() (T, error) {
@@ -102,7 +120,7 @@ func TestTwoCallsForANewClaimAndNoneForABoundOne(t *testing.T) {
 }
 
 func TestAMachinesClaimsShareARecordButNoAddress(t *testing.T) {
-	w := newGridWorld(t, infoblox.Options{})
+	w := newGridWorld(t, infoblox.Options{UUIDs: true, ClientCertificate: true})
 	v4, v6 := w.pool("v4", infoblox.Zone, large), w.pool("v6", infoblox.Zone, six)
 	// The owner's kind is not installed, so the garbage collector leaves these alone.
 	machine := []metav1.OwnerReference{{APIVersion: "cluster.x-k8s.io/v1beta2", Kind: "Machine", Name: "m1", UID: "m1"}}
@@ -123,7 +141,7 @@ func TestAMachinesClaimsShareARecordButNoAddress(t *testing.T) {
 	w.expectGone(c)
 	w.Expect(w.grid.Records()).To(BeEmpty())
 
-	w.grid.AddRecord("taken.example.test", "10.0.1.1")
+	w.grid.Load(simRecord("taken.example.test", "the printer", "10.0.1.1"))
 	d := w.claim("d", v4)
 	w.expectReason(d, "AllocationFailed", "no Machine owns")
 	w.patch(d, `{"metadata":{"annotations":{"ipam.cluster.x-k8s.io/hostname":"taken"}}}`)
@@ -171,7 +189,8 @@ func TestARecordIsReleasedWhateverBecameOfItsReply(t *testing.T) {
 	})
 	a := w.claim("a", pool)
 	w.expectReason(a, "AllocationFailed", "infoblox: ")
-	w.delete(a, pool, w.instance)
+	hurry(w.world, w.condition(w.instance, &w.instance.Status.Conditions, belay.ConditionReady)).Should(HavePrefix("Reconciled"))
+	w.delete(w.secret, a, pool, w.instance)
 	hurry(w.world, w.condition(a, &a.Status.Conditions, belay.ConditionReady)).Should(ContainSubstring("404"))
 	w.Consistently(w.get).WithArguments(a).Should(Succeed())
 	w.Expect(w.get(w.instance)).To(Succeed())
@@ -179,7 +198,7 @@ func TestARecordIsReleasedWhateverBecameOfItsReply(t *testing.T) {
 	w.grid.Intercept(nil)
 	w.clock.Advance(20 * time.Minute)
 	hurry(w.world, func() ([]string, error) { return w.grid.Records(), nil }).Should(BeEmpty())
-	w.expectGone(a, pool, w.instance)
+	w.expectGone(a, pool, w.instance, w.secret)
 	w.Expect(w.grid.Calls("POST")).To(HaveLen(1))
 }
 
@@ -193,7 +212,7 @@ func TestAMovedClaimKeepsAndLaterReleasesItsRecord(t *testing.T) {
 		}
 	}, funcr.Options{})
 	w.start()
-	w.instance.Spec.DisableTLSVerification = true
+	w.instance.Spec.DisableTLSVerification, w.instance.Spec.CustomCAPath = true, "/no/such/file"
 	delete(w.secret.Data, "ca.crt")
 	w.create(w.secret, w.instance)
 	pool := w.pool("pool", "", large)
@@ -295,4 +314,41 @@ func TestTheGridCannotHandOutAnAddressThatARestoreBroughtBack(t *testing.T) {
 	w.Expect(w.ips(w.claim("b", pool))).To(ConsistOf("10.0.1.2"))
 	w.delete(restored)
 	w.Expect(w.ips(a)).To(ConsistOf("10.0.1.1"))
+}
+
+func TestARecordOfTheOldProviderIsAdoptedAndReleased(t *testing.T) {
+	w := newGridWorld(t, infoblox.Options{})
+	pool, v6 := w.pool("pool", infoblox.Zone, large), w.pool("v6", infoblox.Zone, six)
+	w.grid.Load(
+		simRecord("m1.example.test", "", "10.0.1.11", "2001:db8::11"), simRecord("m2.example.test", "", "10.0.1.12"), simRecord("m3.example.test", "", "10.0.1.13"),
+		simRecord("elsewhere.example.test", "", "10.9.9.9"), simRecord("held.example.test", "", "10.0.1.14"),
+	)
+	m1, m2 := w.named("m1", "m1", pool), w.named("m2", "m2.example.test", pool)
+	w.Expect(w.ips(m1, m2)).To(HaveExactElements("10.0.1.11", "10.0.1.12"))
+	m1v6, second := w.named("m1-v6", "m1", v6), w.named("m1-eth1", "m1", pool)
+	w.Expect(w.ips(m1v6, second)).To(HaveExactElements("2001:db8::11", "10.0.1.1"))
+
+	t.Log("A claim that comes with its IPAddress takes no call until it goes.")
+	calls := len(w.grid.Calls("record:host"))
+	w.create(handMade(w.newClaim("m3", pool), "10.0.1.13"))
+	m3 := w.named("m3", "m3.example.test.", pool)
+	w.Expect(w.ips(m3)).To(ConsistOf("10.0.1.13"))
+	w.Expect(w.grid.Calls("record:host")).To(HaveLen(calls))
+
+	t.Log("A record outside the pool is a stranger's, and so is one whose address an IPAddress has.")
+	holder := handMade(w.newClaim("holder", pool), "10.0.1.14")
+	holder.Spec.PoolRef.APIGroup = "example.com"
+	w.create(holder)
+	m3v6 := w.named("m3-v6", "m3", v6)
+	w.Expect(w.ips(m3v6)).To(ConsistOf("2001:db8::1"))
+	elsewhere, held := w.named("elsewhere", "elsewhere", pool), w.named("held", "held", pool)
+	w.expectReason(elsewhere, "AllocationFailed", "someone else's")
+	w.expectReason(held, "AllocationFailed", "someone else's")
+
+	w.delete(m1, m2, m3, elsewhere, held)
+	w.expectGone(m1, m2, m3, elsewhere, held)
+	w.Expect(w.grid.Records()).To(ConsistOf("m1.example.test 10.0.1.1 2001:db8::11", "m3.example.test 2001:db8::1", "elsewhere.example.test 10.9.9.9", "held.example.test 10.0.1.14"))
+	w.delete(m1v6, second, m3v6)
+	w.expectGone(m1v6, second, m3v6)
+	w.Expect(w.grid.Records()).To(HaveLen(2))
 }

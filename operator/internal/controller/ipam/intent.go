@@ -35,6 +35,16 @@ type intent struct {
 	Hostname string `json:"hostname"`
 	// Nonce tells the claim from its namesakes in other clusters that use the grid.
 	Nonce string `json:"nonce"`
+	// Adopted says that someone else made the record, so it has no mark, and only the IPAddress says which address is the claim's.
+	Adopted bool `json:"adopted,omitempty"`
+}
+
+// grid names the part of a grid in which no address comes twice.
+func (in intent) grid() string {
+	if in.Instance == "" {
+		return ""
+	}
+	return in.Instance + "/" + in.NetworkView
 }
 
 // intentOf returns the zero intent if none is stored.
@@ -84,7 +94,7 @@ func siblings(ctx context.Context, c belay.Client, namespace string, in intent) 
 
 // hostname returns the name of a claim's record.
 func hostname(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, zone string) (name string, err error) {
-	switch name = strings.ToLower(claim.Annotations[annotationHostname]); {
+	switch name = strings.ToLower(strings.TrimSuffix(claim.Annotations[annotationHostname], ".")); {
 	case name != "":
 	case zone == "":
 		name = claim.Name
@@ -93,7 +103,7 @@ func hostname(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim,
 			return "", err
 		}
 	}
-	if zone != "" && !strings.HasSuffix(name, "."+zone) {
+	if zone != "" && !strings.HasSuffix("."+name, "."+zone) { // the Infoblox provider writes the annotation back with the zone
 		name += "." + zone
 	}
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {

@@ -1,16 +1,22 @@
 // Package ipam is a Cluster API IPAM provider: it serves IPAddressClaims from in-cluster pools and from Infoblox.
 // See docs/ipam.md.
 //
-// claim.go has the contract, which is the same for every pool; incluster.go and infoblox.go have the two back ends.
+// claim.go has the contract, which is the same for every pool, and publish.go the rule that no address is given
+// twice. incluster.go and infoblox.go have the two back ends, which serve our kinds and those of package upstream.
 package ipam
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
+	"reflect"
+	"slices"
+	"strings"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/features"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -19,6 +25,7 @@ import (
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/inuse"
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
+	"github.com/belay-k8s/belay/operator/internal/controller/ipam/upstream"
 )
 
 // +kubebuilder:rbac:groups=belay.dev,resources=ippools;globalippools;infobloxippools;infobloxinstances,verbs=get;list;watch;patch
@@ -31,16 +38,8 @@ import (
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=*,verbs=get
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
-// +kubebuilder:rbac:groups="",namespace=belay-system,resources=secrets,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",namespace=belay-system,resources=secrets,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
-
-// The finalizers are not upstream's, so that both providers can run side by side.
-const (
-	claimFinalizer   = "belay.dev/release-address"
-	addressFinalizer = "belay.dev/protect-address"
-)
-
-const orphansName = "belay.dev/orphaned-address"
 
 // Annotations that Cluster API and its other providers have defined.
 const (
@@ -49,20 +48,16 @@ const (
 	annotationHostname      = "ipam.cluster.x-k8s.io/hostname"
 )
 
-const (
-	kindIPPool         = "IPPool"
-	kindGlobalIPPool   = "GlobalIPPool"
-	kindInfobloxIPPool = "InfobloxIPPool"
-)
-
 // Options configure the controller.
 type Options struct {
-	// Namespace is the operator's own, and the only one from which credentials are read.
+	// Namespace is the only one from which credentials are read.
 	Namespace string
 	// WatchNamespaces are those to which the manager's cache is confined. Defaults to all.
 	WatchNamespaces []string
 	// WatchFilter, if set, serves only the claims whose label cluster.x-k8s.io/watch-filter has this value.
 	WatchFilter string
+	// InPlaceOf names the providers whose kinds are served too: [ProviderInCluster], [ProviderInfoblox] or both.
+	InPlaceOf []string
 	// Webhooks adds the handlers that config/webhook names to the manager's webhook server.
 	Webhooks bool
 	// WrapTransport, if set, wraps the way to each grid.
@@ -71,81 +66,104 @@ type Options struct {
 
 // AddToScheme adds the kinds that the controller reads.
 func AddToScheme(scheme *runtime.Scheme) error {
-	return errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme), ipamv1.AddToScheme(scheme), clusterv1.AddToScheme(scheme))
+	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, coordinationv1.AddToScheme, admissionv1.AddToScheme,
+		v1alpha1.AddToScheme, upstream.AddToScheme, ipamv1.AddToScheme, clusterv1.AddToScheme)
+	return builder.AddToScheme(scheme)
 }
 
 // Setup adds the controller to the manager. Cluster API's CRDs may come later, or never.
 func Setup(mgr ctrl.Manager, opts Options) error {
-	book := newBook(opts.WatchNamespaces)
-	local, errLocal := setUpInCluster[*v1alpha1.IPPool](mgr, opts, book, kindIPPool)
-	global, errGlobal := setUpInCluster[*v1alpha1.GlobalIPPool](mgr, opts, book, kindGlobalIPPool)
-	grid, errGrid := setUpInfoblox(mgr, opts, book)
-	if err := errors.Join(errLocal, errGlobal, errGrid); err != nil {
+	if !features.FeatureGates().Enabled(features.AtomicFIFO) {
+		return errors.New("unset KUBE_FEATURE_AtomicFIFO: a cache that shows half of a relist can hide an address that is taken")
+	}
+	s := &setup{mgr: mgr, Options: opts, book: newBook(), grids: newGrids(opts), backEnds: map[*poolKind]backEnd{}}
+	err := errors.Join(
+		setUpInCluster[*v1alpha1.IPPool](s, ipPools),
+		setUpInCluster[*v1alpha1.GlobalIPPool](s, globalIPPools),
+		setUpInfoblox[*v1alpha1.InfobloxIPPool, *v1alpha1.InfobloxInstance](s, infobloxIPPools),
+		s.serveClaims(ours),
+	)
+	if err != nil || len(opts.InPlaceOf) == 0 {
 		return err
 	}
-	r := &claims{
-		backEnds:    map[string]backEnd{kindIPPool: local, kindGlobalIPPool: global, kindInfobloxIPPool: grid},
-		watchFilter: opts.WatchFilter, events: mgr.GetEventRecorder(orphansName),
+
+	if err := s.takeOver(); err != nil {
+		return err
 	}
-	return errors.Join(
-		belay.For[*ipamv1.IPAddressClaim](mgr, "belay.dev/ipaddressclaim").
-			Only(r.serves).
-			OnlyConditions(belay.ConditionReady, belay.ConditionPaused).
-			Index(&ipamv1.IPAddressClaim{}, indexHostname, indexByHostname).
-			Watches(&ipamv1.IPAddress{}, book.handler()).
-			PauseIf(r.paused).
-			Reconcile(r.bind).
-			Finalizer(claimFinalizer).
-			Cleanup(belay.Step(stepRelease, r.release)).
-			Complete(),
-		// An address is born with its finalizer, so only one that is being deleted needs a pass.
-		belay.For[*ipamv1.IPAddress](mgr, addressFinalizer).
-			Only(func(*ipamv1.IPAddress) bool { return false }).
-			OnlyConditions().
-			Cleanup(belay.Step("AwaitingClaim", r.awaitClaim)).
-			Complete(),
+	if slices.Contains(opts.InPlaceOf, ProviderInCluster) {
+		err = errors.Join(
+			setUpInCluster[*upstream.InClusterIPPool](s, theirIPPools),
+			setUpInCluster[*upstream.GlobalInClusterIPPool](s, theirGlobalIPPools),
+			setUpInCluster[*upstream.InClusterPrefixPool](s, theirPrefixPools),
+			setUpInCluster[*upstream.GlobalInClusterPrefixPool](s, theirGlobalPrefixPools),
+		)
+	}
+	if slices.Contains(opts.InPlaceOf, ProviderInfoblox) {
+		err = errors.Join(err, setUpInfoblox[*upstream.InfobloxIPPool, *upstream.InfobloxInstance](s, theirInfobloxIPPools))
+	}
+	return errors.Join(err, s.serveClaims(theirs))
+}
+
+// setup is what the controllers share. Nothing changes it once the manager has started.
+type setup struct {
+	Options
+	mgr      ctrl.Manager
+	book     *book
+	grids    *grids
+	backEnds map[*poolKind]backEnd
+}
+
+// serveClaims adds the controllers of a family's claims and addresses.
+func (s *setup) serveClaims(f *family) error {
+	r := &claims{setup: s, family: f, events: s.mgr.GetEventRecorder(f.name("orphaned-address"))}
+	claims := belay.For[*ipamv1.IPAddressClaim](s.mgr, f.name("ipaddressclaim")).
+		Only(r.serves).
+		OnlyConditions(belay.ConditionReady, belay.ConditionPaused).
+		Index(&ipamv1.IPAddressClaim{}, indexHostname, indexByHostname).
+		Index(&ipamv1.IPAddressClaim{}, indexGlobalPool, indexByGlobalPool).
+		Index(&ipamv1.IPAddress{}, indexBucket, indexByBucket).
+		PauseIf(r.paused).
+		Reconcile(r.bind).
+		Cleanup(belay.Step(stepRelease, r.release))
+	// An address is born with its finalizer, so only one that is being deleted needs a pass.
+	addresses := belay.For[*ipamv1.IPAddress](s.mgr, f.name("protect-address")).
+		Only(func(address *ipamv1.IPAddress) bool {
+			return address.DeletionTimestamp != nil && r.serves(lostClaim(address))
+		}).
+		OnlyConditions().
+		Cleanup(belay.Step("AwaitingClaim", r.awaitClaim))
+	if f == ours {
+		claims.Finalizer(f.claimFinalizer).
+			Watches(&ipamv1.IPAddress{}, s.book.handler()).
+			Watches(&ipamv1.IPAddressClaim{}, belay.Observe(nil, s.book.dropClaim))
+	} else {
+		claims.SharedFinalizer(f.claimFinalizer)
+		addresses.SharedFinalizer(f.addressFinalizer)
+	}
+	return errors.Join(claims.Complete(), addresses.Complete(),
 		// This one has no cleanup, so it cannot put back the finalizer of an address that is being removed.
-		belay.For[*ipamv1.IPAddress](mgr, orphansName).Only(r.mayFree).OnlyConditions().Reconcile(r.freeOrphan).Complete(),
-	)
+		belay.For[*ipamv1.IPAddress](s.mgr, f.name("orphaned-address")).Only(r.mayFree).OnlyConditions().Reconcile(r.freeOrphan).Complete())
 }
 
-// protect keeps the objects of a kind for as long as they have users. The name is the kind's, in lower case.
-func protect[T client.Object](mgr ctrl.Manager, opts Options, name string, by inuse.Users) (*inuse.Guard[T], error) {
-	options := inuse.Options{SkipWebhookAnnotation: annotationSkipWebhook}
-	if opts.Webhooks {
-		options.WebhookPath = "/in-use/" + name
-	}
-	return inuse.Protect[T](mgr, inUseFinalizer(name), options, by)
-}
-
-func inUseFinalizer(name string) string { return fmt.Sprintf("belay.dev/%s-in-use", name) }
-
-// byClaims says that a claim uses the pool that it names. Cluster API makes that reference immutable.
-func byClaims(kind string) inuse.Users {
-	return inuse.By(claimFinalizer, func(claim *ipamv1.IPAddressClaim) []client.ObjectKey {
+// protectPools keeps each pool of a kind for as long as a claim names it. Cluster API makes that reference immutable.
+func protectPools[P client.Object](s *setup, kind *poolKind) (*inuse.Guard[P], error) {
+	return protect[P](s, kind.family, kind.name, inuse.By(kind.claimFinalizer, func(claim *ipamv1.IPAddressClaim) []client.ObjectKey {
 		if id := poolOf(claim.Namespace, claim.Spec.PoolRef); id.kind == kind {
 			return []client.ObjectKey{id.key}
 		}
 		return nil
-	})
+	}))
 }
 
-// poolID names a pool of ours. It is zero for another provider's.
-type poolID struct {
-	kind string
-	key  client.ObjectKey
-}
-
-func poolOf(namespace string, ref ipamv1.IPPoolReference) poolID {
-	if ref.APIGroup != v1alpha1.GroupVersion.Group {
-		return poolID{}
+func protect[T client.Object](s *setup, f *family, kind string, by inuse.Users) (*inuse.Guard[T], error) {
+	options := inuse.Options{SkipWebhookAnnotation: annotationSkipWebhook, Finalizer: f.poolFinalizer}
+	if s.Webhooks && f == ours {
+		options.WebhookPath = "/in-use/" + strings.ToLower(kind)
 	}
-	if ref.Kind == kindGlobalIPPool {
-		namespace = ""
-	}
-	return poolID{ref.Kind, client.ObjectKey{Namespace: namespace, Name: ref.Name}}
+	return inuse.Protect[T](s.mgr, f.name(kind+"-in-use"), options, by)
 }
 
-func poolKey(claim *ipamv1.IPAddressClaim) client.ObjectKey {
-	return poolOf(claim.Namespace, claim.Spec.PoolRef).key
+func newObject[T client.Object]() T {
+	obj, _ := reflect.TypeAssert[T](reflect.New(reflect.TypeFor[T]().Elem()))
+	return obj
 }

@@ -14,7 +14,7 @@ import (
 // the addresses. The grid chooses the newest address, so that word names only its network.
 const (
 	markPrefix = "belay:"
-	// nobody owns an address that someone added by hand.
+	// nobody owns an address that someone else added: a person, or the provider that we replace.
 	nobody     = "-"
 	maxComment = 256
 )
@@ -49,16 +49,10 @@ func marksOf(host wapi.Host) marks {
 	return m
 }
 
-func exactly(addr netip.Addr) netip.Prefix { return netip.PrefixFrom(addr, addr.BitLen()) }
-
 func (m marks) String() string {
 	words := slices.Clone(m.text)
 	for _, k := range m.all {
-		where := k.where.String()
-		if k.where.IsSingleIP() {
-			where = k.where.Addr().String()
-		}
-		words = append(words, markPrefix+k.owner+"="+where)
+		words = append(words, markPrefix+k.owner+"="+show(k.where))
 	}
 	return strings.Join(words, " ")
 }
@@ -92,15 +86,35 @@ func (m marks) addressOf(owner string, published netip.Addr) (netip.Addr, error)
 	}
 }
 
-func (m marks) without(owner string) marks {
-	m.all = slices.DeleteFunc(slices.Clone(m.all), func(k mark) bool { return k.owner == owner })
+// unowned reports whether the record has an address, and it is surely no owner's.
+func (m marks) unowned(addr netip.Addr) bool {
+	return slices.Contains(m.addresses, addr) && !slices.ContainsFunc(m.all, func(k mark) bool {
+		return k.owner != nobody && slices.Equal(m.candidates(k), []netip.Addr{addr})
+	})
+}
+
+// unmarked reports whether no mark may mean an address.
+func (m marks) unmarked(addr netip.Addr) bool {
+	return !slices.ContainsFunc(m.all, func(k mark) bool { return k.where.Contains(addr) })
+}
+
+// without drops an owner's mark, and any for an address.
+func (m marks) without(owner string, addr netip.Addr) marks {
+	m.all = slices.DeleteFunc(slices.Clone(m.all), func(k mark) bool { return k.owner == owner || k.where == exactly(addr) })
 	return m
+}
+
+// adopting returns the comment for a record one of whose addresses gets an owner.
+func (m marks) adopting(owner string, addr netip.Addr) (string, error) {
+	m = m.without(owner, addr)
+	m.all = append(m.all, mark{owner, exactly(addr)})
+	return m.comment()
 }
 
 // with returns the comment for a record that is about to get an address from network. Every address that it has
 // already is named, so that the new one is the only one that is not.
 func (m marks) with(owner string, network netip.Prefix) (string, error) {
-	m = m.without(owner)
+	m = m.without(owner, netip.Addr{})
 	next := marks{text: m.text}
 	for _, addr := range m.addresses {
 		holder := nobody
@@ -115,7 +129,11 @@ func (m marks) with(owner string, network netip.Prefix) (string, error) {
 		next.all = append(next.all, mark{holder, exactly(addr)})
 	}
 	next.all = append(next.all, mark{owner, network})
-	if comment := next.String(); len(comment) <= maxComment {
+	return next.comment()
+}
+
+func (m marks) comment() (string, error) {
+	if comment := m.String(); len(comment) <= maxComment {
 		return comment, nil
 	}
 	return "", belay.Wait(reasonAllocationFailed, "infoblox: the host record's comment has no room for another owner: set the annotation %s", annotationHostname).Poll()

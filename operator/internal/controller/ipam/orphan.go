@@ -12,7 +12,6 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/belay-k8s/belay"
 )
@@ -23,6 +22,7 @@ import (
 const (
 	// annotationKeep, on an IPAddress, keeps it from being freed as an orphan.
 	annotationKeep = "belay.dev/keep-without-claim"
+	keptForMove    = "its claim has moved to another cluster"
 	// annotationOrphaned has an orphan's UID, so that a copy means nothing, and the time at which its release began.
 	annotationOrphaned = "belay.dev/orphaned"
 	// maker is the field manager with which we create an IPAddress, and do nothing else.
@@ -51,7 +51,7 @@ func orphanedAt(address *ipamv1.IPAddress) (time.Time, bool) {
 
 // mayFree reports whether an address is one that we would free if its claim were gone.
 func (r *claims) mayFree(address *ipamv1.IPAddress) bool {
-	if _, begun := orphanedAt(address); !begun && !controllerutil.ContainsFinalizer(address, addressFinalizer) {
+	if _, begun := orphanedAt(address); !begun && !protected(address) {
 		return false
 	}
 	return madeHere(address) && r.serves(lostClaim(address)) &&
@@ -75,8 +75,7 @@ func (r *claims) freeOrphan(ctx context.Context, c belay.Client, address *ipamv1
 		if proven, err := r.provenOrphan(ctx, c, address); !proven {
 			return err
 		}
-		// This write and a new claim's adoption are both locked to the version that was read, so only one of them succeeds.
-		if err := annotate(ctx, c, address, annotationOrphaned, string(address.UID)+" "+c.Now().UTC().Format(time.RFC3339)); err != nil {
+		if err := markOrphan(ctx, c, address); err != nil {
 			return client.IgnoreNotFound(err)
 		}
 	}
@@ -85,8 +84,13 @@ func (r *claims) freeOrphan(ctx context.Context, c belay.Client, address *ipamv1
 		return err
 	}
 	r.events.Eventf(address, nil, corev1.EventTypeNormal, reasonOrphanReleased, "Release",
-		"released %s, since %s has gone without releasing it", address.Spec.Address, belay.Ref(c, claim))
+		"released %s, since %s has gone without releasing it", show(extentOf(address)), belay.Ref(c, claim))
 	return nil
+}
+
+// markOrphan begins a release. This write and a new claim's adoption are both locked to the version that was read, so only one of them succeeds.
+func markOrphan(ctx context.Context, c belay.Client, address *ipamv1.IPAddress) error {
+	return annotate(ctx, c, address, annotationOrphaned, string(address.UID)+" "+c.Now().UTC().Format(time.RFC3339))
 }
 
 func (r *claims) provenOrphan(ctx context.Context, c belay.Client, address *ipamv1.IPAddress) (bool, error) {
@@ -105,17 +109,24 @@ func (r *claims) provenOrphan(ctx context.Context, c belay.Client, address *ipam
 	if found, err := find(ctx, c, key, &ipamv1.IPAddressClaim{}, belay.Live()); found || err != nil {
 		return false, err
 	}
-	if claim.Spec.PoolRef.Kind != kindGlobalIPPool {
+	if !poolOfClaim(claim).kind.global {
 		return true, nil
 	}
 	// clusterctl move leaves the addresses of a global pool behind, unmarked. Only a Cluster that is still here shows that there was no move.
-	if key.Name = clusterName(claim); key.Name == "" {
-		return false, nil
+	cluster, err := clusterOf(ctx, c, claim, belay.Live())
+	return cluster != nil && !clusterPaused(cluster), err
+}
+
+// clusterOf returns the Cluster that a claim names, or nil.
+func clusterOf(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, opts ...client.GetOption) (*clusterv1.Cluster, error) {
+	cluster, key := &clusterv1.Cluster{}, client.ObjectKey{Namespace: claim.Namespace, Name: clusterName(claim)}
+	if key.Name == "" {
+		return nil, nil
 	}
-	cluster := &clusterv1.Cluster{}
-	found, err := find(ctx, c, key, cluster, belay.Live())
-	if meta.IsNoMatchError(err) {
-		return false, nil
+	if found, err := find(ctx, c, key, cluster, opts...); found {
+		return cluster, nil
+	} else if !meta.IsNoMatchError(err) {
+		return nil, err
 	}
-	return found && !clusterPaused(cluster), err
+	return nil, nil
 }

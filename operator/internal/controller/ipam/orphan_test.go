@@ -50,9 +50,9 @@ func (w *world) addresses() (names []string, err error) {
 	return names, err
 }
 
-func (w *world) freedEvents() (notes []string, err error) {
+func (w *world) events(reason string) (notes []string, err error) {
 	var list eventsv1.EventList
-	err = w.client.List(w.ctx, &list, client.InNamespace(w.ns), client.MatchingFields{"reason": "OrphanReleased"})
+	err = w.client.List(w.ctx, &list, client.InNamespace(w.ns), client.MatchingFields{"reason": reason})
 	for _, e := range list.Items {
 		notes = append(notes, e.Note)
 	}
@@ -97,7 +97,7 @@ func TestWhatWasMadeForAClaimThatIsGoneIsFreedAfterARestart(t *testing.T) {
 		w.start()
 		hurry(w.world, w.addresses).Should(ConsistOf("kept"))
 		w.Expect(w.grid.Records()).To(Or(BeEmpty(), ConsistOf("kept "+ips[2])))
-		w.Eventually(w.freedEvents).Should(ConsistOf(ContainSubstring(ips[0]), ContainSubstring(ips[1])))
+		w.Eventually(w.events).WithArguments("OrphanReleased").Should(ConsistOf(ContainSubstring(ips[0]), ContainSubstring(ips[1])))
 		w.Expect(w.ips(w.claim("a", pool), w.claim("b", pool))).To(ConsistOf(ips[:2]))
 	})
 }
@@ -113,7 +113,9 @@ func TestAnAddressWithNoClaimIsFreedOnlyWithProof(t *testing.T) {
 
 	w.patch(moved, `{"metadata":{"annotations":{"clusterctl.cluster.x-k8s.io/delete-for-move":""}}}`)
 	w.patch(abandoned, `{"metadata":{"annotations":{%q:"ReleasingAddress"}}}`, belay.AnnotationAbandon)
-	w.grid.Intercept(func(rw http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) { rw.WriteHeader(http.StatusForbidden) })
+	w.grid.Intercept(func(rw http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) {
+		rw.WriteHeader(http.StatusForbidden)
+	})
 	w.delete(moved, abandoned)
 	w.expectGone(moved, abandoned)
 	w.grid.Intercept(nil)

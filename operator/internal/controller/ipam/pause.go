@@ -42,7 +42,7 @@ func (r *claims) paused(ctx context.Context, c belay.Client, claim *ipamv1.IPAdd
 		return "", nil
 	}
 	pool := back.newPool()
-	if found, err := find(ctx, c, poolKey(claim), pool, wakeForPool); !found || !hasPauseAnnotation(pool) {
+	if found, err := find(ctx, c, poolOfClaim(claim).key, pool, wakeForPool); !found || !hasPauseAnnotation(pool) {
 		return "", allocationFailed(err)
 	}
 	return fmt.Sprintf("%s has the annotation %s", belay.Ref(c, pool), clusterv1.PausedAnnotation), nil

@@ -2,14 +2,12 @@ package ipam
 
 import (
 	"fmt"
-	"net/netip"
-	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
-	"pgregory.net/rapid"
 
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
+	"github.com/belay-k8s/belay/operator/internal/controller/ipam/upstream"
 )
 
 func TestPlans(t *testing.T) {
@@ -38,35 +36,24 @@ func TestPlans(t *testing.T) {
 	}
 }
 
-func TestASpaceAgreesWithAScan(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		g := NewWithT(t)
-		// The last addresses of IPv4, where Next runs out.
-		addr := rapid.Map(rapid.ByteRange(240, 255), func(b byte) netip.Addr { return netip.AddrFrom4([4]byte{255, 255, 255, b}) })
-		p, err := newPlan(&v1alpha1.IPPoolSpec{
-			Addresses: []string{"255.255.255.242-255.255.255.255"}, Prefix: 24, AllocateReservedIPAddresses: true,
-			ExcludedAddresses: rapid.SliceOfN(rapid.Map(addr, netip.Addr.String), 0, 4).Draw(t, "excluded"),
-		})
-		g.Expect(err).NotTo(HaveOccurred())
-		s := newSpace()
-		var held []netip.Addr
-		for _, a := range rapid.SliceOfN(addr, 1, 60).Draw(t, "addresses") {
-			if i := slices.Index(held, a); i >= 0 && rapid.Bool().Draw(t, "remove") {
-				held = slices.Delete(held, i, i+1)
-				g.Expect(s.remove(a)).To(Equal(!slices.Contains(held, a)))
-			} else {
-				held = append(held, a)
-				s.add(a)
-			}
-			var free []netip.Addr
-			for a := netip.MustParseAddr("255.255.255.240"); a.IsValid(); a = a.Next() {
-				if p.set.Contains(a) && !slices.Contains(held, a) {
-					free = append(free, a)
-				}
-			}
-			lowest, _ := s.lowestFree(p.set)
-			g.Expect(capped(size(s.free(p.set)...))).To(BeEquivalentTo(len(free)))
-			g.Expect(lowest).To(Equal(append(free, netip.Addr{})[0]))
+func TestPrefixPlans(t *testing.T) {
+	type spec = upstream.PrefixPoolSpec
+	one := func(entries ...string) []string { return entries }
+	for want, s := range map[string]spec{
+		"65536 of /64":                      {Prefixes: one("fd00::/48"), Gateway: "fd00::1"},
+		"254 of /56":                        {Prefixes: one("fd00::/48"), AllocationPrefixLength: 56, ExcludedPrefixes: one("fd00::5", "fd00:0:0:100::/64")},
+		"9223372036854775807 of /128":       {Prefixes: one("fd00::/48"), AllocationPrefixLength: 128},
+		`spec.prefixes[0]: "10.0.0.0/8"`:    {Prefixes: one("10.0.0.0/8")},
+		`spec.prefixes[1]: "fd01::1/48"`:    {Prefixes: one("fd00::/48", "fd01::1/48")},
+		`spec.prefixes[0]: "fd00::/80" is `: {Prefixes: one("fd00::/80")},
+		`spec.excludedPrefixes[0]: "x"`:     {Prefixes: one("fd00::/48"), ExcludedPrefixes: one("x")},
+		"spec.prefixes must not be empty":   {},
+	} {
+		p, err := newPrefixPlan(&s)
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = fmt.Sprintf("%d of /%d", p.blocksIn(p.set), p.block)
 		}
-	})
+		NewWithT(t).Expect(got).To(HavePrefix(want))
+	}
 }

@@ -30,6 +30,7 @@ import (
 	"github.com/belay-k8s/belay/internal/test/apicall"
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 	"github.com/belay-k8s/belay/operator/internal/controller/ipam"
+	"github.com/belay-k8s/belay/operator/internal/controller/ipam/upstream"
 	"github.com/belay-k8s/belay/operator/internal/sim/capi"
 )
 
@@ -39,9 +40,10 @@ var (
 )
 
 const (
-	ourCRDs    = "../../../../config/crd"
-	roleFile   = "../../../../config/rbac/ipam/role.yaml"
-	worldLabel = "test.belay.dev/world"
+	ourCRDs     = "../../../../config/crd"
+	roleFile    = "../../../../config/rbac/ipam/role.yaml"
+	inPlaceFile = "../../../../config/rbac/ipam-in-place/role.yaml"
+	worldLabel  = "test.belay.dev/world"
 )
 
 type claim = ipamv1.IPAddressClaim
@@ -51,7 +53,7 @@ func TestMain(m *testing.M) {
 	utilruntime.Must(ipam.AddToScheme(scheme))
 	crds, err := capi.CRDs(context.Background())
 	utilruntime.Must(err)
-	belaytest.Main(m, &cp, belaytest.Options{CRDPaths: []string{ourCRDs}, CRDs: crds, Controllers: []string{"garbagecollector", "namespace"}})
+	belaytest.Main(m, &cp, belaytest.Options{CRDPaths: []string{ourCRDs}, CRDs: append(crds, capi.ProviderCRDs()...), Controllers: []string{"garbagecollector", "namespace"}})
 }
 
 // A world is a namespace, and a controller that holds only its generated roles and sees only the world's objects.
@@ -82,12 +84,9 @@ func newCluster(t testing.TB, cp *belaytest.ControlPlane) *world {
 	w.client, err = client.NewWithWatch(cp.Config, client.Options{Scheme: scheme})
 	w.Expect(err).NotTo(HaveOccurred())
 
-	roles, err := os.ReadFile(roleFile)
-	w.Expect(err).NotTo(HaveOccurred())
-	var role rbacv1.Role
-	w.Expect(yaml.Unmarshal(roles[strings.LastIndex(string(roles), "---"):], &role)).To(Succeed())
+	role := w.secretsRole()
 	role.Namespace = w.home
-	w.create(&role, &rbacv1.RoleBinding{
+	w.create(role, &rbacv1.RoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: w.home, Name: role.Name},
 		RoleRef:    rbacv1.RoleRef{Kind: "Role", Name: role.Name}, Subjects: []rbacv1.Subject{{Kind: "User", Name: w.ns}},
 	})
@@ -97,6 +96,14 @@ func newCluster(t testing.TB, cp *belaytest.ControlPlane) *world {
 	return w
 }
 
+func (w *world) secretsRole() *rbacv1.Role {
+	roles, err := os.ReadFile(roleFile)
+	w.Expect(err).NotTo(HaveOccurred())
+	role := &rbacv1.Role{}
+	w.Expect(yaml.Unmarshal(roles[strings.LastIndex(string(roles), "---"):], role)).To(Succeed())
+	return role
+}
+
 func newWorld(t *testing.T) *world {
 	t.Parallel()
 	w := newCluster(t, cp)
@@ -104,7 +111,10 @@ func newWorld(t *testing.T) *world {
 	return w
 }
 
-func (w *world) start() {
+func (w *world) start() { w.stop = w.run(&w.tap) }
+
+// run starts an operator, beside any that is running.
+func (w *world) run(tap *apicall.Tap) (stop func()) {
 	ours := cache.ByObject{Label: labels.SelectorFromSet(w.labels())}
 	options := w.manager
 	options.Scheme, options.BaseContext = scheme, w.clock.Context
@@ -112,7 +122,12 @@ func (w *world) start() {
 		DefaultNamespaces: map[string]cache.Config{w.ns: {}, w.home: {}},
 		ByObject:          map[client.Object]cache.ByObject{&v1alpha1.GlobalIPPool{}: ours, &v1alpha1.InfobloxInstance{}: ours},
 	}
-	w.stop = w.cp.ManagerAs(w.t, w.tap.Wrap(w.config), options, func(mgr ctrl.Manager) error { return ipam.Setup(mgr, w.opts) })
+	if len(w.opts.InPlaceOf) > 0 {
+		for _, kind := range []client.Object{&upstream.GlobalInClusterIPPool{}, &upstream.GlobalInClusterPrefixPool{}, &upstream.InfobloxInstance{}} {
+			options.Cache.ByObject[kind] = ours
+		}
+	}
+	return w.cp.ManagerAs(w.t, tap.Wrap(w.config), options, func(mgr ctrl.Manager) error { return ipam.Setup(mgr, w.opts) })
 }
 
 func (w *world) labels() map[string]string { return map[string]string{worldLabel: w.ns} }
@@ -166,7 +181,9 @@ func (w *world) pool(name string, addresses ...string) *v1alpha1.IPPool {
 func (w *world) newClaim(name string, pool client.Object) *claim {
 	gvk, err := w.client.GroupVersionKindFor(pool)
 	w.Expect(err).NotTo(HaveOccurred())
-	return capi.Claim(w.ns, name, gvk.Kind, pool.GetName())
+	c := capi.Claim(w.ns, name, gvk.Kind, pool.GetName())
+	c.Spec.PoolRef.APIGroup = gvk.Group
+	return c
 }
 
 func (w *world) claim(name string, pool client.Object) *claim {
@@ -190,7 +207,12 @@ func (w *world) condition(obj client.Object, conditions *[]metav1.Condition, con
 
 func (w *world) expectReason(c *claim, reason, text string) {
 	w.t.Helper()
-	w.Eventually(w.condition(c, &c.Status.Conditions, belay.ConditionReady)).Should(And(HavePrefix(reason+":"), ContainSubstring(text)))
+	w.expectReady(c, &c.Status.Conditions, reason, text)
+}
+
+func (w *world) expectReady(obj client.Object, conditions *[]metav1.Condition, reason, text string) {
+	w.t.Helper()
+	w.Eventually(w.condition(obj, conditions, belay.ConditionReady)).Should(And(HavePrefix(reason+":"), ContainSubstring(text)))
 }
 
 // bound waits for a claim to be Ready, and returns its IPAddress.

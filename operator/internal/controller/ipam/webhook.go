@@ -13,16 +13,15 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/belay-k8s/belay"
 )
 
 // serveValidation refuses an invalid pool, and an edit that strands an address in use. It is a courtesy: without
 // it the first stalls, and the second keeps its claim. check says which addresses a valid pool covers.
-func serveValidation[P interface {
-	*S
-	client.Object
-}, S any](mgr ctrl.Manager, kind string, namespaces []string, check func(P) (*netipx.IPSet, error)) {
+func serveValidation[P client.Object](mgr ctrl.Manager, kind *poolKind, check func(P) (*netipx.IPSet, error)) {
 	admit := func(ctx context.Context, req admission.Request) admission.Response {
-		pool, old := P(new(S)), P(new(S))
+		pool, old := newObject[P](), newObject[P]()
 		if err := json.Unmarshal(req.Object.Raw, pool); err != nil {
 			return admission.Errored(http.StatusBadRequest, err)
 		}
@@ -50,11 +49,11 @@ func serveValidation[P interface {
 			return admission.Allowed("")
 		}
 
-		within := namespaces
+		within := belay.Namespaces(mgr, &ipamv1.IPAddress{})
 		if pool.GetNamespace() != "" {
 			within = []string{pool.GetNamespace()}
 		}
-		switch held, err := findHeld(ctx, mgr.GetAPIReader(), within, poolID{kind, client.ObjectKeyFromObject(pool)}, leftOut); {
+		switch held, err := findHeld(ctx, mgr.GetAPIReader(), within, kind.id(pool), leftOut); {
 		case err != nil:
 			return admission.Allowed("").WithWarnings("could not tell whether this edit leaves out an address in use: " + err.Error())
 		case held != nil:
@@ -62,7 +61,7 @@ func serveValidation[P interface {
 		}
 		return admission.Allowed("")
 	}
-	mgr.GetWebhookServer().Register("/validate/"+strings.ToLower(kind), &admission.Webhook{Handler: admission.HandlerFunc(admit)})
+	mgr.GetWebhookServer().Register("/validate/"+strings.ToLower(kind.name), &admission.Webhook{Handler: admission.HandlerFunc(admit)})
 }
 
 // findHeld returns one of a pool's IPAddresses that is in the set and has its claim, or nil. Claims alone count:
@@ -74,7 +73,7 @@ func findHeld(ctx context.Context, c client.Reader, namespaces []string, pool po
 			return nil, err
 		}
 		for _, address := range addresses.Items {
-			if e := entryOf(&address); e.pool != pool || !set.Contains(e.addr) {
+			if poolOfAddress(&address) != pool || !set.OverlapsPrefix(extentOf(&address)) {
 				continue
 			}
 			claim := &ipamv1.IPAddressClaim{}

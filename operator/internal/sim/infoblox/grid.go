@@ -4,11 +4,15 @@
 package infoblox
 
 import (
+	"bytes"
+	"crypto/tls"
 	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -19,6 +23,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 )
@@ -43,6 +49,10 @@ type Options struct {
 	UniqueNames bool
 	// FullIsConflict gives a full network the code of a duplicate, as WAPI 2.11.2 is reported to.
 	FullIsConflict bool
+	// UUIDs gives each address of a host the read-only field uuid, as WAPI 2.14 does.
+	UUIDs bool
+	// ClientCertificate makes that the only login.
+	ClientCertificate bool
 }
 
 // A Hook stands in for the grid. Calling serve passes the request on.
@@ -52,6 +62,8 @@ type Hook func(w http.ResponseWriter, req *http.Request, serve http.HandlerFunc)
 type Grid struct {
 	opts   Options
 	server *httptest.Server
+	// login is the content of the Secret.
+	login map[string][]byte
 
 	mu     sync.Mutex
 	hosts  []*host
@@ -76,8 +88,26 @@ func Start(opts Options) *Grid {
 		}
 	}))
 	g.server.Config.ErrorLog = log.New(io.Discard, "", 0) // a client that distrusts us is no news
+	g.login = map[string][]byte{"username": []byte(Username), "password": []byte(Password)}
+	if opts.ClientCertificate {
+		g.demandCertificate()
+	}
 	g.server.StartTLS()
+	g.login["ca.crt"] = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: g.server.Certificate().Raw})
 	return g
+}
+
+func (g *Grid) demandCertificate() {
+	certificate, key, err := cert.GenerateSelfSignedCertKey(Username, nil, nil)
+	utilruntime.Must(err)
+	known, _ := pem.Decode(certificate)
+	g.login = map[string][]byte{"clientCert": certificate, "clientKey": key}
+	g.server.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert, VerifyConnection: func(state tls.ConnectionState) error {
+		if !bytes.Equal(state.PeerCertificates[0].Raw, known.Bytes) {
+			return errors.New("an unknown certificate")
+		}
+		return nil
+	}}
 }
 
 // Close stops the grid.
@@ -95,10 +125,7 @@ func (g *Grid) Instance(name, secretNamespace string) (*v1alpha1.InfobloxInstanc
 	}
 	return instance, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: secretNamespace, Name: name},
-		Data: map[string][]byte{
-			"username": []byte(Username), "password": []byte(Password),
-			"ca.crt": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: g.server.Certificate().Raw}),
-		},
+		Data:       maps.Clone(g.login),
 	}
 }
 
@@ -148,7 +175,7 @@ func target(req *http.Request) (object, opaque string) {
 }
 
 func (g *Grid) serve(w http.ResponseWriter, req *http.Request) {
-	if user, password, _ := req.BasicAuth(); user != Username || password != Password {
+	if user, password, _ := req.BasicAuth(); !g.opts.ClientCertificate && (user != Username || password != Password) {
 		http.Error(w, "<html><h1>Authorization Required</h1></html>", http.StatusUnauthorized)
 		return
 	}

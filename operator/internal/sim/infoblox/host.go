@@ -40,7 +40,7 @@ func (h *host) ref() string {
 }
 
 // render returns the fields that a query asks for.
-func (h *host) render(query url.Values) fields {
+func (g *Grid) render(h *host, query url.Values) fields {
 	all := fields{"name": h.name, "view": h.view(), "network_view": View, "configure_for_dns": h.dns, "comment": h.comment}
 	if h.dns {
 		all["zone"] = Zone
@@ -50,6 +50,9 @@ func (h *host) render(query url.Values) fields {
 		entry := fields{"_ref": fmt.Sprintf("record:host_%s/YWRkcg:%s/%s", family, a.ip, h.name), family: a.ip, "host": h.name, "configure_for_dhcp": false}
 		if a.mac != "" {
 			entry["mac"] = a.mac
+		}
+		if g.opts.UUIDs {
+			entry["uuid"] = fmt.Sprintf("%x", a.ip.As16())
 		}
 		list, _ := all[family+"s"].([]fields)
 		all[family+"s"] = append(list, entry)
@@ -72,7 +75,7 @@ func (g *Grid) answerHost(req *http.Request, opaque string) (any, *refusal) {
 		found := []fields{}
 		for _, h := range g.hosts {
 			if h.name == query.Get("name") {
-				found = append(found, h.render(query))
+				found = append(found, g.render(h, query))
 			}
 		}
 		return found, nil
@@ -81,7 +84,7 @@ func (g *Grid) answerHost(req *http.Request, opaque string) (any, *refusal) {
 	case i < 0:
 		return nil, notFound("Reference record:host/%s not found", opaque)
 	case req.Method == http.MethodGet:
-		return g.hosts[i].render(query), nil
+		return g.render(g.hosts[i], query), nil
 	case req.Method == http.MethodDelete:
 		ref := g.hosts[i].ref()
 		g.hosts = slices.Delete(g.hosts, i, i+1)
@@ -100,7 +103,7 @@ func (g *Grid) answerHost(req *http.Request, opaque string) (any, *refusal) {
 		g.hosts[i] = &h
 	}
 	if query.Has("_return_fields") || query.Has("_return_fields+") {
-		return h.render(query), nil
+		return g.render(&h, query), nil
 	}
 	return h.ref(), nil
 }
@@ -163,8 +166,10 @@ func (g *Grid) writeAddresses(h *host, family string, value json.RawMessage) *re
 	}
 	h.addresses = slices.DeleteFunc(slices.Clone(h.addresses), func(a address) bool { return a.ip.Is4() == (family == "ipv4addr") })
 	for _, entry := range list {
-		if _, ok := entry["host"]; ok {
-			return badRequest("Field is not writable: host")
+		for _, readOnly := range []string{"host", "uuid"} {
+			if _, ok := entry[readOnly]; ok {
+				return badRequest("Field is not writable: %s", readOnly)
+			}
 		}
 		ip, refused := g.resolve(h, entry[family])
 		if refused != nil {

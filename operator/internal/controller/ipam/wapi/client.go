@@ -154,7 +154,7 @@ func (c *Client) send(ctx context.Context, method, target string, query url.Valu
 
 	resp, err := c.Transport.RoundTrip(req)
 	if err != nil {
-		return nil, &url.Error{Op: "calling", URL: u.Host, Err: err}
+		return nil, &url.Error{Op: "calling", URL: u.Host, Err: explainTLS(err)}
 	}
 	defer resp.Body.Close()
 	for _, cookie := range resp.Cookies() {
@@ -172,4 +172,13 @@ func (c *Client) send(ctx context.Context, method, target string, query url.Valu
 	failure := &Error{Status: budget.StatusError{Code: resp.StatusCode, Header: resp.Header}}
 	_ = json.Unmarshal(data, failure) // anything else, such as a page of HTML, is left out
 	return nil, failure
+}
+
+// explainTLS names the cure for a grid with which we share no cipher suite. Package tls has no exported type for that alert.
+func explainTLS(err error) error {
+	if !strings.Contains(err.Error(), "remote error: tls: handshake failure") {
+		return err
+	}
+	return fmt.Errorf("%w: the grid may offer no ECDHE cipher suite. Enable one there (set ssl_tls_ciphers), or give the operator "+
+		"GODEBUG=tlsrsakex=1, which has no forward secrecy. A grid that demands a client certificate answers like this too", err)
 }

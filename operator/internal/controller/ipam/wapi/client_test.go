@@ -1,8 +1,10 @@
 package wapi_test
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -47,11 +49,21 @@ func TestWhatIsSentBack(t *testing.T) {
 	g := NewWithT(t)
 	var host wapi.Host
 	g.Expect(json.Unmarshal([]byte(`{"_ref":"record:host/QUJD:m1/%20","network_view":"default",
-		"ipv4addrs":[{"ipv4addr":"10.0.0.2","host":"m1","mac":"02:00:00:00:00:01"}],"ipv6addrs":[{"ipv6addr":"2001:db8::2"}]}`), &host)).To(Succeed())
+		"ipv4addrs":[{"ipv4addr":"10.0.0.2","host":"m1","uuid":"1f","mac":"02:00:00:00:00:01"}],"ipv6addrs":[{"ipv6addr":"2001:db8::2"}]}`), &host)).To(Succeed())
 	c, requests := serve(t, http.StatusOK, `"ref"`)
 	_, _ = c.HasNetworkView(t.Context(), "a&name=b")
 	g.Expect(<-requests).To(HavePrefix("GET /wapi/v2.12/networkview?name=a%26name%3Db "))
 	g.Expect(c.RemoveAddress(t.Context(), host, netip.MustParseAddr("2001:db8::2"))).To(Succeed())
 	g.Expect(<-requests).To(Equal(`PUT /wapi/v2.12/record:host/QUJD:m1/%20 ibapauth=session ` +
 		`{"comment":"","ipv4addrs":[{"ipv4addr":"10.0.0.2","mac":"02:00:00:00:00:01"}],"ipv6addrs":[]}` + "\n"))
+}
+
+func TestAGridWithNoECDHESuiteIsExplained(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.TLS = &tls.Config{MaxVersion: tls.VersionTLS12, CipherSuites: []uint16{tls.TLS_RSA_WITH_AES_128_GCM_SHA256}}
+	server.StartTLS()
+	defer server.Close()
+	c := &wapi.Client{Base: url.URL{Scheme: "https", Host: server.Listener.Addr().String()}, Transport: server.Client().Transport}
+	NewWithT(t).Expect(c.HasNetworkView(t.Context(), "default")).Error().To(MatchError(And(ContainSubstring("no ECDHE cipher suite"), ContainSubstring("tlsrsakex=1"))))
 }

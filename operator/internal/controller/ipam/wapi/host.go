@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
+	"strings"
 )
 
 // A Host is a host record, as it was read. One with no Ref is yet to be created.
@@ -23,7 +25,7 @@ type Host struct {
 	IPv6 []hostAddress `json:"ipv6addrs"`
 }
 
-// hostAddress keeps every field, so that writing a list back loses nobody's MAC address.
+// hostAddress has the fields that the grid sent, so that writing a list back loses nobody's MAC address.
 type hostAddress map[string]json.RawMessage
 
 func (a hostAddress) addr() (addr netip.Addr) {
@@ -31,6 +33,24 @@ func (a hostAddress) addr() (addr netip.Addr) {
 		return netip.Addr{}
 	}
 	return addr
+}
+
+// writable are the fields of an address that may be sent back. The grid refuses the others, and new versions add some, such as uuid.
+var writable = strings.Fields(`_ref configure_for_dhcp match_client reserved_interface use_for_ea_inheritance
+	options use_options logic_filter_rules use_logic_filter_rules
+	ipv4addr mac bootfile use_bootfile bootserver use_bootserver nextserver use_nextserver deny_bootp use_deny_bootp
+	ignore_client_requested_options use_ignore_client_requested_options enable_pxe_lease_time pxe_lease_time use_pxe_lease_time
+	ipv6addr duid address_type ipv6prefix ipv6prefix_bits domain_name use_domain_name domain_name_servers use_domain_name_servers
+	preferred_lifetime use_preferred_lifetime valid_lifetime use_valid_lifetime`)
+
+// IsBound reports whether an address of the record has a MAC address or a DUID.
+func (h Host) IsBound(addr netip.Addr) bool {
+	return slices.ContainsFunc(slices.Concat(h.IPv4, h.IPv6), func(a hostAddress) bool {
+		return a.addr() == addr && slices.ContainsFunc([]string{"mac", "duid"}, func(field string) bool {
+			var id string
+			return json.Unmarshal(a[field], &id) == nil && strings.Trim(id, "0:") != ""
+		})
+	})
 }
 
 // Addresses returns the record's addresses of both families.
@@ -41,28 +61,29 @@ func (h Host) Addresses() (all []netip.Addr) {
 	return all
 }
 
-// hostBody is what may be written. Its lists are never null.
+// hostBody is what may be written. A nil list is left out, and an empty one sent.
 type hostBody struct {
 	Name        string        `json:"name,omitempty"`
 	NetworkView string        `json:"network_view,omitempty"`
 	DNS         *bool         `json:"configure_for_dns,omitempty"`
 	DNSView     string        `json:"view,omitempty"`
 	Comment     string        `json:"comment"`
-	IPv4        []hostAddress `json:"ipv4addrs"`
-	IPv6        []hostAddress `json:"ipv6addrs"`
+	IPv4        []hostAddress `json:"ipv4addrs,omitzero"`
+	IPv6        []hostAddress `json:"ipv6addrs,omitzero"`
 }
 
 func (h Host) body(without netip.Addr) *hostBody {
-	writable := func(list []hostAddress) []hostAddress {
+	rest := func(list []hostAddress) []hostAddress {
 		kept := []hostAddress{}
 		for _, a := range list {
-			if delete(a, "host"); a.addr() != without {
+			if a.addr() != without {
+				maps.DeleteFunc(a, func(field string, _ json.RawMessage) bool { return !slices.Contains(writable, field) })
 				kept = append(kept, a)
 			}
 		}
 		return kept
 	}
-	return &hostBody{Comment: h.Comment, IPv4: writable(h.IPv4), IPv6: writable(h.IPv6)}
+	return &hostBody{Comment: h.Comment, IPv4: rest(h.IPv4), IPv6: rest(h.IPv6)}
 }
 
 const hostFields = "name,network_view,configure_for_dns,view,comment,ipv4addrs,ipv6addrs"
@@ -106,6 +127,12 @@ func nextAvailable(view string, network netip.Prefix, exclude netip.Addr) (json.
 		"_object_function": "next_available_ip", "_result_field": "ips", "_parameters": map[string][]netip.Addr{"exclude": {exclude}},
 		"_object": networkType(network), "_object_parameters": map[string]string{"network": network.String(), "network_view": view},
 	})
+}
+
+// SetComment stores h's comment.
+func (c *Client) SetComment(ctx context.Context, h Host) error {
+	_, err := call[string](ctx, c, http.MethodPut, h.Ref, nil, &hostBody{Comment: h.Comment})
+	return err
 }
 
 // RemoveAddress stores h, with its comment and without addr, or deletes it if that was its last address.
