@@ -2,7 +2,7 @@
 // is restored and the simulators fail.
 // It exits with 1 if anything is lost, duplicated or left stuck, or if memory grows. Run it with make soak.
 //
-// Each controller's churn, faults and audit are in a file of its own, such as ipam.go.
+// Each controller's churn, faults and audit are in a file of its own, such as ipam.go. rivals.go is another run, of ipam alone.
 package main
 
 import (
@@ -62,6 +62,7 @@ type workload struct {
 type soak struct {
 	operator, etcdutl, config, logs string
 	duration                        time.Duration
+	claims                          int
 
 	cluster *deploy.Cluster
 	// churner is the client of ordinary lives, whose requests wait while held is locked. Those of unheld do not.
@@ -85,6 +86,7 @@ func main() {
 	flag.StringVar(&s.config, "config", "config", "the directory with the manifests")
 	flag.StringVar(&s.logs, "logs", "bin/soak-logs", "the directory that gets each replica's log")
 	flag.DurationVar(&s.duration, "duration", 10*time.Minute, "how long the churn lasts; leaders are killed in its first half, and memory is measured in its second")
+	flag.IntVar(&s.claims, "claims", 0, "if set, two ipam operators at once serve this many claims on each back end, in place of the churn")
 	flag.Parse()
 	ctrl.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
@@ -135,8 +137,12 @@ func (s *soak) run(ctx context.Context) (err error) {
 	ctx, finish := context.WithCancel(ctx)
 	defer finish()
 	s.tasks, ctx = errgroup.WithContext(ctx)
+	play := s.play
+	if s.claims > 0 {
+		play = s.playRivals
+	}
 	s.tasks.Go(func() error {
-		if err := s.play(ctx); err != nil {
+		if err := play(ctx); err != nil {
 			return err
 		}
 		finish()

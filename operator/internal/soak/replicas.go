@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -26,12 +27,25 @@ type replicas struct {
 	handingOver sync.Mutex
 	// takeOvers are timed by signal.
 	takeOvers map[syscall.Signal][]time.Duration
-	// racedCleanups counts that line in the logs of those that have ended.
-	racedCleanups atomic.Int64
+	// ended counts the lines of [tallied] in the logs of those that have ended.
+	ended [len(tallied)]atomic.Int64
 }
 
-// racedCleanup is what a replica logs when a DELETE has got past its finalizer.
-const racedCleanup = "deleted before its finalizer took effect"
+// What a replica logs when a DELETE has got past its finalizer, when an address gives way, and when a record was made in vain.
+const racedCleanup, gaveWay, madeInVain = "deleted before its finalizer took effect", "another will be chosen", "never published"
+
+var tallied = [...]string{racedCleanup, gaveWay, madeInVain}
+
+// logged returns how often the replicas have logged one of those.
+func (rs *replicas) logged(text string) int64 {
+	n := rs.ended[slices.Index(tallied[:], text)].Load()
+	for slot := range rs.running {
+		if r := rs.running[slot].Load(); r != nil {
+			n += int64(strings.Count(r.Log(), text))
+		}
+	}
+	return n
+}
 
 // keepReplicas plays a Deployment's controller: a replica that ends is replaced.
 func (s *soak) keepReplicas(ctx context.Context, w *workload) {
@@ -64,7 +78,9 @@ func (s *soak) runReplica(ctx context.Context, w *workload, slot int, name strin
 	w.replicas.running[slot].Store(r)
 	defer func() {
 		w.replicas.running[slot].Store(nil)
-		w.replicas.racedCleanups.Add(int64(strings.Count(r.Log(), racedCleanup)))
+		for i, text := range tallied {
+			w.replicas.ended[i].Add(int64(strings.Count(r.Log(), text)))
+		}
 		err = errors.Join(err, os.WriteFile(filepath.Join(s.logs, name+".log"), []byte(r.Log()), 0o600), r.Close())
 	}()
 	select {

@@ -112,13 +112,7 @@ func (s *soak) report(memory []*history) (grew error) {
 	fmt.Fprintln(table, "\ncontroller\tlives\tdeleted at birth\tof those, past the finalizer\tsimulator faults")
 	takeOvers := map[syscall.Signal][]time.Duration{}
 	for _, w := range s.workloads {
-		raced := w.replicas.racedCleanups.Load()
-		for slot := range w.replicas.running {
-			if r := w.replicas.running[slot].Load(); r != nil {
-				raced += int64(strings.Count(r.Log(), racedCleanup))
-			}
-		}
-		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\n", w.controller, w.lives.Load(), w.stillbirths.Load(), raced, w.outages.Load())
+		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\n", w.controller, w.lives.Load(), w.stillbirths.Load(), w.replicas.logged(racedCleanup), w.outages.Load())
 		for signal, times := range w.replicas.takeOvers {
 			takeOvers[signal] = append(takeOvers[signal], times...)
 		}
