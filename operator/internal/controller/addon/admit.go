@@ -112,7 +112,11 @@ func (p *pass) rehearse(ctx context.Context, plan *plan, due []*member) (refusal
 		}
 		return from(due[i], err)
 	})
-	changes = append(changes, described...)
+	for i, change := range described {
+		if change.Action != "run" || due[i].isJob() { // a hook's other objects would only crowd it
+			changes = append(changes, change)
+		}
+	}
 	for _, m := range plan.later {
 		changes = append(changes, v1alpha1.ObjectChange{Action: "create", Object: m.GetKind() + " " + m.GetName()})
 	}
@@ -172,19 +176,32 @@ func differences(found []string, path string, before, after any, shows func(path
 			found = differences(found, fmt.Sprintf("%s[%d]", path, i), oldItems[i], newItems[i], shows)
 		}
 	case shows(path):
-		found = append(found, fmt.Sprintf("%.120s: %s -> %s", path[1:], brief(before), brief(after)))
+		found = append(found, fmt.Sprintf("%.120s: %s", path[1:], brief(before, after)))
 	default:
 		found = append(found, fmt.Sprintf("%.120s", path[1:]))
 	}
 	return found
 }
 
-func brief(value any) string {
-	text, _ := json.Marshal(value) // it came from JSON
-	if items, ok := value.([]any); ok && len(text) > 60 {
-		return fmt.Sprintf("%d items", len(items))
-	} else if len(text) > 60 {
-		return fmt.Sprintf("%.28s...%s", text, strings.ToValidUTF8(string(text[len(text)-28:]), ""))
+// brief returns two values, each cut to the part in which they begin to differ.
+func brief(before, after any) string {
+	const lead, width = 24, 60
+	var texts [2][]rune
+	for i, value := range []any{before, after} {
+		text, _ := json.Marshal(value) // it came from JSON
+		texts[i] = []rune(string(text))
 	}
-	return string(text)
+	same := 0
+	for same < min(len(texts[0]), len(texts[1])) && texts[0][same] == texts[1][same] {
+		same++
+	}
+	for i, text := range texts {
+		if same > lead {
+			text = append([]rune("…"), text[same-lead:]...)
+		}
+		if texts[i] = text; len(text) > width {
+			texts[i] = append(text[:width], '…')
+		}
+	}
+	return string(texts[0]) + " -> " + string(texts[1])
 }

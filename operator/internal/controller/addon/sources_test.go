@@ -211,7 +211,7 @@ func TestAChartSeesItsValuesAndTheClusterAndKeepsWhatItGenerated(t *testing.T) {
 	w.Expect(strings.Fields(random)[0]).NotTo(Equal(strings.Fields(random)[1]))
 
 	w.stop()
-	files["templates/all.yaml"] = configMap("first", "{{ randAlphaNum 9 }}") + "\n---\n" + files["templates/all.yaml"]
+	files["templates/all.yaml"] = configMap("first", "{{ randAlphaNum 9 }}") + "\n---" + files["templates/all.yaml"]
 	w.publishChart("1.1.0", files)
 	w.start()
 	w.Eventually(func() string { return testbed.Read(w, a).Status.Version }).Should(Equal("1.1.0"))

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -60,6 +61,9 @@ type Needs struct {
 // Met reports whether there are none.
 func (n Needs) Met() bool { return !n.APIVersions && len(n.Lookups) == 0 }
 
+// gluedSeparator is what a template that trims too much makes of one. Helm accepts it, so charts have it.
+var gluedSeparator = regexp.MustCompile(`(?m)^---(\S)`)
+
 func (c *Chart) render(archive []byte, result *Result) ([]manifest, error) {
 	chart, err := loader.LoadArchive(bytes.NewReader(archive))
 	if err != nil {
@@ -78,6 +82,9 @@ func (c *Chart) render(archive []byte, result *Result) ([]manifest, error) {
 	}
 
 	var objects []manifest
+	for name, text := range texts {
+		texts[name] = gluedSeparator.ReplaceAllString(text, "--- $1")
+	}
 	for _, crd := range chart.CRDObjects() {
 		texts[crd.Filename] = string(crd.File.Data)
 	}
