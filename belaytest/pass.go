@@ -72,7 +72,7 @@ func Run[T client.Object](ctx context.Context, c client.Client, obj T, f belay.F
 	}
 	kind, _ := c.GroupVersionKindFor(obj) // only children need it
 	frame.Family = child.NewFamily(child.Owner{
-		Object: obj, Kind: kind, Controller: "belaytest", Store: func(context.Context, engine.Children, bool) error { return nil },
+		Object: obj, Kind: kind, Controller: "belaytest", Known: &child.Known{}, Store: func(context.Context, engine.Children, bool) error { return nil },
 	})
 	reader := &readRecorder{Client: c}
 	result.Err = f(ctx, frame.Client(reader), obj)

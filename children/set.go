@@ -55,6 +55,9 @@ func (c Change) Apply(ctx context.Context) error { return c.child.Apply(ctx) }
 // RunJob is [RunJob] for a controller that records successes itself. Ran is the version for which the Job last succeeded,
 // and must point into the status of the pass's object: RunJob sets it, and may call Checkpoint. The version must not be empty.
 func (s Set) RunJob(ctx context.Context, c belay.Client, job client.Object, version string, ran *string, opts ...Option) error {
+	if *ran != version {
+		*ran = ""
+	}
 	return s.internal().RunJob(ctx, c, job, version, *ran == version, func(atOnce bool) error {
 		if *ran = version; atOnce {
 			return c.Checkpoint(ctx)

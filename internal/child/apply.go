@@ -121,11 +121,14 @@ func (ch *Child) prepare(ctx context.Context) error {
 			return err
 		}
 	}
+	if replicas, declared, _ := unstructured.NestedFieldNoCopy(ch.want.Object, "spec", "replicas"); declared {
+		annotate(ch.want, annotationReplicas, fmt.Sprint(replicas))
+	}
 	digest := "once"
 	if !ch.CreateOnly {
 		digest = digestOf(ch.want.Object)
 	}
-	declared := strings.TrimSpace(ch.Manager + " " + digest + " " + ch.step)
+	declared := strings.TrimSpace(ch.Manager + " " + seal(ch.want) + digest + " " + ch.step)
 	annotate(ch.want, annotationDeclared, declared)
 	ch.Differs = ch.live == nil || !ch.CreateOnly && (ch.live.GetAnnotations()[annotationDeclared] != declared || !ch.managed())
 	return nil

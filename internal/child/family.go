@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -33,12 +34,22 @@ type Family struct {
 	stored, record state.Children
 	held           bool
 	declared       map[member]bool
+	known          *Known
 	// unsure says that a declaration failed before it was known what it declares, so nothing can be pruned.
 	unsure bool
 	// forms are objects in the form in which each kind was read, and jobs the names given to RunJob.
 	forms map[schema.GroupKind]client.Object
 	jobs  []string
 }
+
+// Known is what a process remembers of an owner's children between passes. It spares most passes their lists.
+type Known struct {
+	// members are the hashes of those that were declared since the last prune, or by it.
+	members []uint64
+	swept   bool
+}
+
+var memberSeed = maphash.MakeSeed()
 
 type member struct {
 	kind schema.GroupKind
@@ -54,6 +65,7 @@ type Owner struct {
 	Former     []string
 	// Stored is the record on the object, and Record what the controller has made of it since.
 	Stored, Record state.Children
+	Known          *Known
 	Store          func(ctx context.Context, record state.Children, hold bool) error
 }
 
@@ -67,7 +79,7 @@ func NewFamily(o Owner) *Family {
 			// BlockOwnerDeletion is left out, since some clusters let only those set it who may update the owner's finalizers.
 			owner: &metav1.OwnerReference{APIVersion: o.Kind.GroupVersion().String(), Kind: o.Kind.Kind, Name: o.Object.GetName(), UID: o.Object.GetUID(), Controller: ptr.To(true)},
 		},
-		store: o.Store, stored: o.Stored, record: o.Record, held: slices.Contains(o.Object.GetFinalizers(), o.Controller),
+		known: o.Known, store: o.Store, stored: o.Stored, record: o.Record, held: slices.Contains(o.Object.GetFinalizers(), o.Controller),
 		declared: map[member]bool{}, forms: map[schema.GroupKind]client.Object{},
 	}
 }
@@ -136,7 +148,11 @@ func (f *Family) enter(ctx context.Context, c Client, step string, obj client.Ob
 		return nil, err
 	}
 	gvk := ch.want.GroupVersionKind()
-	f.declared[member{gvk.GroupKind(), client.ObjectKeyFromObject(ch.want)}], f.forms[gvk.GroupKind()] = true, obj
+	m := member{gvk.GroupKind(), client.ObjectKeyFromObject(ch.want)}
+	if hash := maphash.Comparable(memberSeed, m); !slices.Contains(f.known.members, hash) {
+		f.known.members = append(f.known.members, hash)
+	}
+	f.declared[m], f.forms[gvk.GroupKind()] = true, obj
 	if ch.spared() {
 		return ch, nil
 	}
@@ -170,25 +186,40 @@ func (f *Family) Prune(ctx context.Context, c Client) error {
 	}
 	f.record.Jobs = maps.Clone(f.record.Jobs)
 	maps.DeleteFunc(f.record.Jobs, func(name, _ string) bool { return !slices.Contains(f.jobs, name) })
-	return f.sweep(ctx, c, "it is no longer declared", func(p place, obj client.Object) bool {
-		_, _, step := declaration(obj)
-		return step == "" && !f.declared[member{p.gvk.GroupKind(), client.ObjectKeyFromObject(obj)}]
+	// If all that this process has made is still declared, the cache need not have caught up with that.
+	nothingDropped := len(f.known.members) == len(f.declared)
+	if nothingDropped && f.known.swept {
+		return nil
+	}
+	err := f.sweep(ctx, c, "it is no longer declared", nothingDropped, func(p place, obj client.Object) bool {
+		manager, _, step := declaration(obj)
+		return manager != "" && step == "" && !f.declared[member{p.gvk.GroupKind(), client.ObjectKeyFromObject(obj)}]
 	})
+	if f.known.swept = err == nil; err == nil {
+		f.known.members = f.known.members[:0]
+		for m := range f.declared {
+			f.known.members = append(f.known.members, maphash.Comparable(memberSeed, m))
+		}
+	}
+	return err
 }
 
 // Disband deletes the children that the garbage collector would leave behind.
 func (f *Family) Disband(ctx context.Context, c Client) error {
 	f.record.Places = slices.DeleteFunc(slices.Clone(f.record.Places), func(text string) bool { return !f.parsePlace(text).elsewhere })
-	return f.sweep(ctx, c, "its owner is being deleted", func(_ place, obj client.Object) bool { return obj.GetNamespace() != f.set.ownerNamespace })
+	return f.sweep(ctx, c, "its owner is being deleted", false, func(_ place, obj client.Object) bool { return obj.GetNamespace() != f.set.ownerNamespace })
 }
 
 // sweep deletes the children that are doomed, and forgets the places where none is left.
-func (f *Family) sweep(ctx context.Context, c Client, why string, doomed func(place, client.Object) bool) error {
+func (f *Family) sweep(ctx context.Context, c Client, why string, lagging bool, doomed func(place, client.Object) bool) error {
 	var errs []error
 	f.record.Places = slices.DeleteFunc(slices.Clone(f.record.Places), func(text string) bool {
 		p := f.parsePlace(text)
-		found, err := f.list(ctx, c, p)
-		inUse := f.forms[p.gvk.GroupKind()] != nil && !p.elsewhere // a Job may be gone between two runs
+		found, err := f.list(ctx, c, p, lagging)
+		inUse := false // a Job may be gone between two runs, and a list may lag
+		for m := range f.declared {
+			inUse = inUse || m.kind == p.gvk.GroupKind() && (m.key.Namespace == p.namespace || p.namespace == anyNamespace)
+		}
 		for _, obj := range found {
 			if doomed(p, obj) {
 				err = errors.Join(err, f.set.Delete(ctx, c, obj, why))
@@ -202,10 +233,10 @@ func (f *Family) sweep(ctx context.Context, c Client, why string, doomed func(pl
 	return errors.Join(errs...)
 }
 
-func (f *Family) list(ctx context.Context, c Client, p place) (found []client.Object, _ error) {
+func (f *Family) list(ctx context.Context, c Client, p place, lagging bool) (found []client.Object, _ error) {
 	var list client.ObjectList = &unstructured.UnstructuredList{}
 	opts := []client.ListOption{client.InNamespace(strings.TrimPrefix(p.namespace, anyNamespace)), client.MatchingLabels{f.set.Label: f.set.Value},
-		track.Options{WakeIf: func(_, _ client.Object) bool { return false }}}
+		track.Options{Input: true, Lagging: lagging, WakeIf: func(_, _ client.Object) bool { return false }}}
 	if like := f.forms[p.gvk.GroupKind()]; like != nil {
 		p.gvk, _ = c.GroupVersionKindFor(like) // it has been read
 		if _, untyped := blank(c, like, p.gvk).(runtime.Unstructured); !untyped {

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -118,14 +120,25 @@ func itemIn(fields tree, item any) (found tree, there bool) {
 
 // yield removes from a manifest the fields that it only gives a first value, once their real owner has taken them.
 func (s Set) yield(manifest tree, live client.Object) {
+	spec, _ := manifest["spec"].(tree)
+	// A scale to zero leaves no trace of who made it.
+	scaled := false
+	if spec["replicas"] != nil {
+		replicas, there, _ := unstructured.NestedInt64(treeOf(live), "spec", "replicas")
+		scaled = there && replicas == 0 && spec["replicas"] != replicas
+	}
 	for _, e := range live.GetManagedFields() {
 		switch {
 		case s.isManager(e.Manager) || byHand(e.Manager):
 		case e.Subresource == "scale":
-			remove(manifest, fieldsIn(&e), "replicas")
+			scaled = true
 		case bytes.Contains(rawFields(&e), []byte(`"f:caBundle"`)):
 			remove(manifest, fieldsIn(&e), "caBundle")
 		}
+	}
+	// A new count in the manifest applies once more.
+	if scaled && live.GetAnnotations()[annotationReplicas] == fmt.Sprint(spec["replicas"]) {
+		delete(spec, "replicas")
 	}
 }
 

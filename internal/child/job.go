@@ -35,6 +35,10 @@ func (f *Family) RunJob(ctx context.Context, c Client, step string, job *batchv1
 	f.mu.Lock()
 	f.jobs = append(f.jobs, name)
 	succeeded := f.record.Jobs[name] == done
+	if !succeeded { // or a return to the version before would pass over this one's Job
+		f.record.Jobs = maps.Clone(f.record.Jobs)
+		delete(f.record.Jobs, name)
+	}
 	f.mu.Unlock()
 	return ch.runOnce(ctx, version, succeeded, func(atOnce bool) error {
 		f.mu.Lock()

@@ -4,6 +4,7 @@ package child
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 	"time"
@@ -15,12 +16,15 @@ import (
 
 	"github.com/belay-k8s/belay/internal/outcome"
 	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/internal/track"
 )
 
 // What Belay writes on a child.
 const (
 	// annotationDeclared is the controller that declared the child, a digest of what it declared, and the step in which it did, if any.
 	annotationDeclared = "belay.dev/declared"
+	// annotationReplicas is the count that was last declared.
+	annotationReplicas = "belay.dev/replicas"
 	// AnnotationPrune is documented in package children.
 	AnnotationPrune = "belay.dev/prune"
 )
@@ -65,11 +69,16 @@ func declaration(obj client.Object) (manager, digest, step string) {
 	return manager, digest, step
 }
 
+// seal begins the digest, and tells a child from a copy of it under another name.
+func seal(obj client.Object) string {
+	return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(obj.GetNamespace()+"/"+obj.GetName())))
+}
+
 // Has reports whether an object is one of the set's.
 func (s Set) Has(obj client.Object) bool {
-	manager, _, _ := declaration(obj)
+	manager, digest, _ := declaration(obj)
 	controller := metav1.GetControllerOfNoCopy(obj)
-	return obj.GetLabels()[s.Label] == s.Value && (manager == "" || s.isManager(manager)) && (s.owner == nil || controller == nil || s.isOwner(controller))
+	return obj.GetLabels()[s.Label] == s.Value && (manager == "" || s.isManager(manager) && strings.HasPrefix(digest, seal(obj))) && (s.owner == nil || controller == nil || s.isOwner(controller))
 }
 
 // isOwner goes by name, since an owner that is restored from a backup has a new UID.
@@ -125,7 +134,8 @@ func (s Set) Delete(ctx context.Context, c Client, obj client.Object, why string
 	}
 	// Only the very version that was found to be ours.
 	uid, version, ref := obj.GetUID(), obj.GetResourceVersion(), refOf(c, obj)
-	if err := c.Delete(ctx, obj, client.Preconditions{UID: &uid, ResourceVersion: &version}, client.PropagationPolicy(metav1.DeletePropagationBackground)); err != nil {
+	if err := c.Delete(ctx, obj, client.Preconditions{UID: &uid, ResourceVersion: &version}, client.PropagationPolicy(metav1.DeletePropagationBackground),
+		track.Options{Live: true}); err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("deleting %s: %w", ref, err))
 	}
 	log.FromContext(ctx).Info("Deleted a child", "child", ref, "why", why)

@@ -2,7 +2,6 @@ package child
 
 import (
 	"context"
-	"maps"
 	"reflect"
 	"slices"
 
@@ -63,13 +62,23 @@ func (ch *Child) setOwner(e *metav1.ManagedFieldsEntry) bool {
 
 // mark gives an object that must not be overwritten just the marks of a child.
 func (ch *Child) mark(ctx context.Context) error {
-	marks := ch.want.GetAnnotations()
-	maps.DeleteFunc(marks, func(key, _ string) bool { return key != annotationDeclared && key != AnnotationPrune })
-	owners := slices.Clone(ch.live.GetOwnerReferences())
-	if ch.collected() && !slices.ContainsFunc(owners, func(r metav1.OwnerReference) bool { return r.UID == ch.owner.UID }) {
-		owners = append(slices.DeleteFunc(owners, func(r metav1.OwnerReference) bool { return ch.isOwner(&r) }), *ch.owner)
+	has, wants := ch.live.GetAnnotations(), ch.want.GetAnnotations()
+	marks := tree{}
+	for _, key := range []string{annotationDeclared, AnnotationPrune} {
+		if wants[key] != "" && wants[key] != has[key] {
+			marks[key] = wants[key]
+		}
 	}
-	if ch.Has(ch.live) && reflect.DeepEqual(owners, ch.live.GetOwnerReferences()) && maps.Equal(labels.Merge(ch.live.GetAnnotations(), marks), ch.live.GetAnnotations()) {
+	if wants[AnnotationPrune] == "" && has[AnnotationPrune] == "true" { // a person's "false" stays
+		marks[AnnotationPrune] = nil
+	}
+	owners := slices.DeleteFunc(slices.Clone(ch.live.GetOwnerReferences()), func(r metav1.OwnerReference) bool {
+		return ch.isOwner(&r) && (r.UID != ch.owner.UID || !ch.collected())
+	})
+	if ch.collected() && !slices.ContainsFunc(owners, func(r metav1.OwnerReference) bool { return ch.isOwner(&r) }) {
+		owners = append(owners, *ch.owner)
+	}
+	if ch.Has(ch.live) && len(marks) == 0 && reflect.DeepEqual(owners, ch.live.GetOwnerReferences()) {
 		return nil
 	}
 	return ch.amend(ctx, tree{"labels": labels.Set{ch.Label: ch.Value}, "annotations": marks, "ownerReferences": owners}, nil)

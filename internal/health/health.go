@@ -5,9 +5,12 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
@@ -79,6 +82,13 @@ func (o object) report(state State) Report {
 	return Report{State: state, Message: cmp.Or(o.text("message"), o.text("reason"), o.text("type")+" is "+o.text("status")), Explains: true}
 }
 
+// builtInKinds is a scheme of our own, since authors add their kinds to client-go's.
+var builtInKinds = sync.OnceValue(func() *runtime.Scheme {
+	kinds := runtime.NewScheme()
+	utilruntime.Must(scheme.AddToScheme(kinds))
+	return kinds
+})
+
 // Of judges an object of a kind.
 func Of(content map[string]any, kind schema.GroupKind) Report {
 	o := object(content)
@@ -87,7 +97,7 @@ func Of(content map[string]any, kind schema.GroupKind) Report {
 		return Report{State: Pending, Message: "it is being deleted", Explains: true}
 	case judge != nil:
 		return judge(o)
-	case scheme.Scheme.IsGroupRegistered(kind.Group): // such as a ConfigMap or a Role, which work by being there
+	case builtInKinds().IsGroupRegistered(kind.Group): // such as a ConfigMap or a Role, which work by being there
 		return ready
 	}
 	return byConditions(o)

@@ -6,12 +6,15 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
 
 	"github.com/belay-k8s/belay/internal/health"
 )
 
 func TestOf(t *testing.T) {
+	scheme.Scheme.AddKnownTypeWithName(schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Thing"}, &unstructured.Unstructured{}) // as authors do
 	const (
 		seen   = "metadata: {generation: 2}, status: {observedGeneration: 2, "
 		custom = "apiVersion: example.com/v1, kind: Thing, "

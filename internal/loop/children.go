@@ -28,7 +28,7 @@ func (t *turn[T]) newFamily() *child.Family {
 	stored, record := t.state.Children()
 	return child.NewFamily(child.Owner{
 		Object: t.base, Kind: t.gvk, Controller: t.Finalizer, Former: t.FormerFinalizers,
-		Stored: stored, Record: record, Store: t.storeChildren,
+		Known: &t.o.children, Stored: stored, Record: record, Store: t.storeChildren,
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/belay-k8s/belay/internal/child"
 	"github.com/belay-k8s/belay/internal/clock"
 	"github.com/belay-k8s/belay/internal/outcome"
 	"github.com/belay-k8s/belay/internal/state"
@@ -47,7 +48,8 @@ type object struct {
 	// These belong to the one turn that has entered.
 	memory state.Memory
 	// unsaved is the author's status from a write that failed.
-	unsaved *changes
+	unsaved  *changes
+	children child.Known
 	// released says that our finalizer is off, though the cache may still show it.
 	released bool
 

@@ -19,13 +19,15 @@ const (
 // contest counts the passes that have had to write something again.
 type contest struct {
 	rounds uint16
-	ends   time.Time
-	over   []string
+	// generation is the spec that they were for.
+	generation int64
+	ends       time.Time
+	over       []string
 }
 
 func (m *Memory) noteFight(now time.Time, over []string, newRound bool) {
-	c := contest{ends: now.Add(fightCalm), over: over}
-	if m.contest != nil && now.Before(m.contest.ends) {
+	c := contest{generation: m.Seen.Generation, ends: now.Add(fightCalm), over: over}
+	if m.contest != nil && now.Before(m.contest.ends) && m.contest.generation == c.generation {
 		c.rounds = m.contest.rounds
 	}
 	if newRound {

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -93,7 +94,7 @@ func changed(before, after client.Object) bool {
 	switch {
 	case before == nil:
 		return true
-	case before.GetResourceVersion() == after.GetResourceVersion():
+	case before.GetResourceVersion() == after.GetResourceVersion(), throughStatus(before, after):
 		return false
 	case before.GetUID() != after.GetUID() || before.GetGeneration() != after.GetGeneration() ||
 		!maps.Equal(before.GetLabels(), after.GetLabels()) || annotationsOf(before) != annotationsOf(after) ||
@@ -104,6 +105,16 @@ func changed(before, after client.Object) bool {
 	}
 	a, b := contentOf(before), contentOf(after)
 	return len(a) == 0 || !reflect.DeepEqual(a, b)
+}
+
+// throughStatus reports whether the managed fields show a write to the status and no other.
+// Such a write may change annotations too, as the controller of Deployments does.
+func throughStatus(before, after client.Object) bool {
+	same := func(status bool) bool {
+		other := func(e metav1.ManagedFieldsEntry) bool { return (e.Subresource == "status") != status }
+		return reflect.DeepEqual(slices.DeleteFunc(slices.Clone(before.GetManagedFields()), other), slices.DeleteFunc(slices.Clone(after.GetManagedFields()), other))
+	}
+	return before.GetUID() == after.GetUID() && before.GetGeneration() == after.GetGeneration() && after.GetGeneration() != 0 && !same(true) && same(false)
 }
 
 // contentOf returns all of an object but its type, metadata and status.

@@ -28,6 +28,9 @@ func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...clien
 	var q query
 	q.ApplyOptions(opts)
 	q.Namespace = r.key(client.ObjectKey{Namespace: q.Namespace}).Namespace
+	if r.Input && r.visible().in(q.Namespace).filtered() {
+		return c.List(ctx, list, append(slices.Clip(opts), Options{Live: true, Untracked: true})...)
+	}
 	whole := r.scope.filtered() || usesIndex(q.FieldSelector)
 	if q.Namespace == "" && r.scope.confined() && !r.disabled && (!r.Live || !r.Untracked) && (r.bulky() && !whole || !r.cached) {
 		return c.listEach(ctx, r, list, opts)
@@ -47,6 +50,9 @@ func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...clien
 	read := func() error { return r.listCached(q, list, func() error { return c.Client.List(ctx, list, opts...) }) }
 	if r.feed.slim {
 		read = func() error { return r.listBodies(ctx, q, list) }
+	}
+	if r.Lagging {
+		return read()
 	}
 	// This must come before the read: afterwards the cache may have moved on.
 	behind, err := r.behind(ctx, q.Namespace)

@@ -6,9 +6,12 @@ import "sigs.k8s.io/controller-runtime/pkg/client"
 type Options struct {
 	Untracked bool
 	Live      bool
-	// Input marks a Get, such as Need's, of an object that must exist. Even a step looks for that outside the cache's selectors.
-	Input  bool
-	WakeIf func(before, after client.Object) bool
+	// Input marks a Get, such as Need's, of an object that must exist. Even a step looks for that outside the cache's selectors,
+	// and so does a List that is marked so.
+	Input bool
+	// Lagging lets a List miss the watcher's latest writes.
+	Lagging bool
+	WakeIf  func(before, after client.Object) bool
 }
 
 // OptionsIn gathers the Options among those of a call.
@@ -19,6 +22,7 @@ func OptionsIn[O any](opts []O) Options {
 			all.Untracked = all.Untracked || o.Untracked
 			all.Live = all.Live || o.Live
 			all.Input = all.Input || o.Input
+			all.Lagging = all.Lagging || o.Lagging
 			if o.WakeIf != nil {
 				all.WakeIf = o.WakeIf
 			}

@@ -68,11 +68,12 @@ func (r *route) showed(key client.ObjectKey, unselected bool) {
 	})
 }
 
-// vetDeletion refuses to delete an object that the pass found only by looking past the manager's client.
-func (r *route) vetDeletion(ctx context.Context, key client.ObjectKey) error {
+// vetWrite refuses to delete an object that the pass found only by looking past the manager's client, and to change
+// one that a plain Get found outside the cache's selectors. A write that is marked Live vouches for its object.
+func (r *route) vetWrite(ctx context.Context, key client.ObjectKey, deleting bool) error {
 	var read *route
 	r.watcher.during(func(pass *running) { read = pass.unvetted[r.id(key)] })
-	if read == nil {
+	if read == nil || r.Live || !deleting && (read.Input || read.skipsWrapper()) {
 		return nil
 	}
 	if !read.skipsWrapper() {
@@ -85,5 +86,5 @@ func (r *route) vetDeletion(ctx context.Context, key client.ObjectKey) error {
 		}
 	}
 	return outcome.New(outcome.Stall, "OutsideCache",
-		"not deleting %s, which the manager's client does not show and may be someone else's: read it with belay.Live() if it is yours", r.ref(key))
+		"not touching %s, which the manager's client does not show and may be someone else's: read it with belay.Live() if it is yours", r.ref(key))
 }

@@ -153,10 +153,8 @@ func (c *Client) write(ctx context.Context, obj client.Object, ch change, do fun
 	if err != nil {
 		return err
 	}
-	if ch.effect == deletes {
-		if err := r.vetDeletion(ctx, r.key(client.ObjectKeyFromObject(obj))); err != nil {
-			return err
-		}
+	if err := r.vetWrite(ctx, r.key(client.ObjectKeyFromObject(obj)), ch.effect == deletes); err != nil {
+		return err
 	}
 	// Nobody waits on an Event, and its expiry would wake the object that wrote it.
 	if ch.dryRun || r.gvk.Kind == "Event" && (r.gvk.Group == "" || r.gvk.Group == "events.k8s.io") {

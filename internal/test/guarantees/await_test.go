@@ -128,6 +128,8 @@ func TestG13AJobRunsOnceForEachVersion(t *testing.T) {
 	r.edit(w, "version", "2; by x")
 	r.await(w, belaytest.Waiting, "ObjectNotReady")
 	second := read(r, job)
+	r.edit(w, "version", "")
+	r.Expect(r.await(w, belaytest.Waiting, "ObjectNotReady")).To(HavePrefix("before the Job"), "a rollback waits too")
 	r.edit(w, "version", "3")
 	r.Expect(r.await(w, belaytest.Waiting, "ObjectNotReady")).To(HavePrefix("before the Job for 3"))
 	r.Expect(read(r, job).UID).To(Equal(second.UID), "one that is running is not cut short")

@@ -23,6 +23,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -176,7 +177,9 @@ func TestG13FieldsThatOthersOwnAreLeftAlone(t *testing.T) {
 	r.reconcile(declaring(func(spec map[string]string) []client.Object {
 		objs := always(d, hook)(nil)
 		for _, obj := range objs {
-			obj.SetLabels(spec)
+			if obj.SetLabels(spec); spec["size"] != "" {
+				objs[0].(*appsv1.Deployment).Spec.Replicas = ptr.To[int32](3)
+			}
 		}
 		return objs
 	}))
@@ -186,7 +189,7 @@ func TestG13FieldsThatOthersOwnAreLeftAlone(t *testing.T) {
 		body := &autoscalingv1.Scale{ObjectMeta: d.ObjectMeta, Spec: autoscalingv1.ScaleSpec{Replicas: replicas}}
 		r.Expect(r.api.SubResource("scale").Update(r.ctx, d.DeepCopy(), client.WithSubResourceBody(body), client.FieldOwner(manager))).To(Succeed())
 	}
-	scale("kubectl", 0)
+	scale("kubectl", 5)
 	r.Eventually(now(r, d)).Should(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(2))))
 
 	scale("autoscaler", 7)
@@ -200,6 +203,81 @@ func TestG13FieldsThatOthersOwnAreLeftAlone(t *testing.T) {
 	r.tap.Reset()
 	r.annotate(w, belay.AnnotationRetry, "1")
 	r.Consistently(r.tap.Writes).Should(BeEmpty())
+
+	scale("autoscaler", 0)
+	r.edit(w, "new", "again")
+	r.Eventually(now(r, d)).Should(And(HaveField("Labels", HaveKeyWithValue("new", "again")), HaveField("Spec.Replicas", HaveValue(BeZero()))))
+	r.edit(w, "size", "3")
+	r.Eventually(now(r, d)).Should(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(3))), "a new count applies")
+}
+
+func TestG13AChildThatIsCreatedOnlyIsKeptWhenItsAuthorSaysSo(t *testing.T) {
+	r := newRig(t)
+	secret := &corev1.Secret{ObjectMeta: r.meta("s")}
+	r.reconcile(declaring(func(spec map[string]string) []client.Object {
+		s := secret.DeepCopy()
+		s.Annotations = map[string]string{children.AnnotationPrune: spec["prune"]}
+		return []client.Object{s}
+	}, children.CreateOnly()))
+	w := r.widget("w")
+	for _, step := range []struct {
+		prune, annotation string
+		owners            int
+	}{{"false", "false", 0}, {"true", "true", 1}, {"", "", 1}} {
+		r.edit(w, "prune", step.prune)
+		r.awaitReady(w)
+		r.Expect(read(r, secret).OwnerReferences).To(HaveLen(step.owners))
+		r.Expect(read(r, secret).Annotations[children.AnnotationPrune]).To(Equal(step.annotation))
+	}
+}
+
+func TestG13PruningSeesPastTheCachesSelectorAndSparesACopy(t *testing.T) {
+	r := newRig(t)
+	r.options.Cache.ByObject = map[client.Object]cache.ByObject{&corev1.ServiceAccount{}: {Label: labels.SelectorFromSet(labels.Set{"no": "such"})}}
+	account := &corev1.ServiceAccount{ObjectMeta: r.meta("a")}
+	r.reconcile(declaring(always(account)))
+	w := r.widget("w")
+	r.awaitReady(w)
+	backup := &corev1.ServiceAccount{ObjectMeta: r.meta("backup")}
+	backup.Labels, backup.Annotations = read(r, account).Labels, read(r, account).Annotations
+	r.create(backup)
+	r.edit(w, "drop", "yes")
+	r.awaitReady(w)
+	r.Expect(r.tap.Calls("delete")).To(ConsistOf(HaveSuffix("/a")))
+}
+
+func TestHOTRolloutsAreNoFight(t *testing.T) {
+	r := newRig(t)
+	secret, d := r.secret("s"), r.deployment(func(d *appsv1.Deployment) {
+		d.Spec.Template.Spec.Volumes[0].VolumeSource = corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "s"}}
+	})
+	r.reconcile(declaring(always(d), children.RollOnChange()))
+	w := r.widget("w")
+	r.awaitReady(w)
+	for i := range 12 {
+		// As the controller of Deployments does.
+		r.Expect(r.api.Status().Patch(r.ctx, d.DeepCopy(), mergePatch(`{"metadata":{"annotations":{"revision":"%d"}}}`, i), client.FieldOwner(fmt.Sprint("controller", i%2)))).To(Succeed())
+		before := read(r, d).Generation
+		r.patch(secret, `{"stringData":{"k":"%d"}}`, i)
+		r.Eventually(now(r, d)).Should(HaveField("Generation", BeNumerically(">", before)))
+	}
+	r.Consistently(func() *metav1.Condition { return r.condition(w, belay.ConditionStalled) }).Should(BeNil())
+}
+
+func TestG2AnObjectOutsideTheCachesSelectorIsNotOverwritten(t *testing.T) {
+	r := newRig(t)
+	r.options.Cache.ByObject = map[client.Object]cache.ByObject{&corev1.ServiceAccount{}: {Label: labels.SelectorFromSet(labels.Set{"ours": "yes"})}}
+	theirs := r.account("a")
+	r.reconcile(func(ctx context.Context, c belay.Client, _ *Widget) error {
+		account := &corev1.ServiceAccount{ObjectMeta: r.meta("a")}
+		_, err := controllerutil.CreateOrUpdate(ctx, c, account, func() error {
+			account.Labels = map[string]string{"ours": "yes"}
+			return nil
+		})
+		return err
+	})
+	r.await(r.widget("w"), belaytest.Stalled, "OutsideCache")
+	r.Expect(read(r, theirs).Labels).NotTo(HaveKey("ours"))
 }
 
 func TestG13ARealConflictIsReportedByFieldAndManager(t *testing.T) {
