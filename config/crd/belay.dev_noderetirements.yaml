@@ -76,6 +76,15 @@ spec:
                 description: DeleteEmptyDirData allows the loss of the data in pods'
                   emptyDir volumes.
                 type: boolean
+              displacedPods:
+                description: |-
+                  DisplacedPods is Scheduled or Ready, to evict only pods that another Node could take, and to end the drain only when
+                  their replacements have come that far. Ignore does neither. It defaults to Scheduled, and in a NodeRollout to Ready.
+                enum:
+                - Scheduled
+                - Ready
+                - Ignore
+                type: string
               drainRules:
                 description: |-
                   DrainRules say what to do with which pods. The first that matches a pod applies. A pod that none matches
@@ -92,6 +101,17 @@ spec:
                       - Drain
                       - Skip
                       - WaitCompleted
+                      type: string
+                    deleteEmptyDirData:
+                      description: DeleteEmptyDirData allows the loss of these pods'
+                        emptyDir volumes.
+                      type: boolean
+                    displacedPods:
+                      description: DisplacedPods overrides the spec's for these pods.
+                      enum:
+                      - Scheduled
+                      - Ready
+                      - Ignore
                       type: string
                     namespaceSelector:
                       description: NamespaceSelector selects pods by their namespace's
@@ -455,6 +475,47 @@ spec:
                 description: ControlPlane says that the Node is labelled as part of
                   the control plane.
                 type: boolean
+              displaced:
+                description: Displaced are the workloads whose pods the drain evicts,
+                  and must see again elsewhere.
+                items:
+                  description: DisplacedWorkload is the controller of evicted pods.
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    ready:
+                      description: Ready is how many were ready, if the drain waits
+                        for that.
+                      format: int32
+                      type: integer
+                    scheduled:
+                      description: Scheduled is how many of its pods had a Node before
+                        the drain.
+                      format: int32
+                      type: integer
+                    uid:
+                      description: |-
+                        UID is a type that holds unique ID values, including UUIDs.  Because we
+                        don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                        intent and helps make sure that UIDs and names do not get conflated.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  - namespace
+                  - scheduled
+                  - uid
+                  type: object
+                maxItems: 500
+                type: array
+                x-kubernetes-list-type: atomic
               drain:
                 description: Drain is Queued, Draining, Drained, Incomplete (given
                   up) or Skipped.
@@ -472,8 +533,8 @@ spec:
                   names.
                 type: string
               machine:
-                description: Machine is the Cluster API Machine that manages the Node,
-                  if one does.
+                description: Machine is the Cluster API Machine, or other owner, that
+                  manages the Node, if one does.
                 type: string
               node:
                 description: |-
@@ -501,6 +562,7 @@ spec:
         type: object
     selectableFields:
     - jsonPath: .status.clusterID
+    - jsonPath: .status.drain
     served: true
     storage: true
     subresources:

@@ -7,6 +7,12 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - events
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
   - namespaces
   - persistentvolumeclaims
   - persistentvolumes
@@ -33,6 +39,14 @@ rules:
   verbs:
   - create
 - apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - noderetirements.belay.dev
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+- apiGroups:
   - apps
   resources:
   - daemonsets
@@ -41,10 +55,19 @@ rules:
   - list
   - watch
 - apiGroups:
+  - apps
+  resources:
+  - replicasets
+  - statefulsets
+  verbs:
+  - get
+- apiGroups:
   - belay.dev
   resources:
   - noderetirements
   verbs:
+  - create
+  - delete
   - get
   - list
   - patch
@@ -53,8 +76,18 @@ rules:
   - belay.dev
   resources:
   - noderetirements/status
+  - noderollouts/status
   verbs:
   - patch
+- apiGroups:
+  - belay.dev
+  resources:
+  - noderollouts
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - events.k8s.io
   resources:

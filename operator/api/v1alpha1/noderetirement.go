@@ -26,6 +26,8 @@ const (
 	DrainLabel = "cluster.x-k8s.io/drain"
 	// CordonedByAnnotation on a Node lists the UIDs of the retirements that keep it cordoned.
 	CordonedByAnnotation = "belay.dev/cordoned-by"
+	// RequestAnnotation on a retirement is its first UID, its Node and a time, by which it knows itself after a restore.
+	RequestAnnotation = "belay.dev/request"
 )
 
 // RetirementTrigger says when the work starts.
@@ -103,6 +105,7 @@ const (
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:scope=Cluster,categories=belay
 // +kubebuilder:selectablefield:JSONPath=`.status.clusterID`
+// +kubebuilder:selectablefield:JSONPath=`.status.drain`
 // +kubebuilder:printcolumn:name="Node",type=string,JSONPath=`.spec.nodeName`
 // +kubebuilder:printcolumn:name="Mode",type=string,JSONPath=`.spec.mode`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
@@ -194,6 +197,30 @@ type NodeRetirementSpec struct {
 	// +optional
 	NodeDeletionTimeout *metav1.Duration `json:"nodeDeletionTimeout,omitempty"`
 
+	DrainPolicy `json:",inline"`
+
+	// InfrastructureRef is the machine's own object, in the operator's cluster. It is deleted, and awaited,
+	// before the Node. The operator's --infrastructure-kinds must allow its kind.
+	//
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="infrastructureRef cannot be changed"
+	// +optional
+	InfrastructureRef *InfrastructureRef `json:"infrastructureRef,omitempty"`
+}
+
+// DisplacedPods says what a drain does for the workloads whose pods it evicts.
+//
+// +kubebuilder:validation:Enum=Scheduled;Ready;Ignore
+type DisplacedPods string
+
+// The values of DisplacedPods.
+const (
+	DisplacedScheduled DisplacedPods = "Scheduled"
+	DisplacedReady     DisplacedPods = "Ready"
+	DisplacedIgnore    DisplacedPods = "Ignore"
+)
+
+// DrainPolicy says which pods go, and what may be lost.
+type DrainPolicy struct {
 	// DrainRules say what to do with which pods. The first that matches a pod applies. A pod that none matches
 	// is evicted at order 0.
 	//
@@ -212,12 +239,11 @@ type NodeRetirementSpec struct {
 	// +optional
 	DeleteEmptyDirData bool `json:"deleteEmptyDirData,omitempty"`
 
-	// InfrastructureRef is the machine's own object, in the operator's cluster. It is deleted, and awaited,
-	// before the Node. The operator's --infrastructure-kinds must allow its kind.
+	// DisplacedPods is Scheduled or Ready, to evict only pods that another Node could take, and to end the drain only when
+	// their replacements have come that far. Ignore does neither. It defaults to Scheduled, and in a NodeRollout to Ready.
 	//
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="infrastructureRef cannot be changed"
 	// +optional
-	InfrastructureRef *InfrastructureRef `json:"infrastructureRef,omitempty"`
+	DisplacedPods DisplacedPods `json:"displacedPods,omitempty"`
 }
 
 // KubeconfigSecretRef names a kubeconfig in a Secret.
@@ -296,6 +322,16 @@ type DrainRule struct {
 	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	Order int32 `json:"order,omitempty"`
+
+	// DeleteEmptyDirData allows the loss of these pods' emptyDir volumes.
+	//
+	// +optional
+	DeleteEmptyDirData bool `json:"deleteEmptyDirData,omitempty"`
+
+	// DisplacedPods overrides the spec's for these pods.
+	//
+	// +optional
+	DisplacedPods DisplacedPods `json:"displacedPods,omitempty"`
 }
 
 // NodeRetirementStatus is how far the retirement has come, and what blocks it.
@@ -333,7 +369,7 @@ type NodeRetirementStatus struct {
 	// +optional
 	ControlPlane bool `json:"controlPlane,omitempty"`
 
-	// Machine is the Cluster API Machine that manages the Node, if one does.
+	// Machine is the Cluster API Machine, or other owner, that manages the Node, if one does.
 	//
 	// +optional
 	Machine string `json:"machine,omitempty"`
@@ -376,12 +412,36 @@ type NodeRetirementStatus struct {
 	// +optional
 	BlockingPods []BlockingPod `json:"blockingPods,omitempty"`
 
+	// Displaced are the workloads whose pods the drain evicts, and must see again elsewhere.
+	//
+	// +kubebuilder:validation:MaxItems=500
+	// +listType=atomic
+	// +optional
+	Displaced []DisplacedWorkload `json:"displaced,omitempty"`
+
 	// BlockingVolumes are the volumes that are still attached.
 	//
 	// +kubebuilder:validation:MaxItems=250
 	// +listType=atomic
 	// +optional
 	BlockingVolumes []string `json:"blockingVolumes,omitempty"`
+}
+
+// DisplacedWorkload is the controller of evicted pods.
+type DisplacedWorkload struct {
+	APIVersion string    `json:"apiVersion"`
+	Kind       string    `json:"kind"`
+	Namespace  string    `json:"namespace"`
+	Name       string    `json:"name"`
+	UID        types.UID `json:"uid"`
+
+	// Scheduled is how many of its pods had a Node before the drain.
+	Scheduled int32 `json:"scheduled"`
+
+	// Ready is how many were ready, if the drain waits for that.
+	//
+	// +optional
+	Ready int32 `json:"ready,omitempty"`
 }
 
 // BlockingPod says why one pod is still on the Node.

@@ -51,7 +51,7 @@ func playNode(ctx context.Context, s *stage) {
 	}
 	debug := fleet.Pod(ns, "debug", "debug", node.Name)
 	debug.OwnerReferences = nil
-	s.create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns}}, node, budget)
+	s.create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns}}, node, fleet.Node(fleet.SpareNode), budget)
 	run(debug, fleet.Pod(ns, "web-0", "web", node.Name), fleet.Pod(ns, "db-0", "db", node.Name), fleet.Pod(ns, "db-1", "db", fleet.SpareNode))
 	healthy(2)
 	s.simulate(ctx, ns, fleet.Setup)
@@ -79,15 +79,15 @@ func playNode(ctx context.Context, s *stage) {
 	s.expect(ctx, name, "Stalled: PodsWouldBeLost")
 
 	s.act("Someone allows the bare pod's loss. The Node has a finalizer that nobody will remove, and 2 s to go in.")
-	s.do(func() error {
-		return s.client.Patch(ctx, retirement, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"evictBarePods":true}}`)))
-	})
+	s.patch(ctx, retirement, `{"spec":{"evictBarePods":true}}`)
 	s.expect(ctx, name, "Ready: Drained, Node Left")
 }
 
 func describeRetirement(ret *v1alpha1.NodeRetirement) (state, detail string) {
 	status := ret.Status
 	switch state, detail = describeConditions(status.Conditions); {
+	case len(ret.OwnerReferences) > 0:
+		return "", "" // a rollout's, which tells of it
 	case state == "Ready":
 		state = fmt.Sprintf("Ready: %s, Node %s", status.Drain, status.Node)
 		if abandoned := meta.FindStatusCondition(status.Conditions, belay.ConditionAbandoned); abandoned != nil {

@@ -19,6 +19,7 @@ import (
 func TestNodeRetirements(t *testing.T) {
 	t.Parallel()
 	r := testbed.Restore(t, cp, format1+"node.yaml")
+	testbed.Create(r, fleet.Node(fleet.SpareNode))
 	status := func(name string) v1alpha1.NodeRetirementStatus {
 		return testbed.Live[v1alpha1.NodeRetirement](r, "NodeRetirement/"+name).Status
 	}

@@ -1,6 +1,7 @@
 package node_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +17,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	toolscache "k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay"
@@ -28,8 +31,12 @@ import (
 // follow calls f with each change to a list from now on, until stop returns.
 func follow[T client.Object](w *world, list client.ObjectList, f func(obj T, gone bool), opts ...client.ListOption) (stop func()) {
 	w.Expect(w.API.List(w.ctx, list, opts...)).To(Succeed())
-	from := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}}
-	watcher, err := w.API.Watch(w.ctx, list, append([]client.ListOption{from}, opts...)...)
+	// The server ends a watch that falls behind.
+	watcher, err := watchtools.NewRetryWatcherWithContext(w.ctx, list.GetResourceVersion(), &toolscache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, from metav1.ListOptions) (watch.Interface, error) {
+			return w.API.Watch(ctx, list, append([]client.ListOption{&client.ListOptions{Raw: &from}}, opts...)...)
+		},
+	})
 	w.Expect(err).NotTo(HaveOccurred())
 	var running sync.WaitGroup
 	running.Go(func() {

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -24,7 +25,7 @@ func (r *controller) check(ctx context.Context, c belay.Client, ret *retirement)
 	if err != nil {
 		return err
 	}
-	return refuseLast(ret, peers, nil)
+	return keepMajority(ret, peers, nil)
 }
 
 // checkSpec needs nothing of the Node's cluster.
@@ -33,22 +34,25 @@ func (r *controller) checkSpec(ctx context.Context, c belay.Client, ret *retirem
 	_, badInfrastructure := r.infrastructure(ctx, c, ret)
 	var managed error
 	if deletes(ret) && hasNode(ret) && ret.Status.Machine != "" {
-		managed = belay.Stall("ManagedByClusterAPI", "%s belongs to the Cluster API Machine %q: delete that instead, or use mode Drain", nodeRef(ret), ret.Status.Machine)
+		managed = belay.Stall("ManagedByClusterAPI", "%s is managed by Cluster API, as %q: delete or scale that instead, or use mode Drain", nodeRef(ret), ret.Status.Machine)
 	}
-	return errors.Join(badRules, badInfrastructure, managed)
+	return errors.Join(badRules, cmp.Or(badInfrastructure, requireInfrastructure(ret)), managed)
 }
 
-// controlPlanePeers returns, for a control-plane Node, the others that can carry on without it.
-func (r *controller) controlPlanePeers(ctx context.Context, c belay.Client, ret *retirement) (peers []types.UID, err error) {
+// controlPlanePeers returns, for a control-plane Node, each of the others, and whether it can carry on.
+func (r *controller) controlPlanePeers(ctx context.Context, c belay.Client, ret *retirement) (peers map[types.UID]bool, err error) {
 	if !hasNode(ret) || !ret.Status.ControlPlane {
 		return nil, nil
 	}
+	peers = map[types.UID]bool{}
 	err = r.clusters.visit(func(ctx context.Context, s site, ret *retirement) error {
 		var nodes corev1.NodeList
-		err := s.List(ctx, &nodes, belay.Live(), belay.WakeIf(func(before, after *corev1.Node) bool { return carriesOn(before) != carriesOn(after) }))
+		err := s.List(ctx, &nodes, belay.Live(), belay.WakeIf(func(before, after *corev1.Node) bool {
+			return carriesOn(before) != carriesOn(after) || isControlPlane(before) != isControlPlane(after)
+		}))
 		for i := range nodes.Items {
-			if node := &nodes.Items[i]; carriesOn(node) && node.Name != ret.Spec.NodeName {
-				peers = append(peers, node.UID)
+			if node := &nodes.Items[i]; isControlPlane(node) && node.Name != ret.Spec.NodeName {
+				peers[node.UID] = carriesOn(node)
 			}
 		}
 		return err
@@ -56,17 +60,23 @@ func (r *controller) controlPlanePeers(ctx context.Context, c belay.Client, ret 
 	return peers, err
 }
 
-// refuseLast stalls a control-plane Node unless it has a peer that no other retirement has begun on.
-func refuseLast(ret *retirement, peers []types.UID, others []retirement) error {
-	staying := func(peer types.UID) bool {
-		return !slices.ContainsFunc(others, func(other retirement) bool {
+// keepMajority stalls a control-plane Node unless more than half of them work without it, and no other retirement has begun on those.
+func keepMajority(ret *retirement, peers map[types.UID]bool, others []retirement) error {
+	staying := 0
+	for peer, works := range peers {
+		if works && !slices.ContainsFunc(others, func(other retirement) bool {
 			return other.Status.NodeUID == peer && other.Status.DrainStartTime != nil && !cancelled(&other) && (deletes(&other) || !finished(other))
-		})
+		}) {
+			staying++
+		}
 	}
-	if !hasNode(ret) || !ret.Status.ControlPlane || slices.ContainsFunc(peers, staying) {
+	switch {
+	case peers == nil || 2*staying > len(peers)+1:
 		return nil
+	case staying == 0:
+		return belay.Stall("LastControlPlaneNode", "%s is the last control-plane Node that is working and not being retired: add others first", nodeRef(ret))
 	}
-	return belay.Stall("LastControlPlaneNode", "%s is the last control-plane Node that is working and not being retired: add another first", nodeRef(ret))
+	return belay.Stall("ControlPlaneMajority", "without %s, only %d of %d control-plane Nodes would be working: add or mend one first", nodeRef(ret), staying, len(peers)+1)
 }
 
 func carriesOn(node *corev1.Node) bool {

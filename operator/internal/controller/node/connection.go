@@ -32,7 +32,8 @@ func connect(life context.Context, config *rest.Config) (*belay.Cluster, error) 
 	if err != nil {
 		return nil, err
 	}
-	return connection, errors.Join(connection.Index(&corev1.Pod{}, nodeField, nodeOf), connection.Index(&storagev1.VolumeAttachment{}, nodeField, nodeOf))
+	return connection, errors.Join(connection.Index(&corev1.Pod{}, nodeField, nodeOf), connection.Index(&corev1.Pod{}, ownerField, ownerOf),
+		connection.Index(&storagev1.VolumeAttachment{}, nodeField, nodeOf))
 }
 
 // builtInKinds spares a connection its discovery.
@@ -44,6 +45,9 @@ func builtInKinds(*rest.Config, *http.Client) (meta.RESTMapper, error) {
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim"), meta.RESTScopeNamespace)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Pod"), meta.RESTScopeNamespace)
 	mapper.Add(appsv1.SchemeGroupVersion.WithKind("DaemonSet"), meta.RESTScopeNamespace)
+	mapper.Add(appsv1.SchemeGroupVersion.WithKind("ReplicaSet"), meta.RESTScopeNamespace)
+	mapper.Add(appsv1.SchemeGroupVersion.WithKind("StatefulSet"), meta.RESTScopeNamespace)
+	mapper.Add(corev1.SchemeGroupVersion.WithKind("Event"), meta.RESTScopeNamespace)
 	mapper.Add(policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget"), meta.RESTScopeNamespace)
 	mapper.Add(storagev1.SchemeGroupVersion.WithKind("VolumeAttachment"), meta.RESTScopeRoot)
 	return mapper, nil
@@ -70,14 +74,17 @@ func trimPod(obj any) (any, error) {
 	if pod.Annotations = nil; isMirror {
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, corev1.MirrorPodAnnotationKey, mirror)
 	}
-	spec, status := corev1.PodSpec{NodeName: pod.Spec.NodeName}, corev1.PodStatus{Phase: pod.Status.Phase}
+	spec, status := corev1.PodSpec{NodeName: pod.Spec.NodeName, NodeSelector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations}, corev1.PodStatus{Phase: pod.Status.Phase}
 	for _, v := range pod.Spec.Volumes {
 		if v.EmptyDir != nil || claimName(pod, v) != "" {
 			spec.Volumes = append(spec.Volumes, v)
 		}
 	}
-	if toleratesCordon(pod) {
-		spec.Tolerations = pod.Spec.Tolerations
+	if affinity := pod.Spec.Affinity; affinity != nil {
+		spec.Affinity = &corev1.Affinity{NodeAffinity: affinity.NodeAffinity}
+	}
+	if why := whyUnscheduled(pod); why != "" {
+		status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: why}}
 	}
 	if isReady(pod) {
 		status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}

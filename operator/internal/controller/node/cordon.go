@@ -26,10 +26,10 @@ func cordonHolders(node *corev1.Node) []string {
 // cordon lays no claim to a Node that someone other than a retirement has cordoned.
 func cordon(ctx context.Context, s site, ret *retirement, node *corev1.Node) error {
 	holders := cordonHolders(node)
-	if node.Spec.Unschedulable && len(holders) == 0 || slices.Contains(holders, string(ret.UID)) {
+	if node.Spec.Unschedulable && len(holders) == 0 || slices.Contains(holders, holder(ret)) {
 		return nil
 	}
-	if err := setCordon(ctx, s, node, append(holders, string(ret.UID))); err != nil {
+	if err := setCordon(ctx, s, node, append(holders, holder(ret))); err != nil {
 		return fmt.Errorf("cordoning %s: %w", nodeRef(ret), err)
 	}
 	return nil
@@ -37,17 +37,29 @@ func cordon(ctx context.Context, s site, ret *retirement, node *corev1.Node) err
 
 // mayHaveCordoned spares a cancelled retirement the visit to its cluster, where there is nothing to undo.
 func mayHaveCordoned(ret *retirement) bool {
-	return cancelled(ret) && ret.Status.DrainStartTime != nil && !ret.Status.InfrastructureDeleted &&
-		(hasNode(ret) || ret.Status.Node == v1alpha1.NodeLeft)
+	return cancelled(ret) && !ret.Status.InfrastructureDeleted &&
+		(restored(ret) || ret.Status.DrainStartTime != nil && (hasNode(ret) || ret.Status.Node == v1alpha1.NodeLeft))
+}
+
+// stillCordoned keeps a finished drain from being Ready once pods may have come back.
+func stillCordoned(ctx context.Context, s site, ret *retirement) error {
+	node, err := s.node(ctx, ret)
+	if node != nil && !node.Spec.Unschedulable {
+		node, err = s.node(ctx, ret, belay.Live()) // the cache may not show our cordon yet
+	}
+	if node != nil && !node.Spec.Unschedulable {
+		return belay.Stall("NodeUncordoned", "%s was uncordoned after its drain, and may have pods again: delete this retirement, and make another to drain it anew", nodeRef(ret))
+	}
+	return err
 }
 
 func uncordon(ctx context.Context, s site, ret *retirement) error {
-	node, err := s.node(ctx, ret, belay.Live())
-	if node == nil {
-		return err
+	node := &corev1.Node{} // whichever has that name: its own record says whether we hold it
+	if err := s.Get(ctx, client.ObjectKey{Name: ret.Spec.NodeName}, node, belay.Live(), belay.Untracked()); err != nil {
+		return client.IgnoreNotFound(err)
 	}
 	holders := strings.Fields(node.Annotations[v1alpha1.CordonedByAnnotation])
-	i := slices.Index(holders, string(ret.UID))
+	i := slices.Index(holders, holder(ret))
 	if i < 0 {
 		return nil
 	}

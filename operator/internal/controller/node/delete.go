@@ -31,6 +31,8 @@ func deleteNode(ctx context.Context, s site, ret *retirement) error {
 
 // leaveNode runs only if the stage that finds the Node, or the one that deletes it, was given up.
 func leaveNode(_ context.Context, _ belay.Client, ret *retirement) error {
-	ret.Status.Node = v1alpha1.NodeLeft
+	if ret.Status.Node = v1alpha1.NodeLeft; ret.Status.Drain == v1alpha1.DrainRunning {
+		ret.Status.Drain = v1alpha1.DrainSkipped // it held a slot for its machine alone
+	}
 	return nil
 }

@@ -46,7 +46,7 @@ func (r *controller) drain(ctx context.Context, c belay.Client, ret *retirement)
 }
 
 func endDrain(ret *retirement, state v1alpha1.DrainState) {
-	ret.Status.Drain, ret.Status.RemainingPods, ret.Status.BlockingPods = state, 0, nil
+	ret.Status.Drain, ret.Status.RemainingPods, ret.Status.BlockingPods, ret.Status.Displaced = state, 0, nil, nil
 }
 
 func drainNode(ctx context.Context, s site, ret *retirement) error {
@@ -74,14 +74,50 @@ func drainNode(ctx context.Context, s site, ret *retirement) error {
 		p = found.plan()
 	}
 	if p.remaining == 0 {
+		ret.Status.RemainingPods, ret.Status.BlockingPods = 0, nil
+		if err := s.awaitDisplaced(ctx, ret); err != nil {
+			return err
+		}
 		endDrain(ret, v1alpha1.DrainDone)
 		return nil
+	}
+	if found.placeless, err = s.placeless(ctx, found, node, p.evict); err != nil {
+		return err
+	}
+	p = found.plan()
+	if err := s.noteDisplaced(ctx, ret, found, p.evict); err != nil {
+		return err
 	}
 	answers, err := s.evictAll(ctx, p.evict, found.unreachable)
 	if err != nil {
 		return err
 	}
+	s.explainTermination(ctx, p.blockers)
 	return report(s, ret, p.remaining, append(p.blockers, answers...))
+}
+
+// killRecheck is how often the kubelet's events are read for a pod that has outlived its grace.
+const killRecheck = 30 * time.Second
+
+// explainTermination adds what the kubelet says of the first few pods that it cannot end.
+func (s site) explainTermination(ctx context.Context, blockers []blocker) {
+	asked := 0
+	for i, b := range blockers {
+		if b.reason != podTerminating || b.again != 0 {
+			continue
+		}
+		if blockers[i].again = max(b.pod.DeletionTimestamp.Sub(s.Now()), killRecheck); b.pod.DeletionTimestamp.After(s.Now()) || asked == maxNamed {
+			continue
+		}
+		asked++
+		var events corev1.EventList
+		_ = s.List(ctx, &events, client.InNamespace(b.pod.Namespace), belay.Live(), belay.Untracked(), // without them it is only less exact
+			client.MatchingFields{"involvedObject.uid": string(b.pod.UID), "reason": "FailedKillPod"})
+		if len(events.Items) > 0 {
+			last := slices.MaxFunc(events.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
+			blockers[i].cause += ": FailedKillPod: " + last.Message
+		}
+	}
 }
 
 // survey reads the Node's pods, and what else it takes to judge them.
@@ -164,7 +200,7 @@ func report(s site, ret *retirement, remaining int, blockers []blocker) error {
 		if seconds, ok := apierrors.SuggestsClientDelay(b.err); ok {
 			hold = max(hold, time.Duration(seconds)*time.Second)
 		}
-		needsPerson = needsPerson && (b.reason == podBare || b.reason == podEmptyDir)
+		needsPerson = needsPerson && (b.reason == podBare || b.reason == podEmptyDir || b.reason == podNowhere)
 	}
 
 	message := fmt.Sprintf("%s still has %d to go: %s", nodeRef(ret), remaining, belay.Few(texts, maxNamed, "; "))

@@ -16,7 +16,7 @@ func TestExplore(t *testing.T) {
 	cp.Explore(t, belaytest.Search{Scheme: everyKind, Config: cp.UserWith(t, t.Name(), role), Sample: 8}, func(tr *belaytest.Trial) {
 		name := tr.Namespace + "-n"
 		tr.Simulate(fleet.Setup)
-		tr.Create(fleet.Node(name), fleet.Pod(tr.Namespace, "a", "web", name), fleet.Pod(tr.Namespace, "b", "web", name))
+		tr.Create(fleet.Node(name), fleet.Node(name+"-spare"), fleet.Pod(tr.Namespace, "a", "web", name), fleet.Pod(tr.Namespace, "b", "web", name))
 		tr.Start(func(mgr ctrl.Manager) error { return node.Setup(mgr, node.Options{}) })
 
 		retire := func(suffix string, mode v1alpha1.RetirementMode) *retirement {

@@ -1,9 +1,11 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,19 +16,39 @@ import (
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 )
 
-// machineAnnotation is on each Node that Cluster API manages.
-const machineAnnotation = "cluster.x-k8s.io/machine"
+// managerOf returns the Cluster API object that manages a Node. One of a MachinePool may have only an owner.
+func managerOf(node *corev1.Node) string {
+	if machine := node.Annotations["cluster.x-k8s.io/machine"]; machine != "" || node.Annotations["cluster.x-k8s.io/cluster-name"] == "" {
+		return machine
+	}
+	return strings.Trim(node.Annotations["cluster.x-k8s.io/owner-kind"]+"/"+node.Annotations["cluster.x-k8s.io/owner-name"], "/")
+}
+
+// reconcile runs before the stages, in every pass.
+func (r *controller) reconcile(ctx context.Context, c belay.Client, ret *retirement) error {
+	if made, recorded := requestOf(ret); !recorded {
+		if err := recordRequest(ctx, c, ret, made.at); err != nil {
+			return err
+		}
+	}
+	switch drain := ret.Status.Drain; {
+	case ret.Spec.Trigger == v1alpha1.TriggerOnDelete:
+		return r.standBy(ctx, c, ret)
+	case onlyDrains(ret) && hasNode(ret) && drain == v1alpha1.DrainDone:
+		return r.clusters.visit(stillCordoned)(ctx, c, ret)
+	}
+	return nil
+}
 
 // standBy keeps an OnDelete retirement's record of its machine true, since the cluster may be gone when the
 // work starts. It also shows early what would be refused then.
 func (r *controller) standBy(ctx context.Context, c belay.Client, ret *retirement) error {
-	if ret.Spec.Trigger != v1alpha1.TriggerOnDelete {
-		return nil
+	known, knownMachine := ret.Status.NodeUID, ret.Status.InfrastructureUID
+	err := errors.Join(r.clusters.visit(pin)(ctx, c, ret), r.checkSpec(ctx, c, ret))
+	if (ret.Status.NodeUID != known || ret.Status.InfrastructureUID != knownMachine) && !restored(ret) {
+		err = errors.Join(err, recordRequest(ctx, c, ret, c.Now()))
 	}
-	if err := errors.Join(r.clusters.visit(pin)(ctx, c, ret), r.checkSpec(ctx, c, ret)); err != nil {
-		return err
-	}
-	return requireNode(ret)
+	return cmp.Or(err, requireNode(ret))
 }
 
 func (r *controller) find(ctx context.Context, c belay.Client, ret *retirement) error {
@@ -52,7 +74,7 @@ func requireNode(ret *retirement) error {
 	case v1alpha1.NodeNotFound:
 		return belay.Wait("NodeNotFound", "waiting for %s: not found", nodeRef(ret))
 	case v1alpha1.NodeReplaced:
-		return belay.Stall("NodeReplaced", "%s is no longer the Node with the UID %s, and will not be touched: give it a NodeRetirement of its own", nodeRef(ret), ret.Status.NodeUID)
+		return belay.Stall("NodeReplaced", "%s is not the Node that this retirement was made for, and will not be touched: give it a NodeRetirement of its own", nodeRef(ret))
 	default:
 		return nil
 	}
@@ -63,7 +85,7 @@ func pin(ctx context.Context, s site, ret *retirement) error {
 	var node corev1.Node
 	err := s.Get(ctx, client.ObjectKey{Name: ret.Spec.NodeName}, &node, belay.Live(), belay.WakeIf(func(before, after *corev1.Node) bool {
 		return before.UID != after.UID || before.Spec.ProviderID != after.Spec.ProviderID || isControlPlane(before) != isControlPlane(after) ||
-			before.Annotations[machineAnnotation] != after.Annotations[machineAnnotation]
+			managerOf(before) != managerOf(after)
 	}))
 	status := &ret.Status
 	sameMachine := status.ProviderID != "" && status.ProviderID == node.Spec.ProviderID // its kubelet registered again
@@ -72,11 +94,11 @@ func pin(ctx context.Context, s site, ret *retirement) error {
 		status.Node = v1alpha1.NodeNotFound
 	case err != nil:
 		return err
-	case status.NodeUID != "" && status.NodeUID != node.UID && !sameMachine:
+	case status.NodeUID != "" && status.NodeUID != node.UID && !sameMachine, tooNew(ret, &node):
 		status.Node = v1alpha1.NodeReplaced
 	default:
 		status.Node, status.NodeUID, status.ProviderID = v1alpha1.NodeFound, node.UID, node.Spec.ProviderID
-		status.ControlPlane, status.Machine = isControlPlane(&node), node.Annotations[machineAnnotation]
+		status.ControlPlane, status.Machine = isControlPlane(&node), managerOf(&node)
 	}
 	return nil
 }

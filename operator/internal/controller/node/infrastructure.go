@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -40,11 +41,21 @@ func (r *controller) infrastructure(ctx context.Context, c belay.Client, ret *re
 	if err := c.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, obj, belay.Live()); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	if pinned := ret.Status.InfrastructureUID; pinned != "" && pinned != obj.UID {
+	if pinned := ret.Status.InfrastructureUID; pinned != "" && pinned != obj.UID || tooNew(ret, obj) {
 		return nil, nil
 	}
 	ret.Status.InfrastructureUID = obj.UID
 	return obj, nil
+}
+
+// requireInfrastructure keeps a mistyped name from ending with the Node deleted and its machine running.
+func requireInfrastructure(ret *retirement) error {
+	ref := ret.Spec.InfrastructureRef
+	if ref == nil || ret.Status.InfrastructureUID != "" {
+		return nil
+	}
+	return belay.Stall("InfrastructureNotFound", "the %s %s was never seen, or is newer than a restored request: if the machine is gone, make a retirement with no infrastructureRef",
+		ref.Kind, strings.TrimPrefix(ref.Namespace+"/"+ref.Name, "/"))
 }
 
 // infrastructureGoing reports that the machine is past saving. One that was never seen, as when its name is
@@ -57,7 +68,7 @@ func (r *controller) infrastructureGoing(ctx context.Context, c belay.Client, re
 func (r *controller) deleteInfrastructure(ctx context.Context, c belay.Client, ret *retirement) error {
 	obj, err := r.infrastructure(ctx, c, ret)
 	if obj == nil {
-		return err
+		return cmp.Or(err, requireInfrastructure(ret))
 	}
 	ret.Status.InfrastructureDeleted = true
 	if obj.DeletionTimestamp == nil {

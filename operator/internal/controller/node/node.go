@@ -1,6 +1,7 @@
-// Package node drains and removes Nodes, of this cluster or another, in Cluster API's stages.
+// Package node drains and removes Nodes, of this cluster or another, in Cluster API's stages, and takes fleets through maintenance.
 //
-// This file has the stages in order. plan.go decides which pods go, in pure functions.
+// This file has a retirement's stages in order, and rollout.go the story of a rollout.
+// plan.go decides which pods go, in pure functions.
 package node
 
 import (
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,6 +30,9 @@ import (
 // +kubebuilder:rbac:groups="",resources=namespaces;persistentvolumeclaims;persistentvolumes;pods;secrets,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
 // +kubebuilder:rbac:groups=apps,resources=daemonsets,verbs=get;list;watch
+// +kubebuilder:rbac:groups=apps,resources=replicasets;statefulsets,verbs=get
+// +kubebuilder:rbac:groups="",resources=events,verbs=list
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=noderetirements.belay.dev,verbs=get
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch
 // +kubebuilder:rbac:groups=storage.k8s.io,resources=volumeattachments,verbs=get;list;watch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
@@ -79,10 +84,13 @@ type controller struct {
 func Setup(mgr ctrl.Manager, opts Options) error {
 	opts.MaxConcurrentDrains = cmp.Or(opts.MaxConcurrentDrains, 1)
 	r := &controller{Options: opts, clusters: newClusters(mgr.GetConfig()), granting: keymutex.NewHashed(64)}
+	if err := setupRollouts(mgr); err != nil {
+		return err
+	}
 	return belay.For[*retirement](mgr, name).
 		Index(&retirement{}, clusterField, clusterOf).
 		PauseIf(pausedByClusterAPI).
-		Reconcile(r.standBy).
+		Reconcile(r.reconcile).
 		Steps(r.stages(v1alpha1.TriggerNow)...).
 		Cleanup(r.stages(v1alpha1.TriggerOnDelete)...).
 		Cleanup(belay.Step(stageUncordon, r.clusters.visit(uncordon)).If(mayHaveCordoned)).
@@ -91,12 +99,15 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 
 // AddToScheme adds the kinds that the controller uses in the manager's cluster.
 func AddToScheme(scheme *runtime.Scheme) error {
-	return errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+	return errors.Join(corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 }
 
 // stages returns the work, for the retirements that have this trigger.
 func (r *controller) stages(trigger v1alpha1.RetirementTrigger) []belay.Stage[*retirement] {
 	stage := func(name string, run belay.Func[*retirement], when ...func(*retirement) bool) belay.Stage[*retirement] {
+		if trigger == v1alpha1.TriggerOnDelete {
+			run = unlessUninstalling(run)
+		}
 		// No stage's limit may be stretched by the queue for a cluster that is down.
 		return belay.Step(name, run).GiveUpInOutage().If(func(ret *retirement) bool {
 			return ret.Spec.Trigger == trigger && !slices.ContainsFunc(when, func(holds func(*retirement) bool) bool { return !holds(ret) })
@@ -107,7 +118,7 @@ func (r *controller) stages(trigger v1alpha1.RetirementTrigger) []belay.Stage[*r
 			DeadlineFunc(drainTimeout).GiveUpAfterFunc(findLimit).GiveUpIf(safeToGoOn).GiveUpReason(eventDrainFailed),
 		stage(stageCheck, r.check),
 		stage(stagePreDrain, preDrainHooks.await, hasNode, preDrainHooks.present),
-		stage(stageSlot, r.takeSlot, hasNode),
+		stage(stageSlot, r.takeSlot, needsSlot),
 		stage(stageDrain, r.drain, hasNode).
 			DeadlineFunc(drainTimeout).GiveUpAfterFunc(drainLimit).GiveUpIf(safeToGoOn).GiveUpReason(eventDrainFailed),
 		stage(stageVolumes, r.awaitVolumes, hasNode).
@@ -118,6 +129,21 @@ func (r *controller) stages(trigger v1alpha1.RetirementTrigger) []belay.Stage[*r
 			DeadlineFunc(deletionTimeout).GiveUpAfterFunc(deletionTimeout).GiveUpReason(eventDeleteFailed),
 		stage(stageCompleted, leaveNode, deletes, mayHaveNode),
 	}
+}
+
+// unlessUninstalling keeps the removal of our CRD, which deletes every retirement, from retiring every machine.
+func unlessUninstalling(run belay.Func[*retirement]) belay.Func[*retirement] {
+	return func(ctx context.Context, c belay.Client, ret *retirement) error {
+		if skip, err := belay.Uninstalling(ctx, c, ret); skip || err != nil {
+			return err
+		}
+		return run(ctx, c, ret)
+	}
+}
+
+// needsSlot holds for a machine whose cluster never answered, too: those must not all go at once.
+func needsSlot(ret *retirement) bool {
+	return hasNode(ret) || ret.Status.Node == "" && hasInfrastructure(ret)
 }
 
 func deletes(ret *retirement) bool           { return ret.Spec.Mode == v1alpha1.ModeDelete }

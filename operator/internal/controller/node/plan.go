@@ -25,6 +25,7 @@ const (
 	podEvictionFailed       = "EvictionFailed"
 	podBare                 = "NoController"
 	podEmptyDir             = "EmptyDirData"
+	podNowhere              = "NoOtherNode"
 	podOverlappingBudgets   = "OverlappingBudgets"
 	podBudget               = "DisruptionBudget"
 	podReturned             = "Returned"
@@ -35,7 +36,7 @@ const (
 )
 
 var urgency = []string{
-	podEvictionFailed, podBare, podEmptyDir, podOverlappingBudgets, podBudget, podReturned, podNamespaceTerminating, podRunning, podChanged, podTerminating,
+	podEvictionFailed, podBare, podEmptyDir, podNowhere, podOverlappingBudgets, podBudget, podReturned, podNamespaceTerminating, podRunning, podChanged, podTerminating,
 }
 
 const (
@@ -84,6 +85,8 @@ type survey struct {
 	// daemonSets has those of the pods' DaemonSets that exist.
 	daemonSets map[client.ObjectKey]bool
 	namespaces map[string]labels.Set
+	// placeless has the pods that no other Node could take.
+	placeless map[*corev1.Pod]bool
 }
 
 // A plan is what to do now. Pods of later orders are only counted.
@@ -115,13 +118,29 @@ func (s *survey) plan() plan {
 	return p
 }
 
+// ruleFor returns the first rule that matches a pod, or an empty one.
+func (s *survey) ruleFor(pod *corev1.Pod) v1alpha1.DrainRule {
+	for _, r := range s.rules {
+		if r.pods.Matches(labels.Set(pod.Labels)) && r.namespaces.Matches(s.namespaces[pod.Namespace]) {
+			return r.DrainRule
+		}
+	}
+	return v1alpha1.DrainRule{}
+}
+
+// careFor says how far the replacement of a pod must come.
+func (s *survey) careFor(pod *corev1.Pod) v1alpha1.DisplacedPods {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner == nil || owner.Kind == "DaemonSet" || hasFinished(pod) {
+		return v1alpha1.DisplacedIgnore // it will have none
+	}
+	return cmp.Or(s.ruleFor(pod).DisplacedPods, s.spec.DisplacedPods, v1alpha1.DisplacedScheduled)
+}
+
 // behavior applies Cluster API's rules, of which the first that matches wins.
 func (s *survey) behavior(pod *corev1.Pod) (behavior v1alpha1.DrainBehavior, order int32) {
 	daemonSet, isDaemon := daemonSetOf(pod)
 	label := pod.Labels[v1alpha1.DrainLabel]
-	i := slices.IndexFunc(s.rules, func(r rule) bool {
-		return r.pods.Matches(labels.Set(pod.Labels)) && r.namespaces.Matches(s.namespaces[pod.Namespace])
-	})
+	rule := s.ruleFor(pod)
 	switch {
 	case s.unreachable && pod.DeletionTimestamp != nil && s.untilAbandoned(pod) <= 0,
 		isDaemon && !hasFinished(pod) && s.daemonSets[daemonSet],
@@ -130,8 +149,10 @@ func (s *survey) behavior(pod *corev1.Pod) (behavior v1alpha1.DrainBehavior, ord
 		behavior = v1alpha1.BehaviorSkip
 	case strings.EqualFold(label, "wait-completed"):
 		behavior = v1alpha1.BehaviorWaitCompleted
-	case i >= 0:
-		behavior, order = s.rules[i].Behavior, s.rules[i].Order
+	case !isDaemon && actsAsDaemon(pod) && !hasFinished(pod):
+		behavior = v1alpha1.BehaviorSkip
+	case rule.Behavior != "":
+		behavior, order = rule.Behavior, rule.Order
 	default:
 		behavior = v1alpha1.BehaviorDrain
 	}
@@ -156,8 +177,10 @@ func (s *survey) obstacle(pod *corev1.Pod, behavior v1alpha1.DrainBehavior) (b b
 	case hasFinished(pod):
 	case metav1.GetControllerOf(pod) == nil && !s.spec.EvictBarePods:
 		b.reason, b.cause = podBare, "has no controller to make it again: delete it, or set evictBarePods"
-	case emptyDir >= 0 && !s.spec.DeleteEmptyDirData:
+	case emptyDir >= 0 && !s.spec.DeleteEmptyDirData && !s.ruleFor(pod).DeleteEmptyDirData:
 		b.reason, b.cause = podEmptyDir, fmt.Sprintf("would lose the data in its emptyDir %q: delete it, or set deleteEmptyDirData", pod.Spec.Volumes[emptyDir].Name)
+	case s.placeless[pod]:
+		b.reason, b.cause = podNowhere, "fits no other Node, by its selector, affinity, tolerations or volumes: add one, or set displacedPods to Ignore"
 	case pod.CreationTimestamp.After(s.began) && toleratesCordon(pod) && pause > 0:
 		b.reason, b.again = podReturned, pause
 		b.cause = "came during the drain, as it tolerates the cordon, and is evicted once it is a minute old: narrow its tolerations, or skip it with a drain rule"
@@ -184,6 +207,18 @@ func daemonSetOf(pod *corev1.Pod) (client.ObjectKey, bool) {
 		return client.ObjectKey{}, false
 	}
 	return client.ObjectKey{Namespace: pod.Namespace, Name: owner.Name}, true
+}
+
+// actsAsDaemon knows the pods of other projects' DaemonSets: tied to their Node by its name, and made again despite a cordon.
+func actsAsDaemon(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil || strings.HasPrefix(owner.APIVersion, "apps/") || strings.HasPrefix(owner.APIVersion, "batch/") || !toleratesCordon(pod) {
+		return false
+	}
+	required := cmp.Or(cmp.Or(pod.Spec.Affinity, &corev1.Affinity{}).NodeAffinity, &corev1.NodeAffinity{}).RequiredDuringSchedulingIgnoredDuringExecution
+	return strings.HasSuffix(owner.Kind, "DaemonSet") || required != nil && slices.ContainsFunc(required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
+		return len(term.MatchFields) == 1 && term.MatchFields[0].Operator == corev1.NodeSelectorOpIn && slices.Equal(term.MatchFields[0].Values, []string{pod.Spec.NodeName})
+	})
 }
 
 func hasFinished(pod *corev1.Pod) bool {

@@ -96,6 +96,7 @@ func TestEachPodsFate(t *testing.T) {
 		{[]string{"daemon", "finished"}, false, "evict"},
 		{[]string{"orphan"}, false, "evict"},
 		{[]string{"lookalike"}, false, "evict"},
+		{[]string{"lookalike", "tolerant"}, false, ""},
 		{[]string{"mirror", "bare"}, false, ""},
 		{[]string{"skip", "early"}, false, ""},
 		{[]string{"early"}, false, "evict"},

@@ -281,7 +281,7 @@ func TestOnlyAMachineSeenToGoEndsTheDrain(t *testing.T) {
 	machine, ofMachine := w.machine()
 	mistyped := w.retire(n, ofMachine, func(ret *retirement) { ret.Spec.InfrastructureRef.Name = "mistyped" })
 	ret := w.retire(n, ofMachine)
-	w.blockedBy(mistyped, "web Terminating")
+	w.Expect(w.reaches(mistyped, "Stalled InfrastructureNotFound").DrainStartTime).To(BeNil())
 	w.blockedBy(ret, "web Terminating")
 	w.Delete(machine)
 	w.Expect(w.reaches(ret, "Ready")).To(And(HaveField("Drain", v1alpha1.DrainSkipped), HaveField("Node", v1alpha1.NodeDeleted)))
@@ -372,7 +372,7 @@ func TestOneDrainAtATimeInOrderOfAge(t *testing.T) {
 	w.clock.Advance(2 * time.Hour)
 	w.start()
 	w.reaches(holder, "Stalled DrainingNode")
-	w.Eventually(func() string { return message(w.reaches(rets[2], "Waiting WaitingForDrainSlot")) }).Should(ContainSubstring(holder.Name))
+	w.Eventually(func() string { return message(w.reaches(rets[0], "Waiting WaitingForDrainSlot")) }).Should(ContainSubstring(holder.Name))
 	w.untouched(nodes[0], nodes[1], nodes[2])
 
 	w.finishDeleting(pod)
@@ -404,16 +404,22 @@ func TestAHookAddedInTheQueueHoldsUpNoOther(t *testing.T) {
 	w.reaches(hooked, "Ready")
 }
 
-func TestTheLastControlPlaneNodeIsRefused(t *testing.T) {
+func TestControlPlaneNodesKeepTheirMajority(t *testing.T) {
 	w := newWorld(t)
-	w.stop()
 	controlPlane := func(n *corev1.Node) { n.Labels["node-role.kubernetes.io/control-plane"] = "" }
-	w.node("down", controlPlane, func(n *corev1.Node) { n.Status.Conditions[0].Status = corev1.ConditionUnknown })
-	a, b := w.retire(w.node("a", controlPlane), deleting), w.retire(w.node("b", controlPlane), deleting)
-	w.start() // each would be safe alone
-	states := func() []string { return []string{state(testbed.Read(w, a).Status), state(testbed.Read(w, b).Status)} }
-	w.Eventually(states).Should(ConsistOf("Ready", "Stalled LastControlPlaneNode"))
+	a := w.retire(w.node("a", controlPlane), deleting)
+	w.reaches(a, "Stalled LastControlPlaneNode")
+	w.stop()
+	b := w.retire(w.node("b", controlPlane), deleting)
 	w.node("c", controlPlane)
-	w.clock.Advance(10 * time.Second) // refills the allowance of a stalled object
+	w.start() // each would be safe alone
+	states := func() []string {
+		w.clock.Advance(time.Second) // refills the allowance of a stalled object
+		return []string{state(testbed.Read(w, a).Status), state(testbed.Read(w, b).Status)}
+	}
+	w.Eventually(states).Should(ConsistOf("Ready", "Stalled ControlPlaneMajority"))
+	down := w.node("d", controlPlane, func(n *corev1.Node) { n.Status.Conditions[0].Status = corev1.ConditionUnknown })
+	w.Consistently(states).Should(ContainElement("Stalled ControlPlaneMajority"))
+	w.SetStatus(down, `{"conditions":[{"type":"Ready","status":"True"}]}`)
 	w.Eventually(states).Should(HaveEach("Ready"))
 }

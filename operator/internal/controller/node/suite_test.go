@@ -44,6 +44,7 @@ var (
 
 const (
 	role       = "../../../../config/rbac/node/role.yaml"
+	jobsRole   = "../../../../config/rbac/node-jobs/role.yaml"
 	worldLabel = "test.belay.dev/world"
 )
 
@@ -69,13 +70,16 @@ type world struct {
 	clock  *belaytest.Clock
 	tap    apicall.Tap
 	opts   node.Options
-	stop   func()
+	// selector is that of the retirements that the controller serves.
+	selector labels.Selector
+	stop     func()
 }
 
 // newCluster is a world with no controller.
 func newCluster(t testing.TB, cp *belaytest.ControlPlane) *world {
 	w := &world{Bed: testbed.New(t, cp.Config, client.Options{Scheme: everyKind}), t: t, ctx: t.Context(), ns: cp.Namespace(t), clock: belaytest.NewClock()}
-	w.config = cp.UserWith(t, w.ns, role)
+	w.config = cp.UserWith(t, w.ns, role, jobsRole)
+	w.Expect(client.IgnoreAlreadyExists(w.API.Create(w.ctx, fleet.Node(fleet.SpareNode)))).To(Succeed())
 	cp.Manager(t, ctrl.Options{Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{w.ns: {}}}}, fleet.Setup)
 	return w
 }
@@ -85,6 +89,7 @@ func newWorld(t testing.TB) *world { return newWorldWith(t, 1000) }
 func newWorldWith(t testing.TB, drains int) *world {
 	w := newCluster(t, cp)
 	w.opts = node.Options{MaxConcurrentDrains: drains, InfrastructureKinds: []schema.GroupKind{{Kind: "ConfigMap"}}}
+	w.selector = labels.SelectorFromSet(w.labels())
 	t.Cleanup(w.clear)
 	w.start()
 	return w
@@ -99,7 +104,7 @@ func (w *world) start() {
 		Cache: cache.Options{
 			// As under --watch-namespaces, which must hide no pod from a drain.
 			DefaultNamespaces: map[string]cache.Config{metav1.NamespaceDefault: {}},
-			ByObject:          map[client.Object]cache.ByObject{&retirement{}: {Label: labels.SelectorFromSet(w.labels())}},
+			ByObject:          map[client.Object]cache.ByObject{&retirement{}: {Label: w.selector}, &v1alpha1.NodeRollout{}: {Label: labels.SelectorFromSet(w.labels())}},
 		},
 	}, func(mgr ctrl.Manager) error { return node.Setup(mgr, w.opts) })
 }

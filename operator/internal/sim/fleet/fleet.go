@@ -20,9 +20,11 @@ const (
 	Stuck = "sim.belay.dev/stuck"
 	// ReplaceAfter is a duration. A copy of the pod is ready on [SpareNode] that long after the pod began to terminate.
 	ReplaceAfter = "sim.belay.dev/replace-after"
+	// StartAfter is a duration. The pod is ready that long after it was seen on a Node.
+	StartAfter = "sim.belay.dev/start-after"
 )
 
-// SpareNode is where replacements run. No Node object is made.
+// SpareNode is where replacements run. A drain evicts a workload only if that Node, or another, has been made.
 const SpareNode = "spare"
 
 // Node returns a Node that is ready.
@@ -77,6 +79,11 @@ func (p player) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, e
 	}
 	if pod.DeletionTimestamp != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(p.end(ctx, pod))
+	}
+	if delay, err := time.ParseDuration(pod.Annotations[StartAfter]); err == nil && pod.Spec.NodeName != "" && pod.Annotations[readyAt] == "" {
+		patch := client.MergeFromWithOptions(pod.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		pod.Annotations[readyAt] = time.Now().Add(delay).Format(time.RFC3339Nano)
+		return ctrl.Result{}, client.IgnoreNotFound(p.Patch(ctx, pod, patch))
 	}
 	if at, err := time.Parse(time.RFC3339Nano, pod.Annotations[readyAt]); err == nil && pod.Status.Phase == corev1.PodPending {
 		if wait := time.Until(at); wait > 0 {

@@ -1,0 +1,135 @@
+package node_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/test/testbed"
+	"github.com/belay-k8s/belay/operator/api/v1alpha1"
+)
+
+const hook = "example.com/patch"
+
+// rollOut makes a rollout over the world's Nodes, and has the controller serve its retirements.
+func (w *world) rollOut(spec string) (*v1alpha1.NodeRollout, belaytest.Expectation[*v1alpha1.NodeRollout]) {
+	w.stop()
+	w.selector = labels.SelectorFromSet(labels.Set{v1alpha1.RolloutLabel: w.ns})
+	w.start()
+	ro := &v1alpha1.NodeRollout{ObjectMeta: metav1.ObjectMeta{Name: w.ns, Labels: w.labels()}}
+	w.Expect(yaml.UnmarshalStrict([]byte(strings.ReplaceAll(spec, "$NS", w.ns)), &ro.Spec)).To(Succeed())
+	ro.Spec.NodeSelector.MatchLabels = w.labels()
+	w.t.Cleanup(func() {
+		w.Expect(client.IgnoreNotFound(w.API.Delete(context.Background(), ro))).To(Succeed())
+	})
+	return testbed.Create(w, ro), belaytest.Expect(w.t, w.API, ro)
+}
+
+func (w *world) hooked(n *corev1.Node, version string) {
+	w.t.Helper()
+	w.Eventually(func() map[string]string { return testbed.Read(w, n).Annotations }).Should(HaveKeyWithValue(hook, version))
+	w.Expect(testbed.Read(w, n).Spec.Unschedulable).To(BeTrue())
+}
+
+func (w *world) unhook(n *corev1.Node) {
+	testbed.Update(w, n, func(n *corev1.Node) { delete(n.Annotations, hook) })
+}
+
+func TestARolloutWithAHookIsPausedResumedRunAgainAndCancelled(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	a, b := w.node("a"), w.node("b", func(n *corev1.Node) { n.Spec.Unschedulable = true })
+	pod := w.pod(a, "web", "web")
+	ro, expect := w.rollOut("maintenance: {hook: " + hook + "}")
+	edit := func(f func(*v1alpha1.NodeRolloutSpec)) {
+		testbed.Update(w, ro, func(ro *v1alpha1.NodeRollout) { f(&ro.Spec) })
+	}
+	expect.ToWaitFor("since 1 may be out: " + b.Name)
+	w.untouched(a)
+	testbed.Update(w, b, func(n *corev1.Node) { n.Spec.Unschedulable = false })
+	w.hooked(a, "1")
+	w.Expect(w.present(pod)).To(BeFalse())
+
+	edit(func(s *v1alpha1.NodeRolloutSpec) { s.Paused = true })
+	expect.ToWaitFor("spec.paused")
+	w.stop()
+	w.SetStatus(a, `{"conditions":[{"type":"Ready","status":"False"}]}`)
+	w.unhook(a)
+	w.start()
+	expect.ToWaitFor("waiting for it to be Ready")
+	w.SetStatus(a, `{"conditions":[{"type":"Ready","status":"True"}]}`)
+	w.Eventually(func() v1alpha1.NodeRolloutStatus { return testbed.Read(w, ro).Status }).Should(HaveField("Progress", "1/2"))
+	w.Expect([]bool{testbed.Read(w, a).Spec.Unschedulable, testbed.Read(w, b).Spec.Unschedulable}).To(HaveEach(false))
+
+	edit(func(s *v1alpha1.NodeRolloutSpec) { s.Paused = false })
+	w.hooked(b, "1")
+	w.unhook(b)
+	expect.ToBeReady()
+
+	opens := w.clock.Now().Add(3 * time.Hour).In(time.FixedZone("", 9*3600))
+	edit(func(s *v1alpha1.NodeRolloutSpec) {
+		s.Version, s.TimeZone, s.Windows = "2", "Asia/Tokyo", []v1alpha1.Window{{Start: opens.Format("15:04"), End: opens.Add(time.Hour).Format("15:04")}}
+	})
+	expect.ToWaitFor(opens.Format("15:04") + " JST")
+	w.clock.Advance(3 * time.Hour)
+	w.hooked(a, "2")
+	w.clock.Advance(31 * time.Minute)
+	expect.ToBeStalled("Maintaining")
+	w.Delete(ro)
+	expect.ToBeGone()
+	w.Expect(testbed.Read(w, a)).To(And(HaveField("Spec.Unschedulable", false), HaveField("Annotations", Not(HaveKey(hook)))))
+}
+
+func TestARolloutStopsAtAFailedJobAndWaitsForAReboot(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	a, b, c := w.node("a"), w.node("b"), w.node("c")
+	ro, expect := w.rollOut(`{maxUnavailable: 70%, maintenance: {reboot: true, job: {metadata: {namespace: $NS}, spec: {template: {spec: {containers: [{name: c, image: i}]}}}}}}`)
+	jobOn := func(n *corev1.Node, version string) (found *batchv1.Job) {
+		w.t.Helper()
+		w.Eventually(func() *batchv1.Job {
+			var jobs batchv1.JobList
+			w.Expect(w.API.List(w.ctx, &jobs, client.InNamespace(w.ns))).To(Succeed())
+			for _, job := range jobs.Items {
+				if pod := job.Spec.Template.Spec; pod.NodeName == n.Name && pod.Containers[0].Env[1].Value == version {
+					found = &job
+				}
+			}
+			return found
+		}).ShouldNot(BeNil())
+		return found
+	}
+	const started = `{"startTime":"2026-01-01T00:00:00Z",`
+	reboot := func(n *corev1.Node, id string) { w.SetStatus(n, `{"nodeInfo":{"bootID":"`+id+`"}}`) }
+	w.SetStatus(jobOn(a, "1"), started+`"conditions":[{"type":"FailureTarget","status":"True"},{"type":"Failed","status":"True","message":"it gave up"}]}`)
+	w.SetStatus(jobOn(b, "1"), started+`"completionTime":"2026-01-01T00:00:00Z","conditions":[{"type":"SuccessCriteriaMet","status":"True"},{"type":"Complete","status":"True"}]}`)
+	expect.ToBeStalled("ObjectFailed")
+	progress := func() string {
+		w.clock.Advance(time.Second)
+		return testbed.Read(w, ro).Status.Progress
+	}
+	w.Consistently(progress).Should(Equal("0/3"))
+	reboot(b, "1")
+	w.Eventually(progress).Should(Equal("1/3"))
+	w.untouched(c)
+
+	testbed.Update(w, ro, func(ro *v1alpha1.NodeRollout) { ro.Spec.Version = "2" })
+	for _, n := range []*corev1.Node{a, b, c} {
+		jobOn(n, "2")
+		reboot(n, "2") // which cuts its Job short
+	}
+	expect.ToBeReady()
+	var jobs batchv1.JobList
+	w.Expect(w.API.List(w.ctx, &jobs, client.InNamespace(w.ns))).To(Succeed())
+	w.Expect(jobs.Items).To(BeEmpty())
+}
