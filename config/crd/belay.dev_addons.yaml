@@ -750,6 +750,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              pruned:
+                description: Pruned is the last release that was pruned for. What
+                  a later render of it lacks is kept.
+                type: string
               version:
                 description: Version is the last version that was applied in full
                   and found healthy.

@@ -315,6 +315,14 @@ spec:
                 description: Paused lets the Nodes that have begun finish, and begins
                   no other.
                 type: boolean
+              skipNodes:
+                description: SkipNodes are left out. If it is the turn of one, that
+                  ends, and it is uncordoned.
+                items:
+                  type: string
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: set
               timeZone:
                 description: TimeZone is that of the windows, such as Europe/Berlin.
                   It defaults to UTC.
@@ -387,15 +395,25 @@ spec:
                   description: RolloutTurn is one Node's.
                   properties:
                     bootID:
-                      description: BootID is the Node's before its maintenance.
                       type: string
                     hook:
+                      type: string
+                    jobFailed:
+                      description: JobFailed is when the Job was first seen to have
+                        failed. NoReboot says that no reboot followed that could explain
+                        it.
+                      format: date-time
                       type: string
                     jobNamespace:
                       description: JobNamespace and Hook say where the maintenance
                         has left something to clear away.
                       type: string
+                    noReboot:
+                      type: boolean
                     node:
+                      type: string
+                    nodeUID:
+                      description: NodeUID and BootID are the Node's before its maintenance.
                       type: string
                     phase:
                       description: RolloutPhase is where a Node is in its turn.

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"time"
 
 	"github.com/belay-k8s/belay/internal/outcome"
@@ -27,7 +28,9 @@ type contest struct {
 
 func (m *Memory) noteFight(now time.Time, over []string, newRound bool) {
 	c := contest{generation: m.Seen.Generation, ends: now.Add(fightCalm), over: over}
-	if m.contest != nil && now.Before(m.contest.ends) && m.contest.generation == c.generation {
+	// To write one object after another, each after someone else, is no fight.
+	again := func(ref string) bool { return slices.Contains(m.contest.over, ref) }
+	if m.contest != nil && now.Before(m.contest.ends) && m.contest.generation == c.generation && slices.ContainsFunc(over, again) {
 		c.rounds = m.contest.rounds
 	}
 	if newRound {

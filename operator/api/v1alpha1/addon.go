@@ -462,6 +462,11 @@ type AddonStatus struct {
 	// +optional
 	Pending *PendingRelease `json:"pending,omitempty"`
 
+	// Pruned is the last release that was pruned for. What a later render of it lacks is kept.
+	//
+	// +optional
+	Pruned string `json:"pruned,omitempty"`
+
 	// HooksDone counts the steps of the attempted release's hooks that have ended.
 	//
 	// +optional

@@ -3,6 +3,7 @@ package v1alpha1
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
@@ -11,7 +12,7 @@ func init() { register(&NodeRollout{}, &NodeRolloutList{}) }
 const (
 	// RolloutLabel marks a rollout's retirements and Jobs with its name.
 	RolloutLabel = "belay.dev/rollout"
-	// RolloutAnnotationPrefix, with a rollout's name, is the annotation in which a Node records how far that has taken it.
+	// RolloutAnnotationPrefix and a rollout's name are the annotation in which a Node records how far that has taken it.
 	RolloutAnnotationPrefix = "rollout.belay.dev/"
 )
 
@@ -59,6 +60,13 @@ type NodeRolloutSpec struct {
 	//
 	// +required
 	NodeSelector metav1.LabelSelector `json:"nodeSelector"`
+
+	// SkipNodes are left out. If it is the turn of one, that ends, and it is uncordoned.
+	//
+	// +kubebuilder:validation:MaxItems=1000
+	// +listType=set
+	// +optional
+	SkipNodes []string `json:"skipNodes,omitempty"`
 
 	// Version names this round. Each Node is maintained once for each version.
 	//
@@ -199,8 +207,10 @@ type RolloutTurn struct {
 	// Since is when the phase began.
 	Since metav1.Time `json:"since"`
 
-	// BootID is the Node's before its maintenance.
+	// NodeUID and BootID are the Node's before its maintenance.
 	//
+	// +optional
+	NodeUID types.UID `json:"nodeUID,omitempty"`
 	// +optional
 	BootID string `json:"bootID,omitempty"`
 
@@ -210,6 +220,13 @@ type RolloutTurn struct {
 	JobNamespace string `json:"jobNamespace,omitempty"`
 	// +optional
 	Hook string `json:"hook,omitempty"`
+
+	// JobFailed is when the Job was first seen to have failed. NoReboot says that no reboot followed that could explain it.
+	//
+	// +optional
+	JobFailed *metav1.Time `json:"jobFailed,omitempty"`
+	// +optional
+	NoReboot bool `json:"noReboot,omitempty"`
 
 	// Ran is the version for which the Job has succeeded.
 	//

@@ -126,12 +126,17 @@ func (p *pass) lookUpOld(ctx context.Context, e v1alpha1.InventoryEntry) (*unstr
 
 // prune deals with what has left the package. What it does not delete stays listed for as long as it is ours.
 func (p *pass) prune(ctx context.Context, plan *plan) error {
-	return p.remove(ctx, p.unlisted(plan), func(e v1alpha1.InventoryEntry) string {
-		if e.Hook || !p.addon.Spec.Prune {
+	err := p.remove(ctx, p.unlisted(plan), func(e v1alpha1.InventoryEntry) string {
+		// A chart may leave out what its lookup finds, and a restart renders it again.
+		if e.Hook || !p.addon.Spec.Prune || p.addon.Status.Pruned == plan.ID {
 			return ""
 		}
 		return fmt.Sprintf("%s does not have it", plan)
 	})
+	if err == nil && p.addon.Spec.Prune {
+		p.addon.Status.Pruned = plan.ID
+	}
+	return err
 }
 
 // remove takes off the inventory those of the entries that are gone or spared. It deletes

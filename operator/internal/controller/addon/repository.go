@@ -98,12 +98,12 @@ type website struct {
 }
 
 func (w website) channel(ctx context.Context, name string) ([]byte, error) {
-	return w.download(ctx, w.server, w.server.url.JoinPath(name), maxAnswerBytes, w.got)
+	return w.download(ctx, w.server, w.server.url.JoinPath(name), maxAnswerBytes, w.got) //nolint:gosec // The CRD admits no name with a slash or a leading dot.
 }
 
 func (w website) folder(ctx context.Context, dir string) (render.Files, error) {
 	const only = "manifest.yaml"
-	data, err := w.download(ctx, w.server, w.server.url.JoinPath(dir, only), render.MaxBytes, w.got)
+	data, err := w.download(ctx, w.server, w.server.url.JoinPath(dir, only), render.MaxBytes, w.got) //nolint:gosec // Nor does the channel's reader.
 	return render.Files{only: data}, err
 }
 

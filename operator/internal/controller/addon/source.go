@@ -154,7 +154,7 @@ func (p *pass) fetchCommit(ctx context.Context, s *server, _ map[string]*respons
 func (p *pass) fetchChart(ctx context.Context, s *server, got map[string]*response) (*published, error) {
 	chart := p.addon.Spec.Source.Helm
 	if s.url.Scheme == "oci" {
-		return p.pull(ctx, s, v1alpha1.OCISource{URL: s.url.JoinPath(chart.Chart).String(), Version: chart.Version, PlainHTTP: chart.PlainHTTP})
+		return p.pull(ctx, s, v1alpha1.OCISource{URL: strings.TrimSuffix(chart.Repository, "/") + "/" + chart.Chart, Version: chart.Version, PlainHTTP: chart.PlainHTTP})
 	}
 	at := s.url.JoinPath("index.yaml")
 	index, err := p.download(ctx, s, at, maxIndexBytes, got)

@@ -10,7 +10,7 @@ import (
 	"log"
 	"maps"
 	"net/http"
-	"net/http/cgi" //nolint:gosec // It runs the real git, on loopback.
+	"net/http/cgi"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -264,4 +264,17 @@ func TestHooksRunInOrderOnceForEachVersion(t *testing.T) {
 	w.finish("after", "i")
 	w.expect(a).ToBeReady()
 	w.Expect(a.Status.Attempted.Revision).To(BeEquivalentTo(2))
+}
+
+func TestAnotherRenderOfOneReleasePrunesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.publishChart("1.0.0", map[string]string{
+		"templates/a.yaml": configMap("a", `{{ empty (lookup `+"`v1` `ConfigMap`"+` .Release.Namespace `+"`once`"+`) }}`),
+		"templates/b.yaml": `{{ if not (lookup "v1" "ConfigMap" .Release.Namespace "once") }}` + configMap("once", "1") + "{{ end }}",
+	})
+	a := w.addon("a", "{prune: true, source: {helm: {repository: $URL, chart: app}}}")
+	w.expect(a).ToBeReady()
+	w.patch(a, "spec: {interval: 1m}")
+	w.expect(a).ToBeReady()
+	w.Expect([]string{w.value("a")(), w.value("once")()}).To(Equal([]string{"false", "1"}))
 }

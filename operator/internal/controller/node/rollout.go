@@ -99,7 +99,7 @@ func (r round) beginVersion(ctx context.Context) error {
 	r.Status.Version, r.Status.StartTime = r.Spec.Version, new(metav1.NewTime(r.c.Now()))
 	for i := range r.Status.Active {
 		if turn := &r.Status.Active[i]; turn.Phase != v1alpha1.PhaseUncordoning {
-			turn.Phase, turn.Since = v1alpha1.PhaseDraining, *r.Status.StartTime
+			turn.Phase, turn.Since, turn.JobFailed, turn.NoReboot = v1alpha1.PhaseDraining, *r.Status.StartTime, nil, false
 		}
 	}
 	return r.c.Checkpoint(ctx)
@@ -108,8 +108,8 @@ func (r round) beginVersion(ctx context.Context) error {
 // survey sorts the selected Nodes, and counts those that this version is for.
 func (r round) survey(ctx context.Context, selector labels.Selector) (f roster, total int, _ error) {
 	var nodes corev1.NodeList
-	if err := r.c.List(ctx, &nodes, client.MatchingLabelsSelector{Selector: selector}, belay.WakeIf(func(before, after *corev1.Node) bool {
-		return available(before) != available(after) || byGroup(before, after) != 0 || before.Annotations[r.markKey()] != after.Annotations[r.markKey()]
+	if err := r.c.List(ctx, &nodes, belay.WakeIf(func(before, after *corev1.Node) bool {
+		return available(before) != available(after) || !labels.Equals(before.Labels, after.Labels) || before.Annotations[r.markKey()] != after.Annotations[r.markKey()]
 	})); err != nil {
 		return f, 0, err
 	}
@@ -117,6 +117,10 @@ func (r round) survey(ctx context.Context, selector labels.Selector) (f roster, 
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
 		active, done := r.turnOf(node.Name) != nil, node.Annotations[r.markKey()] == r.mark(markDone)
+		// Its maintenance may have changed the label that it was selected by.
+		if !active && (slices.Contains(r.Spec.SkipNodes, node.Name) || !done && !selector.Matches(labels.Set(node.Labels))) {
+			continue
+		}
 		f.out[node.Name] = active || !available(node)
 		switch {
 		case active:
@@ -128,7 +132,8 @@ func (r round) survey(ctx context.Context, selector labels.Selector) (f roster, 
 		}
 		total++
 	}
-	r.Status.Progress = fmt.Sprintf("%d/%d", total-len(f.due)-len(f.active), total)
+	total += len(r.Status.Active) - len(f.active) // those that are gone
+	r.Status.Progress = fmt.Sprintf("%d/%d", total-len(f.due)-len(r.Status.Active), total)
 	return f, total, nil
 }
 
@@ -163,7 +168,7 @@ func (r round) take(ctx context.Context, f roster, total int) error {
 	if err != nil || len(chosen) == 0 && len(r.Status.Active) > 0 {
 		return err
 	} else if len(chosen) == 0 {
-		return belay.Wait("NodesUnavailable", "waiting for Nodes that are cordoned, not Ready or being retired, since %d may be out: %s",
+		return belay.Wait("NodesUnavailable", "waiting for Nodes that are cordoned, not Ready or being retired, and so hold up their zone or fill the limit of %d: %s",
 			limit, belay.Few(slices.Sorted(maps.Keys(seen.out)), maxNamed, ", ")).Deadline(r.timeout())
 	}
 

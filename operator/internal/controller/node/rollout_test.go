@@ -54,7 +54,7 @@ func TestARolloutWithAHookIsPausedResumedRunAgainAndCancelled(t *testing.T) {
 	edit := func(f func(*v1alpha1.NodeRolloutSpec)) {
 		testbed.Update(w, ro, func(ro *v1alpha1.NodeRollout) { f(&ro.Spec) })
 	}
-	expect.ToWaitFor("since 1 may be out: " + b.Name)
+	expect.ToWaitFor("fill the limit of 1: " + b.Name)
 	w.untouched(a)
 	testbed.Update(w, b, func(n *corev1.Node) { n.Spec.Unschedulable = false })
 	w.hooked(a, "1")
@@ -121,6 +121,12 @@ func TestARolloutStopsAtAFailedJobAndWaitsForAReboot(t *testing.T) {
 	w.Consistently(progress).Should(Equal("0/3"))
 	reboot(b, "1")
 	w.Eventually(progress).Should(Equal("1/3"))
+	w.Eventually(func() []v1alpha1.RolloutTurn {
+		w.clock.Advance(10 * time.Second)
+		return testbed.Read(w, ro).Status.Active
+	}).Should(ConsistOf(HaveField("NoReboot", true)))
+	reboot(a, "by hand")
+	w.Consistently(progress).Should(Equal("1/3"), "a later reboot does not make a failure a success")
 	w.untouched(c)
 
 	testbed.Update(w, ro, func(ro *v1alpha1.NodeRollout) { ro.Spec.Version = "2" })
@@ -132,4 +138,36 @@ func TestARolloutStopsAtAFailedJobAndWaitsForAReboot(t *testing.T) {
 	var jobs batchv1.JobList
 	w.Expect(w.API.List(w.ctx, &jobs, client.InNamespace(w.ns))).To(Succeed())
 	w.Expect(jobs.Items).To(BeEmpty())
+}
+
+func TestARolloutKeepsTrackOfANodeThatChangesInItsTurn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	a, b := w.node("a"), w.node("b")
+	ro, expect := w.rollOut("maintenance: {hook: example.com/earlier}")
+	edit := func(f func(*v1alpha1.NodeRolloutSpec)) {
+		testbed.Update(w, ro, func(ro *v1alpha1.NodeRollout) { f(&ro.Spec) })
+	}
+	expect.ToWaitFor("example.com/earlier")
+	edit(func(s *v1alpha1.NodeRolloutSpec) { s.Version, s.Maintenance.Hook = "2", hook })
+	w.hooked(a, "2")
+	w.Expect(testbed.Read(w, a).Annotations).NotTo(HaveKey("example.com/earlier"))
+
+	testbed.Update(w, a, func(n *corev1.Node) { n.Labels = nil })
+	edit(func(s *v1alpha1.NodeRolloutSpec) { s.TimeZone = "UTC" })
+	expect.ToWaitFor(hook)
+	w.Expect(testbed.Read(w, ro).Status.Active).To(HaveLen(1))
+	testbed.Update(w, a, func(n *corev1.Node) { n.Spec.Unschedulable = false })
+	expect.ToBeStalled("NodeUncordoned")
+	w.Delete(a)
+	expect.ToBeStalled("NodeLost")
+	w.untouched(b)
+
+	edit(func(s *v1alpha1.NodeRolloutSpec) { s.SkipNodes = []string{a.Name} })
+	w.hooked(b, "2")
+	testbed.Update(w, b, func(n *corev1.Node) {
+		delete(n.Annotations, hook)
+		n.Annotations["example.com/done"], n.Labels = "", nil
+	})
+	expect.ToBeReady()
 }

@@ -70,7 +70,8 @@ func (r *controller) awaitPlace(ctx context.Context, c belay.Client, ret *retire
 		return err
 	}
 	_, ahead := queueFor(ret, all.Items)
-	if len(ahead) < r.MaxConcurrentDrains || excludesDrain(ret) || keepMajority(ret, peers, all.Items) != nil {
+	refused := keepMajority(ret, peers, all.Items) != nil // awaitTurn says so, and watches for the cure
+	if len(ahead) < r.MaxConcurrentDrains || excludesDrain(ret) || refused {
 		return nil
 	}
 	slices.SortFunc(ahead, byAge)

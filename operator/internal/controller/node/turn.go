@@ -5,7 +5,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -51,7 +54,8 @@ func (r round) advance(ctx context.Context, name string) error {
 	for {
 		turn, node := r.turnOf(name), &corev1.Node{}
 		err := r.c.Get(ctx, client.ObjectKey{Name: name}, node, belay.WakeIf(func(before, after *corev1.Node) bool {
-			return readiness(before) != readiness(after) || before.Status.NodeInfo.BootID != after.Status.NodeInfo.BootID || len(before.Annotations) != len(after.Annotations)
+			return readiness(before) != readiness(after) || before.Status.NodeInfo.BootID != after.Status.NodeInfo.BootID ||
+				before.Spec.Unschedulable != after.Spec.Unschedulable || !maps.Equal(before.Annotations, after.Annotations)
 		}))
 		next := v1alpha1.PhaseUncordoning
 		switch {
@@ -60,13 +64,17 @@ func (r round) advance(ctx context.Context, name string) error {
 				r.Status.Active = slices.DeleteFunc(r.Status.Active, func(t v1alpha1.RolloutTurn) bool { return t.Node == name })
 				return nil
 			}
-		case apierrors.IsNotFound(err): // it was removed, as by an autoscaler, or its maintenance replaces it
+		case slices.Contains(r.Spec.SkipNodes, name), apierrors.IsNotFound(err) && turn.Phase == v1alpha1.PhaseDraining: // as when an autoscaler removes it
 			err = nil
+		case apierrors.IsNotFound(err):
+			err = belay.Stall("NodeLost", "it has gone during its maintenance: the rollout goes on when it registers again, or when you add it to spec.skipNodes")
 		case err != nil:
 		case turn.Phase == v1alpha1.PhaseDraining:
 			next, err = v1alpha1.PhaseMaintaining, r.drain(ctx, turn, node)
 		case turn.Phase == v1alpha1.PhaseMaintaining:
-			next, err = v1alpha1.PhaseReturning, r.maintain(ctx, turn, node)
+			if next, err = v1alpha1.PhaseReturning, r.maintain(ctx, turn, node); belay.IsWait(err) {
+				err = cmp.Or(r.stillCordoned(ctx, node), err)
+			}
 		default:
 			err = r.awaitReturn(ctx, turn, node)
 		}
@@ -88,19 +96,47 @@ func (r round) drain(ctx context.Context, turn *v1alpha1.RolloutTurn, node *core
 	if err != nil { // before anything is drained for it
 		return err
 	}
+	var namespace string
 	if job != nil {
-		if err := r.c.Get(ctx, client.ObjectKeyFromObject(job), &batchv1.Job{}); client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("the operator needs rights on Jobs in %s: %w", job.Namespace, err)
+		namespace = job.Namespace
+	}
+	if turn.JobNamespace != namespace || turn.Hook != r.Spec.Maintenance.Hook {
+		if err := r.clear(ctx, turn); err != nil { // an earlier version's
+			return err
 		}
-		turn.JobNamespace = job.Namespace
+		if err := r.try(ctx, job); err != nil {
+			return fmt.Errorf("trying its Job: %w", err)
+		}
+		turn.JobNamespace, turn.Hook = namespace, r.Spec.Maintenance.Hook
 	}
 	ret := &retirement{ObjectMeta: r.child("", turn.Node), Spec: v1alpha1.NodeRetirementSpec{NodeName: turn.Node, DrainPolicy: r.Spec.Drain, DrainTimeout: r.Spec.Timeout}}
 	ret.Spec.DisplacedPods = cmp.Or(ret.Spec.DisplacedPods, v1alpha1.DisplacedReady)
 	if err := r.set.Apply(ctx, r.c, ret); err != nil {
 		return err
 	}
-	turn.BootID, turn.Hook = node.Status.NodeInfo.BootID, r.Spec.Maintenance.Hook
+	turn.NodeUID, turn.BootID = node.UID, node.Status.NodeInfo.BootID
 	return children.AwaitReady(ctx, r.c, ret)
+}
+
+// try finds out whether the server would take a Job.
+func (r round) try(ctx context.Context, job *batchv1.Job) error {
+	if job == nil {
+		return nil
+	}
+	change, err := r.set.Plan(ctx, r.c, job)
+	if err == nil {
+		_, err = change.DryRun(ctx)
+	}
+	return err
+}
+
+func (r round) stillCordoned(ctx context.Context, node *corev1.Node) (err error) {
+	if !node.Spec.Unschedulable { // the cache may be behind
+		if err = r.c.Get(ctx, client.ObjectKeyFromObject(node), node, belay.Live()); err == nil && !node.Spec.Unschedulable {
+			return belay.Stall("NodeUncordoned", "it was uncordoned during its maintenance: cordon it again, or add it to spec.skipNodes")
+		}
+	}
+	return err
 }
 
 func rebooted(turn *v1alpha1.RolloutTurn, node *corev1.Node) bool {
@@ -108,19 +144,10 @@ func rebooted(turn *v1alpha1.RolloutTurn, node *corev1.Node) bool {
 }
 
 func (r round) maintain(ctx context.Context, turn *v1alpha1.RolloutTurn, node *corev1.Node) error {
-	if turn.Hook == "" {
-		job, err := r.job(turn.Node)
-		switch {
-		case err != nil, r.Spec.Maintenance.Reboot && rebooted(turn, node):
-			return err
-		case job == nil || job.Namespace != turn.JobNamespace:
-			return belay.Stall("InvalidSpec", "the maintenance has changed from a Job in %s in the middle of its turn: undo that, or set a new version", turn.JobNamespace)
-		}
-		err = r.set.RunJob(ctx, r.c, job, r.Spec.Version, &turn.Ran)
-		if belay.IsStall(err) && r.Spec.Maintenance.Reboot && readiness(node) != corev1.ConditionTrue {
-			return belay.Wait("Rebooting", "waiting for it to boot: %w", err) // the shutdown has ended the Job's pod
-		}
-		return err
+	if node.UID != turn.NodeUID { // its maintenance has installed it anew
+		return nil
+	} else if turn.Hook == "" {
+		return r.runJob(ctx, turn, node)
 	}
 	// The hook and the mark are written together, so no crash can have it put on twice.
 	if node.Annotations[r.markKey()] != r.mark(markHooked) {
@@ -135,6 +162,34 @@ func (r round) maintain(ctx context.Context, turn *v1alpha1.RolloutTurn, node *c
 		return belay.Wait("Hooked", "waiting for its annotation %s to be removed", turn.Hook)
 	}
 	return nil
+}
+
+// rebootGrace is how long a Node that is shutting down may still look Ready.
+const rebootGrace = 2 * time.Minute
+
+func (r round) runJob(ctx context.Context, turn *v1alpha1.RolloutTurn, node *corev1.Node) error {
+	job, err := r.job(turn.Node)
+	switch {
+	case err != nil, r.Spec.Maintenance.Reboot && rebooted(turn, node) && !turn.NoReboot:
+		return err
+	case job == nil || job.Namespace != turn.JobNamespace:
+		return belay.Stall("InvalidSpec", "the maintenance has changed from a Job in %s in the middle of its turn: undo that, or set a new version", turn.JobNamespace)
+	}
+	err = r.set.RunJob(ctx, r.c, job, r.Spec.Version, &turn.Ran)
+	switch {
+	case belay.IsWait(err) && turn.JobFailed != nil: // it is tried again
+		turn.JobFailed, turn.NoReboot, turn.BootID = nil, false, node.Status.NodeInfo.BootID
+	case !belay.IsStall(err) || !r.Spec.Maintenance.Reboot || turn.NoReboot:
+	case readiness(node) != corev1.ConditionTrue:
+		return belay.Wait("Rebooting", "waiting for it to boot: %w", err) // the shutdown has ended the Job's pod
+	default:
+		turn.JobFailed = cmp.Or(turn.JobFailed, new(metav1.NewTime(r.c.Now())))
+		left := turn.JobFailed.Add(rebootGrace).Sub(r.c.Now())
+		if turn.NoReboot = left <= 0; !turn.NoReboot {
+			r.c.RecheckAfter(left)
+		}
+	}
+	return err
 }
 
 // job returns the one for a Node, or nil if the maintenance is a hook.
@@ -173,11 +228,19 @@ func (r round) awaitReturn(ctx context.Context, turn *v1alpha1.RolloutTurn, node
 	return belay.Edit(ctx, r.c, node, func() { metav1.SetMetaDataAnnotation(&node.ObjectMeta, r.markKey(), r.mark(markDone)) })
 }
 
-// giveBack removes the hook and the Job, and then the retirement, which uncordons the Node.
+// giveBack ends with the retirement, which uncordons the Node.
 func (r round) giveBack(ctx context.Context, turn *v1alpha1.RolloutTurn) error {
+	if err := r.clear(ctx, turn); err != nil {
+		return err
+	}
+	return r.remove(ctx, &retirement{ObjectMeta: r.child("", turn.Node)})
+}
+
+// clear removes a turn's hook or Job.
+func (r round) clear(ctx context.Context, turn *v1alpha1.RolloutTurn) error {
 	node := &corev1.Node{}
 	err := r.c.Get(ctx, client.ObjectKey{Name: turn.Node}, node, belay.Untracked())
-	if err == nil && node.Annotations[r.markKey()] == r.mark(markHooked) {
+	if err == nil && strings.HasPrefix(node.Annotations[r.markKey()], markHooked) {
 		err = belay.Edit(ctx, r.c, node, func() {
 			delete(node.Annotations, r.markKey())
 			delete(node.Annotations, turn.Hook)
@@ -186,10 +249,7 @@ func (r round) giveBack(ctx context.Context, turn *v1alpha1.RolloutTurn) error {
 	if err = client.IgnoreNotFound(err); err == nil && turn.JobNamespace != "" {
 		err = r.remove(ctx, &batchv1.Job{ObjectMeta: r.child(turn.JobNamespace, turn.Node)})
 	}
-	if err != nil {
-		return err
-	}
-	return r.remove(ctx, &retirement{ObjectMeta: r.child("", turn.Node)})
+	return err
 }
 
 // remove returns nil once a child is gone.

@@ -61,6 +61,9 @@ type Needs struct {
 // Met reports whether there are none.
 func (n Needs) Met() bool { return !n.APIVersions && len(n.Lookups) == 0 }
 
+// mayAskForAPIs spares most charts the cluster's discovery. With tpl, the question may be in a value.
+var mayAskForAPIs = regexp.MustCompile(`APIVersions|\btpl\s`)
+
 // gluedSeparator is what a template that trims too much makes of one. Helm accepts it, so charts have it.
 var gluedSeparator = regexp.MustCompile(`(?m)^---(\S)`)
 
@@ -129,7 +132,7 @@ func (c *Chart) execute(chart *helmchart.Chart, values map[string]any, result *R
 	g := newGenerator(c.Generated, c.Now, result)
 	for _, file := range templatesOf(chart) {
 		file.Data = g.markCalls(file.path, file.Data)
-		result.Needs.APIVersions = result.Needs.APIVersions || c.APIVersions == nil && bytes.Contains(file.Data, []byte("APIVersions"))
+		result.Needs.APIVersions = result.Needs.APIVersions || c.APIVersions == nil && mayAskForAPIs.Match(file.Data)
 	}
 	if !result.Needs.Met() {
 		return nil, nil

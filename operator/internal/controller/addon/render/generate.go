@@ -10,6 +10,8 @@ import (
 	"maps"
 	"reflect"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -29,7 +31,7 @@ var (
 )
 
 // A generator has each of those calls give what it gave before. A call is known by its
-// file, the text of its line, its arguments, and how many like it came before.
+// file, the text of its line, what it is made for, its arguments, and how many like it came before.
 type generator struct {
 	originals, funcs map[string]any
 	calls            map[string]int
@@ -43,7 +45,7 @@ func newGenerator(before map[string][]byte, now int64, result *Result) *generato
 	maps.Copy(result.Generated, before)
 	all := sprig.TxtFuncMap()
 	for name := range strings.SplitSeq(unsteady, "|") {
-		g.originals[name], g.funcs[name] = all[name], g.steady(name, all[name]) // for templates in values
+		g.originals[name], g.funcs[name] = all[name], g.steady(name, all[name], false) // for templates in values
 	}
 	return g
 }
@@ -61,7 +63,10 @@ func (g *generator) markCalls(file string, text []byte) []byte {
 			if original := g.originals[string(text[start:end])]; original != nil {
 				line, _, _ := bytes.Cut(text[bytes.LastIndexByte(text[:start], '\n')+1:], []byte("\n"))
 				name := fmt.Sprintf("%s_%.4x", text[start:end], sha256.Sum256(fmt.Append(bytes.TrimSpace(bytes.Clone(line)), file)))
-				g.funcs[name] = g.steady(name, original)
+				g.funcs[name] = g.steady(name, original, true)
+				if name += " ."; reflect.TypeOf(original).NumIn() == 0 { // it may stand as an argument
+					name = "(" + name + ")"
+				}
 				marked, done = append(append(marked, text[done:start]...), name...), end
 			}
 		}
@@ -70,10 +75,18 @@ func (g *generator) markCalls(file string, text []byte) []byte {
 }
 
 // steady works by reflection, since sprig does not export the types of its certificates.
-func (g *generator) steady(site string, original any) any {
+func (g *generator) steady(site string, original any, takesDot bool) any {
 	f := reflect.ValueOf(original)
-	return reflect.MakeFunc(f.Type(), func(args []reflect.Value) []reflect.Value {
-		call := fmt.Sprintf("%s-%.4x", site, sha256.Sum256(fmt.Appendf(nil, "%q", fmt.Sprint(valuesOf(args)...))))
+	signature := f.Type()
+	if takesDot {
+		signature = reflect.FuncOf(slices.AppendSeq([]reflect.Type{reflect.TypeFor[any]()}, signature.Ins()), slices.Collect(signature.Outs()), false)
+	}
+	return reflect.MakeFunc(signature, func(args []reflect.Value) []reflect.Value {
+		var subject string
+		if takesDot {
+			subject, args = subjectOf(args[0].Interface()), args[1:]
+		}
+		call := fmt.Sprintf("%s-%.4x", site, sha256.Sum256(fmt.Appendf(nil, "%q%q", subject, fmt.Sprint(valuesOf(args)...))))
 		g.calls[call]++
 		key, stored := fmt.Sprint(call, "-", g.calls[call]), reflect.New(f.Type().Out(0))
 		if json.Unmarshal(g.result.Generated[key], stored.Interface()) != nil || !g.keeps(g.result.Generated[key]) {
@@ -88,6 +101,29 @@ func (g *generator) steady(site string, original any) any {
 		}
 		return []reflect.Value{stored.Elem(), reflect.Zero(reflect.TypeFor[error]())}[:f.Type().NumOut()]
 	}).Interface()
+}
+
+// subjectOf tells apart the uses of one line, in a loop or a helper, by the strings that the template's dot holds directly.
+// Counting them would not do: when one account is dropped, the next would get its password.
+func subjectOf(dot any) string {
+	names := map[string]string{}
+	switch dot := dot.(type) {
+	case string:
+		return dot
+	case map[string]any:
+		for key, value := range dot {
+			if text, ok := value.(string); ok {
+				names[key] = text
+			}
+		}
+	case []any:
+		for i, value := range dot {
+			if text, ok := value.(string); ok {
+				names[strconv.Itoa(i)] = text
+			}
+		}
+	}
+	return fmt.Sprint(names)
 }
 
 func valuesOf(args []reflect.Value) (values []any) {

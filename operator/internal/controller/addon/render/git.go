@@ -1,12 +1,11 @@
 package render
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"net"
+	"os"
 	"path"
 	"slices"
 
@@ -20,6 +19,7 @@ import (
 	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
 	"github.com/go-git/go-git/v5/storage/memory"
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
@@ -61,7 +61,7 @@ func checkout(q GitQuery) (c Commit, err error) {
 	}
 	wanted, id := resolve(refs, q.Ref)
 	if c.ID, c.Version = id, q.Ref; id == "" {
-		return c, belay.Wait(v1alpha1.ReasonPackageNotFound, "waiting for %s to have the branch or tag %s", q.URL, cmp.Or(q.Ref, "HEAD"))
+		return c, belay.Wait(v1alpha1.ReasonPackageNotFound, "waiting for %s to have the branch or tag %s (a commit needs its whole ID)", q.URL, cmp.Or(q.Ref, "HEAD"))
 	} else if id == q.Have {
 		return c, nil
 	}
@@ -105,11 +105,11 @@ func resolve(refs []*plumbing.Reference, ref string) (wanted, id string) {
 	}
 	for _, name := range []string{cmp.Or(ref, "HEAD"), "refs/tags/" + ref, "refs/heads/" + ref} {
 		for _, candidate := range []string{name + "^{}", name} {
-			if i := slices.IndexFunc(refs, func(r *plumbing.Reference) bool { return r.Name().String() == candidate }); i < 0 {
-				continue
-			} else if refs[i].Type() == plumbing.SymbolicReference {
+			switch i := slices.IndexFunc(refs, func(r *plumbing.Reference) bool { return r.Name().String() == candidate }); {
+			case i < 0:
+			case refs[i].Type() == plumbing.SymbolicReference:
 				return resolve(slices.Delete(slices.Clone(refs), i, i+1), refs[i].Target().String())
-			} else {
+			default:
 				return name, refs[i].Hash().String()
 			}
 		}
@@ -152,33 +152,36 @@ func (q GitQuery) auth() (transport.AuthMethod, error) {
 	return nil, nil
 }
 
-// overSSH accepts a server that has any of the keys in known_hosts.
 func (l Login) overSSH(user string) (transport.AuthMethod, error) {
 	auth, err := gitssh.NewPublicKeys(user, l.SSHKey, l.Password)
 	if err != nil {
 		return nil, errors.New("SSH needs a secretRef with a private key in ssh-privatekey, and its passphrase, if any, in password")
 	}
-	var known [][]byte
 	for rest := l.KnownHosts; ; {
 		var marker string
 		var key ssh.PublicKey
 		if marker, _, key, _, rest, err = ssh.ParseKnownHosts(rest); err != nil {
 			break
 		} else if marker == "" {
-			known, auth.HostKeyAlgorithms = append(known, key.Marshal()), append(auth.HostKeyAlgorithms, key.Type())
+			auth.HostKeyAlgorithms = append(auth.HostKeyAlgorithms, key.Type())
 		}
 	}
-	if !errors.Is(err, io.EOF) || len(known) == 0 {
+	if !errors.Is(err, io.EOF) || len(auth.HostKeyAlgorithms) == 0 {
 		return nil, errors.New("SSH needs the server's keys in known_hosts, as ssh-keyscan prints them")
 	}
 	if slices.Contains(auth.HostKeyAlgorithms, ssh.KeyAlgoRSA) {
 		auth.HostKeyAlgorithms = append([]string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256}, auth.HostKeyAlgorithms...)
 	}
-	auth.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error {
-		if !slices.ContainsFunc(known, func(k []byte) bool { return bytes.Equal(k, key.Marshal()) }) {
-			return errors.New("the server's key is not in known_hosts")
-		}
-		return nil
+	// The library reads only files, and the operator may have nowhere to write one.
+	from, to, err := os.Pipe()
+	if err != nil {
+		return nil, err
 	}
-	return auth, nil
+	defer from.Close()
+	go func() {
+		defer to.Close()
+		_, _ = to.Write(l.KnownHosts) // the reader reports a failure
+	}()
+	auth.HostKeyCallback, err = knownhosts.New(fmt.Sprint("/dev/fd/", from.Fd()))
+	return auth, err
 }

@@ -207,6 +207,9 @@ func appendObjects(objects []manifest, value any, from place) (_ []manifest, err
 	if items, ok := fields["items"]; ok && strings.HasSuffix(obj.GetKind(), "List") && (obj.GetKind() == "List" || obj.GetName() == "") {
 		return appendObjects(objects, items, from)
 	}
+	if obj.GetName() == "" && obj.GetGenerateName() != "" && obj.GetAnnotations()["helm.sh/hook"] != "" {
+		obj.SetName(obj.GetGenerateName() + "hook") // it is made anew for each release
+	}
 	switch items, isList := value.([]any); {
 	case value == nil, isMap && len(fields) == 0:
 		return objects, nil

@@ -1,13 +1,21 @@
 package render
 
 import (
+	"crypto/ed25519"
 	"encoding/json"
+	"encoding/pem"
+	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"testing"
+	gotemplate "text/template"
 
+	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
 	. "github.com/onsi/gomega"
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 )
@@ -149,4 +157,35 @@ func TestCELHasACostLimit(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	_, err = evaluate(Evaluation{Condition: "self.list.all(x, self.text.contains(self.text))", Self: self})
 	g.Expect(err).To(MatchError(ContainSubstring("costs more than the limit")))
+}
+
+func TestAGeneratedValueStaysWithItsSubject(t *testing.T) {
+	g := NewWithT(t)
+	var stored map[string][]byte
+	passwords := func(users ...any) []string {
+		var result Result
+		generator, out := newGenerator(stored, 0, &result), &strings.Builder{}
+		text := generator.markCalls("f", []byte(`{{ range . }}{{ 9 | randAlphaNum }}{{ printf "%.0s" now }} {{ end }}`))
+		parsed, err := gotemplate.New("").Funcs(generator.funcs).Parse(string(text))
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(parsed.Execute(out, users)).To(Succeed())
+		stored = result.Generated
+		return strings.Fields(out.String())
+	}
+	first := passwords("admin", map[string]any{"name": "bob", "quota": 1.0})
+	g.Expect(passwords(map[string]any{"name": "bob", "quota": 2.0}, "carol")).To(HaveExactElements(first[1], Not(BeElementOf(first))))
+}
+
+func TestSSHTrustsAKeyOnlyForItsHost(t *testing.T) {
+	g := NewWithT(t)
+	public, private, err := ed25519.GenerateKey(nil)
+	g.Expect(err).NotTo(HaveOccurred())
+	key, errKey := ssh.NewPublicKey(public)
+	block, errBlock := ssh.MarshalPrivateKey(private, "")
+	g.Expect(errors.Join(errKey, errBlock)).To(Succeed())
+	auth, err := Login{SSHKey: pem.EncodeToMemory(block), KnownHosts: []byte(knownhosts.Line([]string{"ours.invalid"}, key))}.overSSH("git")
+	g.Expect(err).NotTo(HaveOccurred())
+	check := auth.(*gitssh.PublicKeys).HostKeyCallback
+	g.Expect(check("ours.invalid:22", &net.TCPAddr{}, key)).To(Succeed())
+	g.Expect(check("other.invalid:22", &net.TCPAddr{}, key)).NotTo(Succeed())
 }

@@ -65,7 +65,7 @@ func start() (*worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(context.Background(), program) //nolint:gosec // Ourselves.
+	cmd := exec.CommandContext(context.Background(), program)
 	// Threads and C's arenas count against the limit on address space.
 	cmd.Env = append(os.Environ(), childVariable+"=1", "GOMAXPROCS=2", "MALLOC_ARENA_MAX=1")
 	in, errIn := cmd.StdinPipe()
