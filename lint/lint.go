@@ -9,6 +9,7 @@ import (
 	"github.com/belay-k8s/belay/lint/blockingwait"
 	"github.com/belay-k8s/belay/lint/deferoverwrite"
 	"github.com/belay-k8s/belay/lint/droppederror"
+	"github.com/belay-k8s/belay/lint/falseready"
 	"github.com/belay-k8s/belay/lint/falseterminal"
 	"github.com/belay-k8s/belay/lint/finalizerpatch"
 	"github.com/belay-k8s/belay/lint/generationfilter"
@@ -19,6 +20,7 @@ import (
 	"github.com/belay-k8s/belay/lint/requeueerror"
 	"github.com/belay-k8s/belay/lint/staleretry"
 	"github.com/belay-k8s/belay/lint/statustimestamp"
+	"github.com/belay-k8s/belay/lint/stepcreates"
 	"github.com/belay-k8s/belay/lint/swallowedwrite"
 	"github.com/belay-k8s/belay/lint/wrongerror"
 )
@@ -29,6 +31,7 @@ func Default() []*analysis.Analyzer {
 		blockingwait.Analyzer,
 		deferoverwrite.Analyzer,
 		droppederror.Analyzer,
+		falseready.Analyzer,
 		falseterminal.Analyzer,
 		finalizerpatch.Analyzer,
 		generationfilter.Analyzer,
@@ -38,6 +41,7 @@ func Default() []*analysis.Analyzer {
 		requeueerror.Analyzer,
 		staleretry.Analyzer,
 		statustimestamp.Analyzer,
+		stepcreates.Analyzer,
 		wrongerror.Analyzer,
 	}
 }

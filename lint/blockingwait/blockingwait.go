@@ -61,15 +61,15 @@ func run(pass *program.Pass) {
 	}
 }
 
-// reconciles takes a returned Result for proof, which also finds the steps that a reconciler calls through a table.
-func reconciles(fn *ssa.Function) bool { return kube.ResultIndex(fn.Signature) >= 0 }
+// reconciles takes a returned Result or a belay.Client for proof, which also finds the steps that a reconciler calls through a table.
+func reconciles(fn *ssa.Function) bool { return kube.ResultIndex(fn.Signature) >= 0 || kube.IsPass(fn) }
 
 func (c *checker) visit(fn *ssa.Function) {
 	if c.visited[fn] {
 		return
 	}
 	c.visited[fn] = true
-	const advice = ", and other objects queue behind it; check once and return RequeueAfter, or watch what is awaited"
+	const advice = ", and other objects queue behind it; check once and return RequeueAfter or a wait, or watch what is awaited"
 	for call := range flow.All[*ssa.Call](fn) {
 		if name := c.wait(call); name != "" {
 			c.Flag(call.Pos(), name+" holds a reconcile worker"+advice)

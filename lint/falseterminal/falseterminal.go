@@ -5,10 +5,12 @@ package falseterminal
 
 import (
 	"fmt"
+	"slices"
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/belay-k8s/belay/lint/internal/effect"
 	"github.com/belay-k8s/belay/lint/internal/flow"
 	"github.com/belay-k8s/belay/lint/internal/kube"
 	"github.com/belay-k8s/belay/lint/internal/program"
@@ -17,57 +19,88 @@ import (
 // Analyzer is the rule.
 var Analyzer = program.Rule(&analysis.Analyzer{
 	Name:      "falseterminal",
-	Doc:       "report TerminalError around an error of a Kubernetes client call that no test has classified",
-	FactTypes: []analysis.Fact{new(relays)},
+	Doc:       "report TerminalError or belay.Stall around an error of a Kubernetes client call that no test has classified",
+	Requires:  []*analysis.Analyzer{effect.Analyzer},
+	FactTypes: []analysis.Fact{new(summary)},
 }, run)
 
-// relays marks a function that can return any error of an API request.
-type relays struct{ APIError bool }
+type summary struct {
+	// Relays is set if the function can return any error of an API request.
+	Relays bool
+	// Ends has the parameters that it makes terminal unexamined, the receiver first.
+	Ends []int
+}
 
-func (*relays) AFact() {}
+func (*summary) AFact() {}
 
-type checker struct{ helpers *program.Summaries[relays] }
+type checker struct {
+	effects *effect.Index
+	helpers *program.Summaries[summary]
+}
 
 func run(pass *program.Pass) {
-	c := &checker{}
+	c := &checker{effects: effect.In(pass)}
 	c.helpers = program.Summarize(pass, c.summarize)
 	c.helpers.Export()
 	for _, fn := range pass.Funcs {
 		for call := range flow.All[*ssa.Call](fn) {
-			if !flow.Calls(call, kube.Reconcile, "TerminalError") {
-				continue
-			}
-			if source := c.unclassified(call.Call.Args[0], call); source != nil {
-				pass.Flag(call.Pos(), fmt.Sprintf("the error from line %d may be a passing failure of the API server, and a terminal error is never retried; "+
-					"make it terminal only under a test such as apierrors.IsInvalid", pass.Line(source.Pos())))
+			for _, arg := range c.ended(call) {
+				if source := c.unclassified(arg, call); source != nil {
+					pass.Flag(call.Pos(), fmt.Sprintf("the error from line %d may be a passing failure of the API server, and a terminal error or a stall is not retried; "+
+						"stop only under a test such as apierrors.IsInvalid", pass.Line(source.Pos())))
+				}
 			}
 		}
 	}
 }
 
+// ended returns the arguments that call makes terminal.
+func (c *checker) ended(call *ssa.Call) (args []ssa.Value) {
+	if flow.Calls(call, kube.Reconcile, "TerminalError") || flow.Calls(call, kube.Belay, "Stall") {
+		return flow.Spread(call)
+	}
+	for _, i := range c.helpers.At(call).Ends {
+		if all := flow.Args(call); i < len(all) {
+			args = append(args, all[i])
+		}
+	}
+	return args
+}
+
+func (c *checker) relays(call *ssa.Call) bool {
+	return kube.Asks(call) || c.helpers.At(call).Relays ||
+		slices.ContainsFunc(c.effects.Callbacks(call), func(fn *ssa.Function) bool { return c.helpers.Of(fn).Relays })
+}
+
+func unexamined(err ssa.Value, use ssa.Instruction) flow.Search {
+	return flow.Search{Goal: flow.Only(use), Avoid: func(cond flow.Cond) bool { return cond.SaysNil(err) || cond.Singles(err) }}
+}
+
 // unclassified returns an API request whose error, of whatever kind, v can carry to use, or nil.
 func (c *checker) unclassified(v ssa.Value, use ssa.Instruction) *ssa.Call {
 	for _, err := range flow.Carried(v) {
-		call := flow.CallOf(err)
-		if call == nil || call.Parent() != use.Parent() {
-			continue
-		}
-		if _, isRequest := kube.RequestOf(call); !isRequest && !c.helpers.At(call).APIError {
-			continue
-		}
-		search := flow.Search{Goal: flow.Only(use), Avoid: func(cond flow.Cond) bool { return cond.SaysNil(err) || cond.Singles(err) }}
-		if search.After(call) != nil {
+		if call := flow.CallOf(err); call != nil && call.Parent() == use.Parent() && c.relays(call) && unexamined(err, use).After(call) != nil {
 			return call
 		}
 	}
 	return nil
 }
 
-func (c *checker) summarize(fn *ssa.Function) relays {
+func (c *checker) summarize(fn *ssa.Function) (s summary) {
 	for ret := range flow.All[*ssa.Return](fn) {
 		if err := flow.Returned(ret); err != nil && c.unclassified(err, ret) != nil {
-			return relays{true}
+			s.Relays = true
 		}
 	}
-	return relays{}
+	for call := range flow.All[*ssa.Call](fn) {
+		for i, param := range fn.Params {
+			// A helper that decides by anything at all, such as a flag, has left the judgement to its caller.
+			decides := slices.ContainsFunc(flow.Guards(call.Block()), func(cond flow.Cond) bool { tested, _ := cond.NilTest(); return tested == nil })
+			if flow.IsError(param.Type()) && !decides && !slices.Contains(s.Ends, i) && unexamined(param, call).From(fn.Blocks[0]) != nil &&
+				slices.ContainsFunc(c.ended(call), func(arg ssa.Value) bool { return flow.Carries(arg, param) }) {
+				s.Ends = append(s.Ends, i)
+			}
+		}
+	}
+	return s
 }

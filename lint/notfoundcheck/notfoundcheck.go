@@ -8,6 +8,7 @@ package notfoundcheck
 import (
 	"go/ast"
 	"go/constant"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,10 +32,10 @@ func run(pass *program.Pass) {
 	for _, fn := range pass.Funcs {
 		for branch := range flow.All[*ssa.If](fn) {
 			test, ok := branch.Cond.(*ssa.Call)
-			if !ok || !flow.Calls(test, flow.APIErrors, "IsNotFound") {
+			if !ok || flow.NotFoundTest(test) == nil {
 				continue
 			}
-			err := flow.Resolve(test.Call.Args[0])
+			err := flow.NotFoundTest(test)
 			if flow.KnownNil(err, flow.Guards(test.Block())) {
 				pass.Flag(test.Pos(), "the error is always nil here, so IsNotFound is never true and a missing object is not handled as intended; "+
 					"ask IsNotFound before, or within, the test for err != nil")
@@ -55,8 +56,14 @@ type check struct {
 	notFound, other *ssa.BasicBlock
 }
 
+var deletingName = regexp.MustCompile(`^(?i:delete|remove|destroy|drop|release|terminate|revoke|deregister|detach)([A-Z]|$)`)
+
+// deletes goes by the name for a call to another service.
 func (c check) deletes() bool {
 	effects := effect.In(c.Pass)
+	if !effects.Any(effect.Request)(c.source) {
+		return deletingName.MatchString(flow.Name(c.source))
+	}
 	return effects.Any(effect.Delete)(c.source) && !effects.Any(effect.Create|effect.Write|effect.Get)(c.source)
 }
 
@@ -139,5 +146,5 @@ func (c check) inverted() {
 		return
 	}
 	c.Flag(c.test.Pos(), "this returns the error when the object is already gone and ignores every real failure to delete it; "+
-		"return client.IgnoreNotFound(err), or test !IsNotFound")
+		"test !IsNotFound, or return client.IgnoreNotFound(err)")
 }

@@ -5,6 +5,7 @@
 package statustimestamp
 
 import (
+	goconstant "go/constant"
 	"go/token"
 	"go/types"
 	"slices"
@@ -100,7 +101,7 @@ func (c *checker) visit(fn *ssa.Function) {
 					"set it only when something else changed, as meta.SetStatusCondition does")
 			}
 		}
-		if call, ok := instr.(ssa.CallInstruction); ok && !once(instr) {
+		if call, ok := instr.(ssa.CallInstruction); ok && !c.once(instr) {
 			for _, callee := range append(c.effects.Callbacks(instr), c.Body(call)) {
 				if callee != nil {
 					c.visit(callee)
@@ -175,7 +176,7 @@ func (c *checker) stamps(instr ssa.Instruction) []stamp {
 			}
 		}
 	}
-	return slices.DeleteFunc(stamps, func(s stamp) bool { return once(instr) || compared(instr, s.to) })
+	return slices.DeleteFunc(stamps, func(s stamp) bool { return c.once(instr) || c.compared(instr, s.to) })
 }
 
 // origins returns the clock readings and parameters that v holds.
@@ -230,8 +231,52 @@ func holdsTime(t types.Type, depth int) bool {
 }
 
 // once reports whether instr runs only in some state of the object, which the pass may be about to leave.
-func once(instr ssa.Instruction) bool {
-	return slices.ContainsFunc(flow.Guards(instr.Block()), readsStatus)
+func (c *checker) once(instr ssa.Instruction) bool {
+	return slices.ContainsFunc(flow.Guards(instr.Block()), func(cond flow.Cond) bool { return readsStatus(cond) && c.mayLeave(cond, instr) })
+}
+
+// mayLeave reports whether the pass that runs instr may make cond false for the next. It is sure that it
+// does not only if cond compares a field with a constant, and nothing on the way gives it a value that would.
+func (c *checker) mayLeave(cond flow.Cond, instr ssa.Instruction) bool {
+	tested, constant, equal := cond.Value, ssa.NewConst(goconstant.MakeBool(true), types.Typ[types.Bool]), cond.True
+	if op, ok := tested.(*ssa.BinOp); ok {
+		if constant, ok = op.Y.(*ssa.Const); !ok || op.Op != token.EQL && op.Op != token.NEQ {
+			return true
+		}
+		tested, equal = op.X, cond.True == (op.Op == token.EQL)
+	}
+	fn, ref := instr.Parent(), flow.RefOf(tested)
+	saves := flow.Search{Goal: c.effects.Any(effect.SaveStatus)}.From(fn.Blocks[0]) != nil
+	if _, isField := flow.Loaded(tested).(*ssa.FieldAddr); !isField || !saves || strings.Contains(ref.Path, ".Conditions") { // a caller may set it yet
+		return true
+	}
+	for other := range flow.All[ssa.Instruction](fn) {
+		assigns := slices.ContainsFunc(c.effects.Of(other, effect.Assign), func(to flow.Ref) bool { return overlap(to, ref) })
+		if !assigns || other != instr && !flow.Reaches(other, instr) && !flow.Reaches(instr, other) {
+			continue
+		}
+		store, ok := other.(*ssa.Store)
+		if !ok {
+			return true
+		}
+		if value, known := store.Val.(*ssa.Const); !known || (value.String() == constant.String()) != equal {
+			return true
+		}
+	}
+	return false
+}
+
+// overlap reports whether two places in a status are in the same field of it, in whichever copies of the object.
+func overlap(a, b flow.Ref) bool {
+	field := func(ref flow.Ref) string {
+		_, rest, _ := strings.Cut(ref.Path+".", ".Status.")
+		name, _, _ := strings.Cut(rest, ".")
+		return name
+	}
+	whole := func(ref flow.Ref) bool { // and not a condition's field of that name
+		return field(ref) == "" && (ref.Type() == nil || !flow.IsType(ref.Type(), kube.MetaV1, "ConditionStatus"))
+	}
+	return inStatus(a) && inStatus(b) && (field(a) == field(b) || whole(a) || whole(b))
 }
 
 func readsStatus(c flow.Cond) bool {
@@ -243,19 +288,32 @@ func testsError(c flow.Cond) bool {
 	return tested != nil && flow.IsError(tested.Type())
 }
 
-// compared reports whether a test of the old value comes before instr: of any status,
-// since the object may be a copy, or else of the parameter that a helper stores into.
-func compared(instr ssa.Instruction, to flow.Ref) bool {
+// compared reports whether a test of the old value comes before instr: of that field in any copy of the object, or
+// else of the parameter that a helper stores into. A test of another field counts if it can spare or replace the time.
+func (c *checker) compared(instr ssa.Instruction, to flow.Ref) bool {
 	old := flow.Ref{Root: to.Root}.Contains
 	if inStatus(to) {
 		if _, isCall := instr.(*ssa.Call); isCall {
 			return false // the helper's summary has the answer
 		}
-		old = inStatus
+		old = func(ref flow.Ref) bool { return overlap(ref, to) }
+	}
+	keepsOld := false
+	for load := range flow.All[*ssa.UnOp](instr.Parent()) {
+		keepsOld = keepsOld || flow.IsType(load.Type(), kube.MetaV1, "Time", "MicroTime") && old(flow.RefOf(load))
 	}
 	for branch := range flow.All[*ssa.If](instr.Parent()) {
-		if !testsError(flow.Cond{Value: branch.Cond}) && reads(branch.Cond, old) && flow.Reaches(branch, instr) {
+		cond := flow.Cond{Value: branch.Cond}
+		if testsError(cond) || !flow.Reaches(branch, instr) {
+			continue
+		}
+		if reads(branch.Cond, old) || keepsOld && readsStatus(cond) {
 			return true
+		}
+		for i, next := range branch.Block().Succs { // the last of several tests that are joined by ||
+			if cond.True = i == 1; inStatus(to) && readsStatus(cond) && (flow.Search{Goal: flow.Only(instr)}).From(next) == nil && c.mayLeave(cond, instr) {
+				return true
+			}
 		}
 	}
 	return false
@@ -275,7 +333,7 @@ func reads(test ssa.Value, match func(flow.Ref) bool) bool {
 		return strings.HasSuffix(flow.RefOf(v).Path, ".Type")
 	}
 	for source := range flow.Sources(test, searches) {
-		if searches(source) {
+		if searches(source) || onlyLeadsOn(source) {
 			continue
 		}
 		if match(flow.RefOf(source)) {
@@ -289,6 +347,12 @@ func reads(test ssa.Value, match func(flow.Ref) bool) bool {
 		}
 	}
 	return false
+}
+
+// onlyLeadsOn reports whether v is only the way to a field, as &obj.Status is in obj.Status.Phase.
+func onlyLeadsOn(v ssa.Value) bool {
+	_, isField := v.(*ssa.FieldAddr)
+	return isField && !slices.ContainsFunc(flow.Users(v), func(user ssa.Instruction) bool { _, ok := user.(*ssa.FieldAddr); return !ok })
 }
 
 func (c *checker) summarize(fn *ssa.Function) (sum summary) {

@@ -13,12 +13,27 @@ func Callee(call ssa.CallInstruction) *types.Func {
 	if method := call.Common().Method; method != nil {
 		return method.Origin()
 	}
+	if global, ok := Loaded(call.Common().Value).(*ssa.Global); ok && global.Object() != nil && Declared(global.Object(), runtime) {
+		return aliased(global.Object())
+	}
 	if fn := call.Common().StaticCallee(); fn != nil {
 		if obj, ok := fn.Object().(*types.Func); ok {
 			return obj.Origin()
 		}
 	}
 	return nil
+}
+
+const runtime = "sigs.k8s.io/controller-runtime"
+
+// aliased returns the function that a variable of controller-runtime's root package stands for, such as ctrl.CreateOrUpdate.
+func aliased(variable types.Object) *types.Func {
+	const controllerUtil = runtime + "/pkg/controller/controllerutil"
+	sig, ok := variable.Type().(*types.Signature)
+	if !ok || !strings.HasPrefix(variable.Name(), "CreateOr") {
+		return nil
+	}
+	return types.NewFunc(variable.Pos(), types.NewPackage(controllerUtil, "controllerutil"), variable.Name(), sig)
 }
 
 // Name returns the callee's bare name, or "".

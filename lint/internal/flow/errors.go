@@ -2,6 +2,7 @@ package flow
 
 import (
 	"go/types"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,8 @@ const (
 	pkgErrors = "github.com/pkg/errors"
 	// APIErrors is the package of IsNotFound and its kin, all of which are false for nil.
 	APIErrors = "k8s.io/apimachinery/pkg/api/errors"
+	// Belay is the library's own package.
+	Belay = "github.com/belay-k8s/belay"
 )
 
 // IsError reports whether t is the error interface.
@@ -86,7 +89,7 @@ func nonNil(v ssa.Value, guards []Cond, open map[ssa.Value]bool) bool {
 		}
 		return true
 	case *ssa.Call:
-		if Calls(v, "fmt", "Errorf") || Calls(v, "errors", "New") || Calls(v, pkgErrors, "New", "Errorf") {
+		if Calls(v, "fmt", "Errorf") || Calls(v, "errors", "New") || Calls(v, pkgErrors, "New", "Errorf") || Calls(v, Belay, "Stall", "Retry") {
 			return true
 		}
 		if Wraps(v) {
@@ -117,13 +120,31 @@ func (c Cond) saysNonNil(v ssa.Value) bool {
 		return tested == v && !isNil
 	}
 	call, ok := c.Value.(*ssa.Call)
-	return ok && c.True && (Calls(call, APIErrors) || Calls(call, "errors", "Is", "As")) && Resolve(call.Call.Args[0]) == v
+	return ok && c.True && ((Calls(call, APIErrors) || Calls(call, "errors", "Is", "As")) && Resolve(call.Call.Args[0]) == v || NotFoundTest(call) == v)
+}
+
+var notFoundName = regexp.MustCompile(`(?i)^(is|err)\w*(notfound|not_?exists?|404|nosuch\w+)(err|error|exception)?$`)
+
+// NotFoundTest returns the error of which call asks whether it says "not found", or nil. It knows the tests of
+// Kubernetes and of any other service by their names: IsNotFound(err), isBucketNotFound(err), errors.Is(err, ErrNotFound).
+func NotFoundTest(call *ssa.Call) ssa.Value {
+	name, args, results := Name(call), call.Call.Args, call.Call.Signature().Results()
+	if Calls(call, "errors", "Is") || Calls(call, pkgErrors, "Is") {
+		if sentinel, ok := Loaded(args[1]).(*ssa.Global); ok {
+			name, args = sentinel.Name(), args[:1]
+		}
+	}
+	if len(args) == 0 || !IsError(args[len(args)-1].Type()) || results.Len() != 1 || !types.Identical(results.At(0).Type(), types.Typ[types.Bool]) || !notFoundName.MatchString(name) {
+		return nil
+	}
+	return Resolve(args[len(args)-1])
 }
 
 // Wraps reports whether call is to a well-known function whose result carries the errors it is given.
 func Wraps(call ssa.CallInstruction) bool {
 	return Calls(call, "fmt", "Errorf") ||
 		Calls(call, "errors", "Join") ||
+		Calls(call, Belay, "Stall", "Retry", "RetryAfter", "Wait") ||
 		Calls(call, pkgErrors, "Errorf", "Wrap", "Wrapf", "WithMessage", "WithMessagef", "WithStack") ||
 		Calls(call, "go.uber.org/multierr", "Append", "Combine") ||
 		Calls(call, "github.com/hashicorp/go-multierror", "Append") ||
@@ -166,7 +187,7 @@ func (c Cond) Classifies(err ssa.Value) bool {
 // Singles reports whether c has picked out some kind of err. That is all of
 // Classifies but for a failed IsNotFound and the like, which leaves every other kind.
 func (c Cond) Singles(err ssa.Value) bool {
-	if call, ok := c.Value.(*ssa.Call); ok && !c.True && Calls(call, APIErrors) {
+	if call, ok := c.Value.(*ssa.Call); ok && !c.True && (Calls(call, APIErrors) || NotFoundTest(call) != nil) {
 		return false
 	}
 	return c.Classifies(err)
@@ -221,7 +242,7 @@ func handles(instr ssa.Instruction, err ssa.Value) bool {
 		root, ok := RefOf(instr.Addr).Root.(*ssa.Alloc)
 		return failed() && (!ok || root.Comment != "varargs") && !IsNil(instr.Val)
 	case *ssa.Call:
-		if Logs(instr) || Wraps(instr) || Calls(instr, "fmt") || Calls(instr, APIErrors) || Name(instr) == "Error" || strings.HasPrefix(Name(instr), "Ignore") {
+		if Logs(instr) || Wraps(instr) || Calls(instr, "fmt") || Calls(instr, APIErrors) || NotFoundTest(instr) != nil || Name(instr) == "Error" || strings.HasPrefix(Name(instr), "Ignore") {
 			return false
 		}
 		return slices.ContainsFunc(Spread(instr), func(arg ssa.Value) bool { return Carries(arg, err) })

@@ -119,13 +119,64 @@ func writes(instr ssa.Instruction, addr ssa.Value) bool {
 		return slices.ContainsFunc(append(Args(instr), instr.Call.Value), func(arg ssa.Value) bool {
 			arg = Unconvert(arg)
 			if closure, ok := arg.(*ssa.MakeClosure); ok {
-				inner := Captured(closure, addr)
-				return inner != nil && len(storesTo(inner)) > 0
+				return assigns(closure, addr)
 			}
 			return arg == addr
-		})
+		}) || !inert(instr) && writtenFromAfar(addr, instr)
+	case *ssa.UnOp:
+		return instr.Op == token.ARROW && writtenFromAfar(addr, instr)
+	case *ssa.Select:
+		return writtenFromAfar(addr, instr)
 	}
 	return false
+}
+
+func assigns(closure *ssa.MakeClosure, addr ssa.Value) bool {
+	inner := Captured(closure, addr)
+	return inner != nil && len(storesTo(inner)) > 0
+}
+
+// inert calls run none of the caller's closures, and wait for none.
+func inert(call *ssa.Call) bool {
+	_, builtin := call.Call.Value.(*ssa.Builtin)
+	return builtin || Logs(call) || Wraps(call) || Calls(call, "fmt") || Calls(call, "errors") || Calls(call, APIErrors) || Name(call) == "Error"
+}
+
+// writtenFromAfar reports whether, by the time of at, something else has the means to write the variable: a closure
+// that is kept, handed on or run as a goroutine, or a pointer that is kept. Any call or wait may then see it change.
+func writtenFromAfar(addr ssa.Value, at ssa.Instruction) bool {
+	if free, ok := addr.(*ssa.FreeVar); ok {
+		call, isCall := at.(*ssa.Call)
+		return isCall && Callee(call) == nil && slices.ContainsFunc(storesTo(Variable(free)), func(store *ssa.Store) bool {
+			return store.Parent() != free.Parent() && store.Parent() != Variable(free).Parent()
+		})
+	}
+	return slices.ContainsFunc(Users(addr), func(user ssa.Instruction) bool {
+		switch user := user.(type) {
+		case *ssa.MakeClosure:
+			return assigns(user, addr) && outlives(user) && Reaches(user, at)
+		case *ssa.Store:
+			return user.Val == addr && Reaches(user, at)
+		case *ssa.Go:
+			return Reaches(user, at)
+		}
+		return false
+	})
+}
+
+// outlives reports whether a closure may run after the statement that uses it. One that is given to a call which returns an error is taken not to.
+func outlives(closure ssa.Value) bool {
+	return slices.ContainsFunc(Users(closure), func(user ssa.Instruction) bool {
+		switch user := user.(type) {
+		case *ssa.Defer:
+			return false
+		case *ssa.Call:
+			return user.Call.Value != closure && ErrorIndex(user.Call.Signature()) < 0
+		case *ssa.ChangeType:
+			return outlives(user)
+		}
+		return true
+	})
 }
 
 // Captured returns the closure's own name for the variable at addr, or nil.

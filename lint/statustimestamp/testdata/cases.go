@@ -30,6 +30,10 @@ func (r reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconci
 	}
 	skipsNoOps(ctx, r, &api.Widget{})
 	stampsCopy(ctx, r, w)
+	afterAnUnrelatedTest(ctx, r, w)
+	unlessFailed(ctx, r, w)
+	untilReady(ctx, r, w)
+	keepsOldTime(ctx, r, w, "Ready")
 	return reconcile.Result{}, errors.Join(everyPass(ctx, r, w), viaHelpers(ctx, r, w), careful(ctx, r, w), restores(ctx, r, w), filtered(ctx, r, &api.Gadget{}))
 }
 
@@ -92,4 +96,41 @@ func stampsCopy(ctx context.Context, c client.Client, w *api.Widget) {
 		updated.Status.Synced = &now
 	}
 	log.Print(c.Status().Update(ctx, updated))
+}
+
+func afterAnUnrelatedTest(ctx context.Context, c client.Client, w *api.Widget) {
+	if w.Status.Message == "" {
+		w.Status.Message = "made"
+	}
+	now := metav1.Now() // want "on every pass"
+	w.Status.Synced = &now
+	log.Print(c.Status().Update(ctx, w))
+}
+
+func unlessFailed(ctx context.Context, c client.Client, w *api.Widget) {
+	if w.Status.Phase == "Failed" {
+		return
+	}
+	now := metav1.Now() // want "on every pass"
+	w.Status.Phase, w.Status.Synced = "Ready", &now
+	log.Print(c.Status().Update(ctx, w))
+}
+
+func untilReady(ctx context.Context, c client.Client, w *api.Widget) {
+	if w.Status.Phase == "Ready" && w.Status.Message == "" {
+		return
+	}
+	now := metav1.Now()
+	w.Status.Phase, w.Status.Message, w.Status.Synced = "Ready", "", &now
+	log.Print(c.Status().Update(ctx, w))
+}
+
+func keepsOldTime(ctx context.Context, c client.Client, w *api.Widget, phase string) {
+	now := metav1.Now()
+	since := &now
+	if w.Status.Phase == phase {
+		since = w.Status.Synced
+	}
+	w.Status.Phase, w.Status.Synced = phase, since
+	log.Print(c.Status().Update(ctx, w))
 }
