@@ -215,16 +215,20 @@ func (f *Family) sweep(ctx context.Context, c Client, why string, lagging bool, 
 	var errs []error
 	f.record.Places = slices.DeleteFunc(slices.Clone(f.record.Places), func(text string) bool {
 		p := f.parsePlace(text)
-		found, err := f.list(ctx, c, p, lagging)
-		inUse := false // a Job may be gone between two runs, and a list may lag
-		for m := range f.declared {
+		found, err := f.list(ctx, c, p, track.Options{Lagging: lagging})
+		stays := func(obj client.Object) bool { return !doomed(p, obj) && f.set.Removes(obj) }
+		inUse := slices.ContainsFunc(found, stays)
+		for m := range f.declared { // a Job may be gone between two runs, and a list may lag
 			inUse = inUse || m.kind == p.gvk.GroupKind() && (m.key.Namespace == p.namespace || p.namespace == anyNamespace)
+		}
+		if !inUse && err == nil {
+			// Nobody will look here again, and the cache may not yet show what a restore or another leader has put here.
+			found, err = f.list(ctx, c, p, track.Options{Live: true})
+			inUse = slices.ContainsFunc(found, stays)
 		}
 		for _, obj := range found {
 			if doomed(p, obj) {
 				err = errors.Join(err, f.set.Delete(ctx, c, obj, why))
-			} else {
-				inUse = inUse || f.set.Removes(obj)
 			}
 		}
 		errs = append(errs, err)
@@ -233,10 +237,10 @@ func (f *Family) sweep(ctx context.Context, c Client, why string, lagging bool, 
 	return errors.Join(errs...)
 }
 
-func (f *Family) list(ctx context.Context, c Client, p place, lagging bool) (found []client.Object, _ error) {
+func (f *Family) list(ctx context.Context, c Client, p place, freshness track.Options) (found []client.Object, _ error) {
 	var list client.ObjectList = &unstructured.UnstructuredList{}
 	opts := []client.ListOption{client.InNamespace(strings.TrimPrefix(p.namespace, anyNamespace)), client.MatchingLabels{f.set.Label: f.set.Value},
-		track.Options{Input: true, Lagging: lagging, WakeIf: func(_, _ client.Object) bool { return false }}}
+		freshness, track.Options{Input: true, WakeIf: func(_, _ client.Object) bool { return false }}}
 	if like := f.forms[p.gvk.GroupKind()]; like != nil {
 		p.gvk, _ = c.GroupVersionKindFor(like) // it has been read
 		if _, untyped := blank(c, like, p.gvk).(runtime.Unstructured); !untyped {

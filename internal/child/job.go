@@ -3,17 +3,20 @@ package child
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay/internal/health"
 	"github.com/belay-k8s/belay/internal/state"
+	"github.com/belay-k8s/belay/internal/track"
 )
 
 // annotationVersion says which version a Job runs for.
@@ -68,6 +71,9 @@ func (ch *Child) runOnce(ctx context.Context, version string, succeeded bool, re
 		if err := ch.run(ctx, version); err != nil {
 			return err
 		}
+		if err := ch.confirm(ctx); err != nil {
+			return err
+		}
 	}
 	due := ttl != nil && ch.live != nil && ch.Has(ch.live)
 	if due {
@@ -78,6 +84,18 @@ func (ch *Child) runOnce(ctx context.Context, version string, succeeded bool, re
 		return err
 	}
 	return ch.amend(ctx, tree{}, tree{path[1]: ttl})
+}
+
+// confirm checks that the Job which the cache shows is still the store's, since its success is recorded for good.
+func (ch *Child) confirm(ctx context.Context) error {
+	stored := blank(ch.c, ch.obj, ch.want.GroupVersionKind())
+	if err := ch.c.Get(ctx, client.ObjectKeyFromObject(ch.want), stored, track.Options{Live: true}); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if stored.GetUID() != ch.live.GetUID() {
+		return apierrors.NewConflict(batchv1.Resource("jobs"), ch.want.GetName(), errors.New("the cache is behind"))
+	}
+	return nil
 }
 
 // run makes the Job of a version, and waits for it.

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,25 @@ type Children struct {
 	Places []string
 	// Jobs holds, by name, the version for which each has last succeeded.
 	Jobs map[string]string
+}
+
+// rebase takes in what someone else has changed in the stored record since c was made from base: another leader, or the
+// restore of a backup. A place that has appeared must be looked at, or its children would never be pruned.
+func (c Children) rebase(base, stored Children) Children {
+	for _, place := range stored.Places {
+		if !slices.Contains(base.Places, place) && !slices.Contains(c.Places, place) {
+			c.Places = slices.Sorted(slices.Values(append(slices.Clip(c.Places), place)))
+		}
+	}
+	c.Jobs = maps.Clone(c.Jobs)
+	for job, version := range base.Jobs {
+		if c.Jobs[job] == version && stored.Jobs[job] != version {
+			if c.Jobs[job] = stored.Jobs[job]; c.Jobs[job] == "" {
+				delete(c.Jobs, job)
+			}
+		}
+	}
+	return c
 }
 
 // Children returns them as the object has them, and as they are to become.

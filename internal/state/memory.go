@@ -48,7 +48,7 @@ func (m *Memory) changeTrouble() *trouble {
 // load starts a turn from the object, and from what could not be stored on it.
 func (s *State) load() {
 	s.stored = s.plan.recordIn(s.at.Stored, s.at.Now)
-	if s.progress = (progress{record: s.stored}); s.kept != nil {
+	if s.progress = (progress{record: s.stored, inherited: s.stored.Children}); s.kept != nil {
 		s.progress = *s.kept
 		if !s.plan.writes(status.Progress) {
 			s.stored = s.record
@@ -68,6 +68,7 @@ func (s *State) reload() {
 	}
 	s.stored = s.plan.recordIn(s.at.Stored, s.at.Now)
 	s.warned = s.warned || s.stored.State.Troubled()
+	s.record.Children = s.record.Children.rebase(s.inherited, s.stored.Children)
 	for _, name := range s.stored.Finished {
 		if s.record.sameSequence(s.stored) && !slices.Contains(s.record.Finished, name) {
 			s.record.Finished = append(slices.Clip(s.record.Finished), name)

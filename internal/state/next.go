@@ -42,6 +42,8 @@ type State struct {
 // progress is all that a Save stores, apart from the last outcome. Memory keeps it until one succeeds.
 type progress struct {
 	record Record
+	// inherited are the children in the stored record from which record was made.
+	inherited Children
 	// abandoned are the steps that were given up. They are announced once that is stored, or a repeat would announce them twice.
 	abandoned []Notice
 	// facts are what finished steps have reported. No pass will check those again.
@@ -101,7 +103,9 @@ func (s *State) woken(w Woken) Effect {
 		return s.save(repeating)
 	case run:
 	}
-	s.load()
+	if s.load(); s.kept != nil && s.overtaken([]string{s.kept.record.Step}) {
+		return s.yield() // what a failed write has left is out of date
+	}
 	// The spec may have changed while no controller was running.
 	s.forced = s.forced || first && s.lastJudgedAnotherSpec()
 	s.began = s.at.Now
@@ -158,8 +162,8 @@ func (s *State) run(step int, limit time.Duration) Effect {
 }
 
 func (s *State) ran(r Ran) Effect {
-	s.reload() // the function may have refreshed the object
 	s.write.bare, s.record.Children = false, r.Children
+	s.reload() // the function may have refreshed the object
 	s.reports = merged(s.reports, r.Reports)
 	s.recheckAt = clock.Earliest(s.recheckAt, r.RecheckAt)
 	if len(r.Contested) > 0 {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -32,6 +33,7 @@ const (
 	settling  // the pass's outcome
 	repeating // an outcome that is no new attempt's
 	pausing
+	yielding // another leader has done the work, so this one's status is dropped
 	stopping // the process is shutting down, and status may hold the only record of a side effect
 )
 
@@ -76,7 +78,13 @@ func (s *State) written(err error) Effect {
 		if w.conflicts++; finalizer {
 			return s.setFinalizer(w.purpose)
 		}
-		s.reload()
+		ran := s.unsavedSteps()
+		if s.step != nil && w.purpose != marking {
+			ran = append(ran, s.record.Step)
+		}
+		if s.reload(); s.overtaken(ran) {
+			return s.yield()
+		}
 		return s.save(w.purpose)
 	}
 	w.conflicts = 0
@@ -98,10 +106,26 @@ func (s *State) written(err error) Effect {
 	return s.end(err)
 }
 
+// overtaken reports whether another leader has finished all the steps that we have run. Their status is then the later one.
+func (s *State) overtaken(ran []string) bool {
+	return len(ran) > 0 && s.plan.writes(status.Progress) && s.record.sameSequence(s.stored) &&
+		!slices.ContainsFunc(ran, func(name string) bool { return !slices.Contains(s.stored.Finished, name) })
+}
+
+func (s *State) yield() Effect {
+	s.write.purpose = yielding
+	return Save{Conditions: s.at.Stored, Discard: true}
+}
+
 func (s *State) wrote() Effect {
 	why, v := s.write.purpose, &s.write.verdict
-	if why == holding {
+	switch why {
+	case holding:
 		return s.reconcile()
+	case yielding:
+		s.kept, s.trouble, s.Next, s.Hold = nil, nil, s.at.Now, time.Time{}
+		return Rest{Until: s.Next}
+	default:
 	}
 	if why == releasing || v.complete {
 		s.notices, s.abandoned, s.facts = s.abandoned, nil, nil

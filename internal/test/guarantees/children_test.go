@@ -348,6 +348,21 @@ func TestG13WhatIsNoLongerDeclaredIsPruned(t *testing.T) {
 	r.Expect(r.get(w).Status.Conditions).To(HaveLen(1))
 }
 
+func TestG13AKindIsNotForgottenOnTheWordOfACache(t *testing.T) {
+	r := newRig(t)
+	account := &corev1.ServiceAccount{ObjectMeta: r.meta("a")}
+	r.reconcile(declaring(always(account)))
+	w := r.widget("w")
+	r.awaitReady(w)
+
+	defer r.tap.Hold("serviceaccounts")()
+	restored := read(r, account)
+	restored.Name, restored.ResourceVersion, restored.UID = "restored", "", ""
+	r.Expect(r.api.Create(r.ctx, restored)).To(Succeed())
+	r.edit(w, "drop", "yes")
+	r.awaitGone(restored)
+}
+
 func TestG13AChildWhosePassNeverEndedIsPrunedToo(t *testing.T) {
 	r := newRig(t)
 	extra := &corev1.ServiceAccount{ObjectMeta: r.meta("extra")}
