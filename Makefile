@@ -30,6 +30,7 @@ VERSION ?= dev
 IMAGE ?= belay-operator
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 RAPID_SEED ?= 1
+TWINS ?= 20
 EXPLORED ?= $(addprefix ./operator/internal/controller/,$(CONTROLLERS)) $(addprefix ./examples/,$(EXAMPLES))
 
 .PHONY: help build demo test test-oldest lint generate check-api check-tidy check-generated check-alerts explore soak soak-ipam bench dist check-dist check-install check-clusterctl
@@ -76,6 +77,7 @@ explore: ## Try every fault at every call of every controller, and every life of
 	$(NEWEST) test $(MODULE)/internal/state -run EveryLife -state.depth=3
 	$(NEWEST) test ./internal/controller/addon -run AnInputThat -every-bomb
 	$(NEWEST) test -p 1 -timeout 1h $(call named,$(EXPLORED)) -run Explore $(TESTFLAGS) -explore.full
+	$(NEWEST) test -timeout 4h $(MODULE)/belaytest -run CorrectedTwins $(TESTFLAGS) -explore.full -twins=$(TWINS)
 
 soak-ipam: SOAKFLAGS = --claims=$(CLAIMS)
 soak-ipam: soak ## Have two ipam operators at once serve CLAIMS on each back end, while they are frozen and killed, and etcd is restored

@@ -41,6 +41,10 @@ type Options struct {
 	// CRDs are installed as well.
 	CRDs []*apiextensionsv1.CustomResourceDefinition
 
+	// WebhookPaths are files, or directories of files, with webhook configurations to install. They are
+	// pointed at a loopback address, where [Search.Webhooks] serves them.
+	WebhookPaths []string
+
 	// Controllers are the controllers of kube-controller-manager to run, such as "garbagecollector",
 	// "namespace" and "disruption". By default it is not started.
 	Controllers []string
@@ -56,6 +60,7 @@ type ControlPlane struct {
 	programs          string
 	tether            *tether.Tether
 	controllerManager *tether.Process
+	webhooks          sync.Mutex
 	users             sync.Mutex // envtest's certificate authority is not safe for concurrent use
 }
 
@@ -93,14 +98,16 @@ func (cp *ControlPlane) start(ctx context.Context, opts Options) (err error) {
 	}
 	server.Configure().
 		Set("advertise-address", "127.0.0.1").
+		Set("service-cluster-ip-range", "10.0.0.0/16").
 		Set("endpoint-reconciler-type", "none"). // it refuses a loopback address
 		Set("shutdown-send-retry-after", "true") // or an open watch holds up Stop for a minute
 
 	cp.env = &envtest.Environment{
-		ControlPlane:             envtest.ControlPlane{Etcd: etcd, APIServer: server, KubectlPath: cp.Kubectl()},
+		ControlPlane:             envtest.ControlPlane{Etcd: etcd, APIServer: server, KubectlPath: cp.program("kubectl")},
 		UseExistingCluster:       ptr.To(false),
 		CRDInstallOptions:        crdOptions(opts.CRDs),
 		CRDDirectoryPaths:        opts.CRDPaths,
+		WebhookInstallOptions:    envtest.WebhookInstallOptions{Paths: opts.WebhookPaths},
 		ErrorIfCRDPathMissing:    true,
 		ControlPlaneStartTimeout: patience,
 		ControlPlaneStopTimeout:  patience,
@@ -149,8 +156,11 @@ func (cp *ControlPlane) startControllerManager(ctx context.Context, controllers 
 	})
 }
 
-// Stop ends the programs and removes their data.
+// Stop ends the programs and removes their data, unless the control plane is from [Attach].
 func (cp *ControlPlane) Stop() error {
+	if cp.tether == nil { // it is attached
+		return nil
+	}
 	if cp.controllerManager != nil {
 		cp.controllerManager.Kill()
 	}
@@ -187,7 +197,7 @@ func (cp *ControlPlane) withoutAPIServer(f func() error) error {
 func (cp *ControlPlane) Kubeconfig() []byte { return cp.env.KubeConfig }
 
 // Kubectl returns the path of the kubectl that came with the control plane.
-func (cp *ControlPlane) Kubectl() string { return cp.program("kubectl") }
+func (cp *ControlPlane) Kubectl() string { return cp.env.ControlPlane.KubectlPath }
 
 // User returns the configuration of a user who has no rights until some are bound to that name.
 func (cp *ControlPlane) User(name string) (*rest.Config, error) {

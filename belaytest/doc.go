@@ -9,6 +9,7 @@
 // any controller-runtime controller, on Belay or not.
 //
 // [ControlPlane.Explore] searches for the fault that breaks such a controller.
+// With [Attach] it runs on a suite's own envtest, and from Ginkgo.
 //
 // A [Clock] moves a Belay controller past a ten-minute deadline at once.
 package belaytest

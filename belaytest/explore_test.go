@@ -2,121 +2,227 @@ package belaytest_test
 
 import (
 	"context"
+	"errors"
+	"flag"
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"os"
 	"os/exec"
-	"regexp"
-	"sync"
+	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
+	"golang.org/x/sync/errgroup"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
 	"github.com/belay-k8s/belay/internal/test/testrig"
 )
 
-func plainSearch(faults ...belaytest.Fault) belaytest.Search {
-	return belaytest.Search{Scheme: testrig.Scheme(), Independent: "create configmaps", Faults: faults}
-}
+var (
+	plainSearch = belaytest.Search{Scheme: testrig.Scheme()}
+	twinRounds  = flag.Int("twins", 1, "how many full searches each corrected twin gets with -explore.full")
+)
 
-func TestExploreCatchesEachKindOfBug(t *testing.T) {
+func TestTheDefaultSampleFindsEachBug(t *testing.T) {
 	t.Parallel()
 	// The runs mostly wait, so more go on at once than t.Parallel would allow.
-	var all sync.WaitGroup
-	defer all.Wait()
-	for bug, want := range map[string]struct {
-		fault   belaytest.Fault
-		finding string
-	}{
-		"HOT-timestamp": {belaytest.FaultSlow, "hot loop"},
-		"HOT-text":      {belaytest.FaultLasting, "hot loop"},
-		"STUCK":         {belaytest.FaultLostReply, "widgets/w is stuck terminating"},
-		"NOWAKE":        {belaytest.FaultConflict, "does not come to the state"},
-		"LEAK":          {belaytest.FaultDelete, "(outside: /disks/w.* is left behind|secrets/login is stuck terminating)"},
-		"RESERR":        {belaytest.FaultConflict, "a requeue together with an error"},
-		"DUP":           {belaytest.FaultLostReply, "outside: /disks/w: there are 2, not 1"},
-		"STATUS":        {belaytest.FaultConflict, `widgets/w status.conditions\[Ready\]`},
-		"THROTTLE":      {belaytest.FaultThrottle, "ignores Retry-After"},
-		"SWALLOW":       {belaytest.FaultError, "configmaps/[ab] is missing"},
-		"BATCH":         {belaytest.FaultLasting, `"create configmaps NS.*" was never tried`},
-		"BLOCK":         {belaytest.FaultHang, "no time limit"},
-		"WATCH":         {belaytest.FaultForbidden, "nothing on the object says so"},
-		"INUSE":         {belaytest.FaultDeleteNamespace, "outside: /disks/w.* is left behind"},
-		"SILENT":        {belaytest.FaultLasting, "nothing on the object says so"},
-		"SIZE":          {belaytest.FaultHugeError, "nothing on the object says so"},
-	} {
-		all.Go(func() {
-			t.Run(bug, func(t *testing.T) {
-				search := plainSearch(want.fault)
-				search.Parallel = 6
-				report, _ := cp.FirstFinding(t.Context(), search, life(bug))
+	var all errgroup.Group
+	all.SetLimit(12)
+	for name, s := range specimens {
+		all.Go(func() error {
+			t.Run(name, func(t *testing.T) {
+				report, _ := cp.FirstFinding(t.Context(), plainSearch, s.fault, s.life(true))
 				g := NewWithT(t)
-				g.Expect(report).To(MatchRegexp(want.finding))
-				g.Expect(report).NotTo(ContainSubstring("no fault at all"))
+				if g.Expect(report).To(MatchRegexp(s.finding)); s.fault != "" && s.fault != belaytest.FaultSlow { // a busy machine is slow by itself
+					g.Expect(report).NotTo(ContainSubstring("no fault at all"))
+				}
 			})
+			return nil
 		})
 	}
-	all.Go(func() {
-		t.Run("LEAK-unowned", func(t *testing.T) {
-			report, _ := cp.FirstFinding(t.Context(), plainSearch(), life("LEAK-unowned"))
-			NewWithT(t).Expect(report).To(MatchRegexp(`no fault at all(?s:.*)configmaps/a is left behind`))
-		})
-	})
-	all.Go(func() {
-		t.Run("MEM", func(t *testing.T) {
-			_, notes := cp.FirstFinding(t.Context(), plainSearch([]belaytest.Fault{}...), life("MEM"))
-			NewWithT(t).Expect(notes).To(ConsistOf(ContainSubstring("caches all secrets whole")))
-		})
-	})
+	_ = all.Wait()
 }
 
-func TestExploreTheCorrectedTwin(t *testing.T) {
+func TestExploreTheCorrectedTwins(t *testing.T) {
+	if !belaytest.IsFull() {
+		t.Skip("make explore runs it")
+	}
+	for round := range *twinRounds {
+		NewWithT(t).Expect(flag.Set("explore.seed", fmt.Sprint(round+1))).To(Succeed())
+		for _, name := range slices.Sorted(maps.Keys(specimens)) {
+			if s := specimens[name]; s.twin == "" {
+				t.Run(name, func(t *testing.T) { cp.Explore(t, plainSearch, s.life(false)) })
+			}
+		}
+	}
+}
+
+// TestExploreOneTwin tries each fault once. With BELAYTEST_BUG it is a user's test of that specimen.
+func TestExploreOneTwin(t *testing.T) {
 	t.Parallel()
-	cp.Explore(t, plainSearch(append(belaytest.DefaultFaults(), belaytest.FaultForbidden)...), life(os.Getenv("BELAYTEST_BUG")))
+	search, scenario := plainSearch, specimens["login-not-held"].life(false)
+	if search.Sample = len(belaytest.DefaultFaults()); os.Getenv("BELAYTEST_BUG") != "" {
+		search, scenario = plainSearch, specimens[os.Getenv("BELAYTEST_BUG")].life(true)
+	}
+	cp.Explore(t, search, scenario)
 }
 
 func TestAFailureSaysHowToReplayIt(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
-	run := func(args ...string) string {
-		cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
-		cmd.Env = append(os.Environ(), "BELAYTEST_BUG=BLOCK")
-		out, err := cmd.CombinedOutput()
-		g.Expect(err).To(HaveOccurred(), "%s", out)
-		return string(out)
-	}
-	out := run("-test.run", "^TestExploreTheCorrectedTwin$/^hang_step1_PUT")
-	g.Expect(out).To(MatchRegexp(`timeline:(?s:.*)create widgets/w\n(?s:.*)PUT /disks/w: .* <- the fault: hang\n\s+replay it with`))
-	replay := regexp.MustCompile(`go test -run '(.*)'`).FindStringSubmatch(out)
-	g.Expect(replay[1]).To(Equal("^TestExploreTheCorrectedTwin$/^hang_step1_PUT-disks-w_1$"))
-	g.Expect(out).To(ContainSubstring("1 runs in"))
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run", "^TestExploreOneTwin$/^two-leaders_step1_POST")
+	cmd.Env = append(os.Environ(), "BELAYTEST_BUG=check-then-create")
+	out, err := cmd.CombinedOutput()
+	g.Expect(err).To(HaveOccurred(), "%s", out)
+	g.Expect(string(out)).To(And(
+		// The timeline goes on after the fault, to the call that shows the bug.
+		MatchRegexp(`timeline:(?s:.*)create widgets/w\n(?s:.*)POST /disks/w: 200  <- the fault: two-leaders\n(?s:.*)GET /disks/w: 404\n\s+POST /disks/w: 200\n`),
+		ContainSubstring("go test -run '^TestExploreOneTwin$/^two-leaders_step1_POST-disks-w_1$'"),
+		ContainSubstring("1 runs in")))
 }
 
-// BenchmarkExplore reports fault runs a minute. Each run is a whole life of the corrected twin, and none may fail.
-func BenchmarkExplore(b *testing.B) {
-	for name, faults := range map[string][]belaytest.Fault{
-		"most":       belaytest.DefaultFaults(belaytest.FaultHang, belaytest.FaultDeleteNamespace, belaytest.FaultSlow),
-		"hangs":      {belaytest.FaultHang},
-		"namespaces": {belaytest.FaultDeleteNamespace},
+func TestNotesSayWhatIsNotChecked(t *testing.T) {
+	t.Parallel()
+	_, notes := cp.FirstFinding(t.Context(), plainSearch, "", specimen{build: func(r *plain, _ bool) {
+		r.work = func(ctx context.Context, w *widget) error {
+			w.Status.Count = rand.IntN(1 << 30)
+			secret := child(w, w.Name, &corev1.Secret{StringData: map[string]string{"password": fmt.Sprint("p", w.Status.Count)}})
+			return errors.Join(r.List(ctx, &corev1.SecretList{}), r.ensure(ctx, secret))
+		}
+	}}.life(false))
+	NewWithT(t).Expect(notes).To(ConsistOf(
+		ContainSubstring("caches all secrets whole"),
+		HaveSuffix("only checked to stay put within one: secrets/w data.password"),
+		HaveSuffix("are not compared: widgets/w status.count")))
+}
+
+func TestARoleThatLacksAPermission(t *testing.T) {
+	t.Parallel()
+	role := filepath.Join(t.TempDir(), "role.yaml")
+	NewWithT(t).Expect(os.WriteFile(role, []byte(`{kind: ClusterRole, metadata: {name: lacking}, rules: [
+		{apiGroups: [test.belay.dev], resources: ["*"], verbs: ["*"]}, {apiGroups: [""], resources: [secrets], verbs: [get]}]}`), 0o600)).To(Succeed())
+	search := plainSearch
+	search.Config = cp.UserWith(t, "lacking", role)
+	for verb, life := range map[string]func(*belaytest.Trial){
+		`create resource "configmaps"`:    specimens["one-bad-item"].life(false),
+		`(list|watch) resource "secrets"`: specimens["read-without-permission"].life(true),
+		`(list|watch) resource "secret`:   specimens["missing-wake-up"].life(false), // it never starts
 	} {
-		b.Run(name, func(b *testing.B) {
-			run, err := cp.Prepare(b.Context(), plainSearch(faults...), life(""))
-			g, total := NewWithT(b), 0
-			g.Expect(err).NotTo(HaveOccurred())
-			for b.Loop() {
-				runs, reports := run()
-				g.Expect(reports).To(BeEmpty())
-				total += runs
-			}
-			b.ReportMetric(float64(total)/b.Elapsed().Minutes(), "runs/min")
-		})
+		report, _ := cp.FirstFinding(t.Context(), search, "", life)
+		NewWithT(t).Expect(report).To(MatchRegexp(`a permission is missing: .*"lacking" cannot ` + verb))
 	}
+}
+
+// ginkgo is a test that has no subtests.
+type ginkgo struct{ failure string }
+
+func (*ginkgo) Helper()                             {}
+func (*ginkgo) Logf(string, ...any)                 {}
+func (g *ginkgo) Fatalf(format string, args ...any) { g.failure = fmt.Sprintf(format, args...) }
+
+type sizeDefaulter struct{}
+
+func (sizeDefaulter) Default(_ context.Context, w *widget) error {
+	w.Spec["size"] = "9"
+	return nil
+}
+
+func TestASuitesOwnEnvtestWithAWebhook(t *testing.T) {
+	t.Parallel()
+	g, path := NewWithT(t), "/mutate-test-belay-dev-v1-widget"
+	env := &envtest.Environment{
+		BinaryAssetsDirectory: filepath.Dir(cp.Kubectl()), UseExistingCluster: ptr.To(false), ControlPlaneStartTimeout: 2 * time.Minute, ControlPlaneStopTimeout: 2 * time.Minute,
+		CRDs: []*apiextensionsv1.CustomResourceDefinition{testrig.CRD(testrig.GroupVersion.Group)},
+		WebhookInstallOptions: envtest.WebhookInstallOptions{MutatingWebhooks: []*admissionv1.MutatingWebhookConfiguration{{
+			ObjectMeta: metav1.ObjectMeta{Name: "size"},
+			Webhooks: []admissionv1.MutatingWebhook{{
+				Name: "size.test.belay.dev", AdmissionReviewVersions: []string{"v1"}, SideEffects: ptr.To(admissionv1.SideEffectClassNone),
+				ClientConfig: admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{Path: &path}},
+				Rules: []admissionv1.RuleWithOperations{{
+					Operations: []admissionv1.OperationType{admissionv1.Create},
+					Rule:       admissionv1.Rule{APIGroups: []string{testrig.GroupVersion.Group}, APIVersions: []string{"v1"}, Resources: []string{"widgets"}},
+				}},
+			}},
+		}}},
+	}
+	env.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
+	_, err := env.Start()
+	g.Expect(err).NotTo(HaveOccurred())
+	defer func() { g.Expect(env.Stop()).To(Succeed()) }()
+
+	search, spec := plainSearch, &ginkgo{}
+	search.Faults = []belaytest.Fault{belaytest.FaultDeleteRace}
+	search.Webhooks = func(mgr ctrl.Manager) error {
+		return ctrl.NewWebhookManagedBy(mgr, &widget{}).WithDefaulter(sizeDefaulter{}).Complete()
+	}
+	belaytest.Attach(env).Explore(spec, search, specimens["delete-race"].life(true))
+	g.Expect(spec.failure).To(And(ContainSubstring("outside: /disks/w?size=9 is left behind"), ContainSubstring("-explore.run=delete-race_step1_update-widgets-NS-w_1")))
+
+	belaytest.Attach(&envtest.Environment{}).Explore(spec, plainSearch, nil)
+	g.Expect(spec.failure).To(ContainSubstring("must have been started"))
+}
+
+// A node port is as scarce as can be: each run must give it back, and the report must say who refused it.
+func TestRunsGiveBackTheirServices(t *testing.T) {
+	t.Parallel()
+	g, search := NewWithT(t), plainSearch
+	service := func() *corev1.Service {
+		return &corev1.Service{Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeNodePort, Ports: []corev1.ServicePort{{Port: 80, NodePort: 30017}}}}
+	}
+	life := specimen{build: func(r *plain, _ bool) {
+		r.work = func(ctx context.Context, w *widget) error {
+			if err := r.live.Get(ctx, client.ObjectKeyFromObject(w), &corev1.Service{}); !apierrors.IsNotFound(err) {
+				return err
+			}
+			return r.Create(ctx, child(w, w.Name, service()))
+		}
+	}}.life(false)
+	report, notes := cp.FirstFinding(t.Context(), search, "", life)
+	g.Expect(report).To(BeEmpty())
+	g.Expect(notes).NotTo(ContainElement(ContainSubstring("ends in an error")))
+
+	c, err := client.New(cp.Config, client.Options{})
+	g.Expect(err).NotTo(HaveOccurred())
+	taker := service()
+	taker.Namespace, taker.Name = cp.Namespace(t), "taker"
+	g.Expect(c.Create(t.Context(), taker)).To(Succeed())
+	defer func() { g.Expect(c.Delete(t.Context(), taker)).To(Succeed()) }()
+	report, _ = cp.FirstFinding(t.Context(), search, "", func(tr *belaytest.Trial) {
+		tr.Invariant(func() error {
+			if tr.Client.Get(tr.Context(), client.ObjectKey{Namespace: tr.Namespace, Name: "w"}, &widget{}) == nil {
+				return tr.Client.Get(tr.Context(), client.ObjectKey{Namespace: tr.Namespace, Name: "w"}, &corev1.Service{})
+			}
+			return nil
+		})
+		life(tr)
+	})
+	g.Expect(report).To(MatchRegexp(`the API server, not a fault, refused "create services NS/w": .*already allocated`))
+}
+
+// BenchmarkExplore reports fault runs a minute. Each run is a life of a corrected twin, and none may fail.
+func BenchmarkExplore(b *testing.B) {
+	run, err := cp.Prepare(b.Context(), plainSearch, specimens["login-not-held"].life(false))
+	g, total := NewWithT(b), 0
+	g.Expect(err).NotTo(HaveOccurred())
+	for b.Loop() {
+		runs, reports := run()
+		g.Expect(reports).To(BeEmpty())
+		total += runs
+	}
+	b.ReportMetric(float64(total)/b.Elapsed().Minutes(), "runs/min")
 }
 
 // fatal notes how a test would have ended.

@@ -2,14 +2,18 @@ package belaytest
 
 import (
 	"context"
+	"slices"
 	"sync"
 )
 
 // FindLeaks is Main's check.
 var FindLeaks = findLeaks
 
-// FirstFinding runs the full search until a run fails, and returns its report with the search's notes.
-func (cp *ControlPlane) FirstFinding(ctx context.Context, options Search, scenario func(*Trial)) (report string, notes []string) {
+// IsFull reports whether the flag -explore.full is set.
+func IsFull() bool { return flagFull }
+
+// FirstFinding makes those runs of the default sample that have one fault, until one fails. It returns that run's report, and the search's notes.
+func (cp *ControlPlane) FirstFinding(ctx context.Context, options Search, fault Fault, scenario func(*Trial)) (report string, notes []string) {
 	s, err := cp.newSearch(ctx, options, scenario)
 	if err != nil {
 		return err.Error(), nil
@@ -17,7 +21,8 @@ func (cp *ControlPlane) FirstFinding(ctx context.Context, options Search, scenar
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var once sync.Once
-	s.each(s.plans(), func(p plan) {
+	s.Parallel = 2
+	s.each(slices.DeleteFunc(sample(s.full(), 0, flagSeed), func(p plan) bool { return p.then == "" && p.fault != fault || p.then != "" && fault != FaultPair }), func(p plan) {
 		if ctx.Err() != nil {
 			return
 		}
@@ -35,15 +40,8 @@ func (cp *ControlPlane) FirstFinding(ctx context.Context, options Search, scenar
 func (cp *ControlPlane) Prepare(ctx context.Context, options Search, scenario func(*Trial)) (run func() (runs int, reports []string), err error) {
 	s, err := cp.newSearch(ctx, options, scenario)
 	return func() (int, []string) {
-		var mu sync.Mutex
-		var reports []string
-		s.each(s.plans(), func(p plan) {
-			if tr := s.try(ctx, &p); tr.failed() {
-				mu.Lock()
-				defer mu.Unlock()
-				reports = append(reports, p.name()+": "+tr.report())
-			}
-		})
-		return len(s.plans()), reports
+		summary := tally{firstOf: map[string]string{}}
+		s.each(s.full(), func(p plan) { summary.add(s.try(ctx, &p)) })
+		return summary.runs, summary.reports
 	}, err
 }

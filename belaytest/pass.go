@@ -2,11 +2,13 @@ package belaytest
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay"
@@ -38,7 +40,7 @@ type Result[T client.Object] struct {
 	State           State
 	Reason, Message string
 	// Reads names, in order, what would wake the object: secrets/prod/db-login for
-	// a Get, and pods/prod/* for a List.
+	// a Get or a write, and pods/prod/* for a List.
 	Reads []string
 	// Conditions are the ones given to Report.
 	Conditions []metav1.Condition
@@ -107,4 +109,63 @@ func (r *readRecorder) List(ctx context.Context, list client.ObjectList, opts ..
 	namespace := new(client.ListOptions).ApplyOptions(opts).Namespace
 	r.record(status.RefTo(r, list, client.ObjectKey{Namespace: namespace, Name: "*"}), track.OptionsIn(opts))
 	return r.Client.List(ctx, list, opts...)
+}
+
+// wrote records a write once it is over, when an object has its generated name. Like Belay, it leaves out Events.
+func (r *readRecorder) wrote(err error, obj client.Object, o track.Options, dryRun []string) error {
+	if name := status.RefTo(r, obj, client.ObjectKeyFromObject(obj)); dryRun == nil && name.Resource.Resource != "events" {
+		r.record(name, o)
+	}
+	return err
+}
+
+func (r *readRecorder) applied(err error, config runtime.ApplyConfiguration, o track.Options, dryRun []string) error {
+	obj := &metav1.PartialObjectMetadata{}
+	if data, encodeErr := json.Marshal(config); encodeErr != nil || json.Unmarshal(data, obj) != nil {
+		return err // the client has said what is wrong with it
+	}
+	return r.wrote(err, obj, o, dryRun)
+}
+
+func (r *readRecorder) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
+	return r.wrote(r.Client.Create(ctx, obj, opts...), obj, track.OptionsIn(opts), new(client.CreateOptions).ApplyOptions(opts).DryRun)
+}
+
+func (r *readRecorder) Update(ctx context.Context, obj client.Object, opts ...client.UpdateOption) error {
+	return r.wrote(r.Client.Update(ctx, obj, opts...), obj, track.OptionsIn(opts), new(client.UpdateOptions).ApplyOptions(opts).DryRun)
+}
+
+func (r *readRecorder) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
+	return r.wrote(r.Client.Patch(ctx, obj, patch, opts...), obj, track.OptionsIn(opts), new(client.PatchOptions).ApplyOptions(opts).DryRun)
+}
+
+func (r *readRecorder) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
+	return r.applied(r.Client.Apply(ctx, config, opts...), config, track.OptionsIn(opts), new(client.ApplyOptions).ApplyOptions(opts).DryRun)
+}
+
+func (r *readRecorder) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
+	return r.wrote(r.Client.Delete(ctx, obj, opts...), obj, track.OptionsIn(opts), new(client.DeleteOptions).ApplyOptions(opts).DryRun)
+}
+
+func (r *readRecorder) Status() client.SubResourceWriter { return r.SubResource("status") }
+
+func (r *readRecorder) SubResource(name string) client.SubResourceClient {
+	return subRecorder{r.Client.SubResource(name), r}
+}
+
+type subRecorder struct {
+	client.SubResourceClient
+	all *readRecorder
+}
+
+func (s subRecorder) Update(ctx context.Context, obj client.Object, opts ...client.SubResourceUpdateOption) error {
+	return s.all.wrote(s.SubResourceClient.Update(ctx, obj, opts...), obj, track.OptionsIn(opts), new(client.SubResourceUpdateOptions).ApplyOptions(opts).DryRun)
+}
+
+func (s subRecorder) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.SubResourcePatchOption) error {
+	return s.all.wrote(s.SubResourceClient.Patch(ctx, obj, patch, opts...), obj, track.OptionsIn(opts), new(client.SubResourcePatchOptions).ApplyOptions(opts).DryRun)
+}
+
+func (s subRecorder) Create(ctx context.Context, obj, sub client.Object, opts ...client.SubResourceCreateOption) error {
+	return s.all.wrote(s.SubResourceClient.Create(ctx, obj, sub, opts...), obj, track.OptionsIn(opts), new(client.SubResourceCreateOptions).ApplyOptions(opts).DryRun)
 }

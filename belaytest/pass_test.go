@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
@@ -41,6 +42,18 @@ func TestRunReturnsAllThatTheFunctionAskedFor(t *testing.T) {
 		HaveField("Reads", ConsistOf("pods/prod/*")),
 		HaveField("Conditions", ConsistOf(HaveField("Reason", "TooLarge"))),
 		HaveField("Checkpoints", ConsistOf(HaveField("Status.Message", "intent")))))
+}
+
+func TestRunCountsWhatWasOnlyWrittenAmongTheReads(t *testing.T) {
+	named := func(name string) *corev1.Pod {
+		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: name}}
+	}
+	result := belaytest.Run(t.Context(), fake.NewFakeClient(named("old"), named("sick")), &corev1.Pod{}, func(ctx context.Context, c belay.Client, _ *corev1.Pod) error {
+		return errors.Join(c.Create(ctx, named("new")), c.Delete(ctx, named("old")), c.Status().Update(ctx, named("sick")),
+			c.Apply(ctx, corev1ac.ConfigMap("applied", "prod"), client.FieldOwner("test")),
+			c.Create(ctx, named("untracked"), belay.Untracked()), c.Create(ctx, named("dry"), client.DryRunAll))
+	})
+	NewWithT(t).Expect(result).To(And(HaveField("Err", Succeed()), HaveField("Reads", Equal([]string{"pods/prod/new", "pods/prod/old", "pods/prod/sick", "configmaps/prod/applied"}))))
 }
 
 func TestAClockRunsUntilItIsFrozen(t *testing.T) {

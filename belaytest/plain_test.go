@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -21,124 +22,61 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/belay-k8s/belay/belaytest"
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/test/testrig"
 )
 
-// plain is a controller that does without Belay. A widget gets two ConfigMaps,
-// and a disk in a cloud that takes a login. Each bug changes it in one place;
-// with none it is the corrected twin of them all.
+type (
+	widget = testrig.Widget
+	action = func(context.Context, *widget) error
+)
+
+// plain is the frame of a controller that does without Belay. Each specimen fills it in, or replaces a part.
 type plain struct {
 	client.Client
-	live  client.Reader
-	cloud *http.Client
-	url   string
-	bug   string
+	live    client.Reader
+	tr      *belaytest.Trial
+	builder *builder.Builder
+	// wakes filters the widget's own events.
+	wakes predicate.Predicate
 
-	mu        sync.Mutex
+	// With cleanUp there is a finalizer.
+	work, cleanUp, hold action
+	report              func(context.Context, *widget, error) error
+	result              func(error) (ctrl.Result, error)
+
+	cloud     *http.Client
+	url       string
+	jitter    time.Duration
 	notBefore time.Time
-	now       func() time.Time
 }
 
 const plainFinalizer = "test.belay.dev/plain"
 
-func (r *plain) setup(mgr ctrl.Manager) error {
-	r.Client, r.live = mgr.GetClient(), mgr.GetAPIReader()
-	var filter []predicate.Predicate
-	if !strings.HasPrefix(r.bug, "HOT") {
-		filter = append(filter, predicate.GenerationChangedPredicate{})
-	}
-	return ctrl.NewControllerManagedBy(mgr).For(&testrig.Widget{}, builder.WithPredicates(filter...)).Complete(r)
-}
-
 func (r *plain) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
-	w := &testrig.Widget{}
+	w := &widget{}
 	if err := r.live.Get(ctx, req.NamespacedName, w); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	var err error
-	if w.DeletionTimestamp == nil {
-		err = r.provision(ctx, w)
-	} else if err = r.cleanUp(ctx, w); err == nil {
-		return ctrl.Result{}, nil
-	}
-	if saving := r.report(ctx, w, err); saving != nil && r.bug != "STATUS" {
-		err = errors.Join(err, saving)
-	}
 	switch {
-	case err != nil && r.bug == "RESERR":
-		return ctrl.Result{RequeueAfter: time.Minute}, err
-	case err != nil && r.bug == "NOWAKE":
-		return ctrl.Result{}, reconcile.TerminalError(err)
-	}
-	return ctrl.Result{}, err
-}
-
-func (r *plain) provision(ctx context.Context, w *testrig.Widget) error {
-	if r.bug != "LEAK" {
-		if err := r.finalizer(ctx, w, controllerutil.AddFinalizer); err != nil {
-			return err
-		}
-	}
-	login, err := r.login(ctx, w)
-	if err == nil && r.bug != "INUSE" {
-		err = r.finalizer(ctx, login, controllerutil.AddFinalizer)
-	}
-	if err != nil {
-		return err
-	}
-
-	var errs []error
-	for _, name := range []string{"a", "b"} {
-		child := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: name}}
-		err := ctrl.SetControllerReference(w, child, r.Scheme())
-		if r.bug == "LEAK-unowned" {
-			child.OwnerReferences = nil
-		}
-		err = errors.Join(err, client.IgnoreAlreadyExists(r.Create(ctx, child)))
-		if err != nil && r.bug == "BATCH" {
-			return err
-		} else if r.bug != "SWALLOW" {
-			errs = append(errs, err)
-		}
-	}
-	if r.bug != "DUP" {
-		errs = append(errs, r.call(ctx, http.MethodPut, w))
-	} else if w.Status.ID == "" {
-		if err := r.call(ctx, http.MethodPost, w); err != nil {
-			return err
-		}
-		w.Status.ID = "made"
-	}
-	return errors.Join(append(errs, r.finalizer(ctx, w, controllerutil.AddFinalizer))...)
-}
-
-func (r *plain) cleanUp(ctx context.Context, w *testrig.Widget) error {
-	login, err := r.login(ctx, w)
-	// The login is held before a disk is made and until it is gone, so without it there is no disk.
-	if err == nil {
-		if err = r.call(ctx, http.MethodDelete, w); errors.Is(err, errNoDisk) && r.bug != "STUCK" {
-			err = nil
+	case w.DeletionTimestamp == nil:
+		if r.cleanUp != nil {
+			err = r.hold(ctx, w)
 		}
 		if err == nil {
-			err = r.finalizer(ctx, login, controllerutil.RemoveFinalizer)
+			err = r.work(ctx, w)
+		}
+	case !controllerutil.ContainsFinalizer(w, plainFinalizer):
+		return ctrl.Result{}, nil
+	default:
+		if err = r.cleanUp(ctx, w); err == nil {
+			return r.result(client.IgnoreNotFound(r.finalizer(ctx, w, controllerutil.RemoveFinalizer)))
 		}
 	}
-	if client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	return r.finalizer(ctx, w, controllerutil.RemoveFinalizer)
-}
-
-func (r *plain) login(ctx context.Context, w *testrig.Widget) (*corev1.Secret, error) {
-	login, reader := &corev1.Secret{}, r.live
-	if r.bug == "WATCH" || r.bug == "MEM" {
-		reader = r.Client
-	}
-	return login, reader.Get(ctx, client.ObjectKey{Namespace: w.Namespace, Name: "login"}, login)
+	return r.result(errors.Join(err, r.report(ctx, w, err)))
 }
 
 func (r *plain) finalizer(ctx context.Context, obj client.Object, edit func(client.Object, string) bool) error {
@@ -148,38 +86,63 @@ func (r *plain) finalizer(ctx context.Context, obj client.Object, edit func(clie
 	return r.Update(ctx, obj)
 }
 
-func (r *plain) report(ctx context.Context, w *testrig.Widget, err error) error {
-	ready := metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "Done", ObservedGeneration: w.Generation}
-	switch {
-	case err != nil && r.bug == "SILENT" && w.Generation > 1:
+// holdAndConfirm reads the object again, since a DELETE may have raced the finalizer.
+func (r *plain) holdAndConfirm(ctx context.Context, w *widget) error {
+	if !controllerutil.AddFinalizer(w, plainFinalizer) {
 		return nil
-	case err != nil && r.bug == "SIZE":
-		ready.Status, ready.Message = metav1.ConditionFalse, err.Error()
-	case err != nil:
-		ready.Status, ready.Message = metav1.ConditionFalse, status.Cut(err.Error(), 1000)
-	case r.bug == "HOT-timestamp":
-		w.Status.Conditions = nil
 	}
-	if !meta.SetStatusCondition(&w.Status.Conditions, ready) {
+	if err := r.Update(ctx, w); err != nil {
+		return err
+	}
+	return r.live.Get(ctx, client.ObjectKeyFromObject(w), w)
+}
+
+func setReady(w *widget, err error) (changed bool) {
+	ready := metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "Done", ObservedGeneration: w.Generation}
+	if err != nil {
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, "Failed", status.Cut(err.Error(), 1000)
+	}
+	return meta.SetStatusCondition(&w.Status.Conditions, ready)
+}
+
+func (r *plain) saveStatus(ctx context.Context, w *widget, err error) error {
+	if !setReady(w, err) {
 		return nil
 	}
 	return r.Status().Update(ctx, w)
 }
 
-var errNoDisk = errors.New("no such disk")
+func (r *plain) backOff(err error) (ctrl.Result, error) {
+	if wait := r.notBefore.Sub(r.tr.Clock.Now()); err != nil && wait > 0 {
+		return ctrl.Result{RequeueAfter: wait + rand.N(r.jitter)}, nil
+	}
+	return ctrl.Result{}, err
+}
 
-func (r *plain) call(ctx context.Context, method string, w *testrig.Widget) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.now().Before(r.notBefore) && r.bug != "THROTTLE" {
+// child fills in an object that the widget owns.
+func child[T client.Object](w *widget, name string, obj T) T {
+	obj.SetNamespace(w.Namespace)
+	obj.SetName(name)
+	obj.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(w, testrig.GroupVersion.WithKind("Widget"))})
+	return obj
+}
+
+func (r *plain) ensure(ctx context.Context, obj client.Object) error {
+	return client.IgnoreAlreadyExists(r.Create(ctx, obj))
+}
+
+func (r *plain) login(ctx context.Context, w *widget) (*corev1.Secret, error) {
+	login := &corev1.Secret{}
+	return login, r.live.Get(ctx, client.ObjectKey{Namespace: w.Namespace, Name: "login"}, login)
+}
+
+var errNoDisk, errBadLogin = errors.New("no such disk"), errors.New("the login is refused")
+
+func (r *plain) call(ctx context.Context, method string, w *widget, query string) error {
+	if r.tr.Clock.Now().Before(r.notBefore) {
 		return errors.New("the cloud has asked us to wait")
 	}
-	if r.bug != "BLOCK" {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Minute)
-		defer cancel()
-	}
-	req, err := http.NewRequestWithContext(ctx, method, r.url+"/disks/"+w.Name+"?size="+w.Spec["size"], nil)
+	req, err := http.NewRequestWithContext(ctx, method, r.url+"/disks/"+w.Name+"?"+query, nil)
 	if err != nil {
 		return err
 	}
@@ -189,18 +152,39 @@ func (r *plain) call(ctx context.Context, method string, w *testrig.Widget) erro
 	}
 	defer resp.Body.Close()
 	if seconds, err := strconv.Atoi(resp.Header.Get("Retry-After")); err == nil {
-		r.notBefore = r.now().Add(time.Duration(seconds) * time.Second)
+		r.notBefore = r.tr.Clock.Now().Add(time.Duration(seconds) * time.Second)
 	}
 	switch resp.StatusCode {
 	case http.StatusOK:
 		return nil
 	case http.StatusNotFound:
 		return errNoDisk
+	case http.StatusUnauthorized:
+		return errBadLogin
 	}
 	return errors.New(resp.Status)
 }
 
-// cloud keeps disks. PUT makes the one of that name, POST one more each time, and DELETE removes all of them.
+func (r *plain) putDisk(ctx context.Context, w *widget) error {
+	err := r.call(ctx, http.MethodPut, w, "size="+w.Spec["size"])
+	if err == nil {
+		w.Status.ID = "made"
+	}
+	return err
+}
+
+func (r *plain) deleteDisk(ctx context.Context, w *widget) error {
+	err := r.call(ctx, http.MethodDelete, w, "")
+	if errors.Is(err, errNoDisk) || errors.Is(err, errBadLogin) && w.Status.ID == "" { // a login that has never worked has made nothing
+		return nil
+	}
+	return err
+}
+
+// keepDisk makes the controller one that keeps a disk in the cloud.
+func (r *plain) keepDisk() { r.work, r.cleanUp = r.putDisk, r.deleteDisk }
+
+// cloud keeps disks. PUT makes the one of that name, POST one more each time, and DELETE removes all of that name.
 type cloud struct {
 	mu    sync.Mutex
 	disks map[string]string
@@ -209,16 +193,16 @@ type cloud struct {
 func (c *cloud) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	before := len(c.disks)
-	switch req.Method {
-	case http.MethodPut:
+	named := func(key, _ string) bool { return strings.Split(key, "#")[0] == req.URL.Path }
+	switch {
+	case req.Method == http.MethodPut:
 		c.disks[req.URL.Path] = req.URL.RequestURI()
-	case http.MethodPost:
-		c.disks[fmt.Sprint(req.URL.Path, before)] = req.URL.Path
-	default:
-		if clear(c.disks); before == 0 {
-			w.WriteHeader(http.StatusNotFound)
-		}
+	case req.Method == http.MethodPost:
+		c.disks[fmt.Sprint(req.URL.Path, "#", len(c.disks))] = req.URL.Path
+	case !slices.ContainsFunc(slices.Collect(maps.Keys(c.disks)), func(key string) bool { return named(key, "") }):
+		w.WriteHeader(http.StatusNotFound)
+	case req.Method == http.MethodDelete:
+		maps.DeleteFunc(c.disks, named)
 	}
 }
 
@@ -228,25 +212,32 @@ func (c *cloud) list() []string {
 	return slices.Collect(maps.Values(c.disks))
 }
 
-func life(bug string) func(*belaytest.Trial) {
+// life is the natural scenario: create, edit, delete. It knows nothing of the bug.
+func (s specimen) life(bug bool) func(*belaytest.Trial) {
 	return func(tr *belaytest.Trial) {
 		disks := &cloud{disks: map[string]string{}}
 		server := httptest.NewServer(disks)
 		tr.Cleanup(server.Close)
 		tr.Ledger(disks.list)
-
-		tr.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "login"}})
+		if s.needsLogin {
+			tr.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "login"}, StringData: map[string]string{"password": "x"}})
+		}
+		if s.needsWorkloads {
+			tr.Simulate(belaytest.Workloads)
+		}
 		tr.Start(func(mgr ctrl.Manager) error {
-			r := &plain{bug: bug, url: server.URL, cloud: &http.Client{Transport: tr.Transport(server.Client().Transport)}, now: tr.Clock.Now}
-			return r.setup(mgr)
+			r := &plain{
+				Client: mgr.GetClient(), live: mgr.GetAPIReader(), tr: tr, builder: ctrl.NewControllerManagedBy(mgr), wakes: predicate.GenerationChangedPredicate{},
+				url: server.URL, cloud: &http.Client{Transport: tr.Transport(server.Client().Transport), Timeout: time.Minute}, jitter: 10 * time.Second,
+			}
+			r.hold, r.report, r.result = r.holdAndConfirm, r.saveStatus, r.backOff
+			s.build(r, bug)
+			return r.builder.For(&widget{}, builder.WithPredicates(r.wakes)).Complete(r)
 		})
-		w := &testrig.Widget{ObjectMeta: metav1.ObjectMeta{Name: "w"}, Spec: map[string]string{"size": "1"}}
+		w := &widget{ObjectMeta: metav1.ObjectMeta{Name: "w"}, Spec: map[string]string{"size": "1"}}
 		tr.Create(w)
-		if bug == "SILENT" { // an old Warning tells of no later failure
-			tr.Must(tr.Client.Create(tr.Context(), &corev1.Event{
-				ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: "old"}, Type: corev1.EventTypeWarning,
-				InvolvedObject: corev1.ObjectReference{Namespace: w.Namespace, Name: w.Name},
-			}))
+		if s.meanwhile != nil {
+			s.meanwhile(tr)
 		}
 		tr.Edit(w, func() { w.Spec["size"] = "2" })
 		tr.Delete(w)

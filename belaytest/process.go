@@ -1,6 +1,7 @@
 package belaytest
 
 import (
+	"maps"
 	"net/http"
 	"reflect"
 	"slices"
@@ -9,23 +10,26 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/go-logr/logr/funcr"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
 )
 
 // process is one life of a trial's controller, from a start to a crash.
 type process struct {
 	manager.Manager
-	clock *Clock
-	stop  func()
+	tr *Trial
+	// observed is false for the processes that play the surroundings.
+	observed bool
+	stop     func()
 
 	mu     sync.Mutex
 	queues []*clockedQueue
@@ -33,14 +37,21 @@ type process struct {
 
 func (tr *Trial) launch() {
 	options := tr.Options
-	options.Logger = tr.logger()
-	tr.process = tr.run(tr.tap.Wrap(tr.search.Config), options, tr.setup)
+	tr.working.Store(false)
+	tr.process.Store(tr.run(&process{observed: true}, tr.tap.Wrap(tr.search.Config), options, tr.setup))
 }
 
-// Simulate runs controllers that play the controller's surroundings, such as a
-// kubelet. They see the run's namespace, use its clock, and meet no faults.
+func (tr *Trial) restart() {
+	_ = tr.crash()
+	tr.process.Load().stop()
+	tr.change(func() { tr.crashed = false })
+	tr.launch()
+}
+
+// Simulate runs controllers that play the controller's surroundings, such as [Workloads].
+// They see the run's namespace, use its clock, and meet no faults but [FaultNotReady].
 func (tr *Trial) Simulate(setup func(ctrl.Manager) error) {
-	p := tr.run(tr.own.Wrap(tr.search.cp.Config), tr.defaultOptions(), setup)
+	p := tr.run(&process{}, tapped(tr.search.cp.Config, tr.byPlayer), tr.defaultOptions(), setup)
 	tr.players = append(tr.players, p)
 	tr.Cleanup(p.stop)
 }
@@ -49,7 +60,7 @@ func (tr *Trial) defaultOptions() ctrl.Options {
 	return ctrl.Options{Scheme: tr.search.Scheme, Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{tr.Namespace: {}}}}
 }
 
-func (tr *Trial) run(config *rest.Config, options ctrl.Options, setup func(ctrl.Manager) error) *process {
+func (tr *Trial) run(p *process, config *rest.Config, options ctrl.Options, setup func(ctrl.Manager) error) *process {
 	var dead atomic.Bool
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(req *http.Request) (*http.Response, error) {
@@ -60,27 +71,24 @@ func (tr *Trial) run(config *rest.Config, options ctrl.Options, setup func(ctrl.
 		})
 	})
 	options = forTests(options)
+	options.Logger = funcr.New(func(_, _ string) {}, funcr.Options{}) // a manager takes logr.Discard for none, and would use the suite's
+	options.WebhookServer = idleServer{webhook.NewServer(webhook.Options{})}
 	options.BaseContext = tr.Clock.Context
 	options.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return tr.search.mapper, nil }
 	mgr, err := ctrl.NewManager(config, options)
 	tr.Must(err)
-	p := &process{Manager: mgr, clock: tr.Clock}
+	p.Manager, p.tr = mgr, tr
 	tr.Must(setup(p))
-	stop := runManager(mgr, func(err error) { tr.fail("the manager stopped: %v", err) })
+	stop := runManager(mgr, func(err error) {
+		if !dead.Load() {
+			tr.fail("the manager stopped: %v", err)
+		}
+	})
 	p.stop = func() {
 		dead.Store(true)
 		stop()
 	}
 	return p
-}
-
-// logger drops all but controller-runtime's warning of a delay that is returned with an error.
-func (tr *Trial) logger() logr.Logger {
-	return funcr.New(func(_, line string) {
-		if strings.Contains(line, "Reconciler returned both a result") {
-			tr.fail("the reconciler returned a requeue together with an error, so the requeue is ignored")
-		}
-	}, funcr.Options{})
 }
 
 type (
@@ -89,12 +97,24 @@ type (
 	newQueue = func(string, limiter) queue
 )
 
-// Add puts a controller's queue on the trial's clock. Any other runnable is left as it is, and waits in real time.
+func (p *process) GetClient() client.Client {
+	if !p.observed {
+		return p.Manager.GetClient()
+	}
+	return observedClient{p.Manager.GetClient(), p.tr}
+}
+
+// Add puts a controller's queue on the trial's clock, and observes its passes. Any other runnable is left as it is, and waits in real time.
 func (p *process) Add(r manager.Runnable) error {
 	if v := reflect.Indirect(reflect.ValueOf(r)); v.Kind() == reflect.Struct {
 		if field := v.FieldByName("NewQueue"); field.CanSet() && field.Type() == reflect.TypeFor[newQueue]() {
 			inner, _ := reflect.TypeAssert[newQueue](field)
-			q := &clockedQueue{clock: p.clock, alarms: map[reconcile.Request]*queueAlarm{}}
+			q := &clockedQueue{clock: p.tr.Clock, alarms: map[reconcile.Request]*queueAlarm{}, known: map[reconcile.Request]bool{}, onStart: func() {}}
+			if do := v.FieldByName("Do"); p.observed && do.CanSet() && do.Type() == reflect.TypeFor[reconcile.Reconciler]() {
+				next, _ := reflect.TypeAssert[reconcile.Reconciler](do)
+				do.Set(reflect.ValueOf(p.tr.observe(next)))
+				q.onStart = func() { p.tr.working.Store(true) }
+			}
 			p.mu.Lock()
 			p.queues = append(p.queues, q)
 			p.mu.Unlock()
@@ -114,16 +134,34 @@ func (p *process) idle() bool {
 	return !slices.ContainsFunc(p.queues, func(q *clockedQueue) bool { return !q.started.Load() || q.working.Load() > 0 || q.Len() > 0 })
 }
 
+// resync runs every object that has had a pass once more, whatever filters the controller has.
+func (p *process) resync() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, q := range p.queues {
+		q.mu.Lock()
+		known := slices.Collect(maps.Keys(q.known))
+		q.mu.Unlock()
+		for _, req := range known {
+			if !strings.Contains(req.Name, "/") { // no object has that name, so no watch would add it
+				q.Add(req)
+			}
+		}
+	}
+}
+
 // clockedQueue is a controller's own queue, with its delays on a Clock.
 type clockedQueue struct {
 	queue
 	limiter limiter
 	clock   *Clock
+	onStart func()
 	started atomic.Bool
 	working atomic.Int64
 
 	mu     sync.Mutex
 	alarms map[reconcile.Request]*queueAlarm
+	known  map[reconcile.Request]bool
 }
 
 type queueAlarm struct {
@@ -171,11 +209,14 @@ func (q *clockedQueue) cancel(req reconcile.Request) {
 }
 
 func (q *clockedQueue) GetWithPriority() (req reconcile.Request, priority int, shutdown bool) {
-	q.started.Store(true)
+	if !q.started.Swap(true) {
+		q.onStart()
+	}
 	if req, shutdown = q.Get(); !shutdown {
 		q.working.Add(1)
 		q.mu.Lock()
 		defer q.mu.Unlock()
+		q.known[req] = true
 		q.cancel(req) // as in the real queue, an earlier run takes the place of a delayed one
 	}
 	return req, 0, shutdown

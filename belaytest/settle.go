@@ -1,69 +1,81 @@
 package belaytest
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-
 	"github.com/belay-k8s/belay/internal/clock"
+	"github.com/belay-k8s/belay/internal/status"
 )
 
 const (
 	tick = 10 * time.Millisecond
 	// relook is how often the state is read although the controller shows no activity.
 	relook = 250 * time.Millisecond
-	// eventTime is how long a clean run expects the event of a write, which may have changed nothing.
+	// eventTime is how long a careful run expects the event of a write, which may have changed nothing.
 	eventTime = time.Second
-	// cleanQuiet is the real time for which a clean run's step must not change.
+	// cleanQuiet is the real time for which nothing must change, where there is no state to aim for.
 	cleanQuiet = 400 * time.Millisecond
 
 	// A run that has not come right fails after horizon on its clock, and stillTime without a change in real time.
 	horizon   = 30 * time.Minute
 	stillTime = 5 * time.Second
-	// stepLimit ends a step in real time, whatever the controller is doing.
+	// stepLimit ends a step in real time, whatever the controller is doing. Time that a busy machine takes from the run does not count.
 	stepLimit = 2 * time.Minute
 	// imminent is how near a retry must be for a run to wait for it although the state is right.
 	imminent = time.Second
 )
 
-// watchUntil moves the clock on while the controller is idle, until done says so.
-// It gives done the state, and for how long that has stood in real time and on the clock.
-func (tr *Trial) watchUntil(done func(now state, still, passed time.Duration) bool) state {
-	began := time.Now()
+// watchUntil calls advance while the controller is idle, until done says so. It gives done the state, and
+// for how long that has stood in real time and on the clock. While a fault lasts, done is not asked.
+func (tr *Trial) watchUntil(advance func(passed time.Duration), done func(now state, still, passed time.Duration) bool) state {
+	var spent time.Duration
 	var now state
 	var active, looked, changed, changedOnClock time.Time
 	seen, lookedAt := -1, -1
 	for {
+		before := time.Now()
 		pause(tr.ctx, tick)
 		tr.Must(tr.ctx.Err())
 		if tr.failed() || tr.cutShort() {
 			panic(stopTrial{})
 		}
-		if time.Since(began) > stepLimit {
+		if spent += min(time.Since(before), 2*tick); spent > stepLimit {
 			tr.fail("the controller is still busy after %s", stepLimit)
 		}
-		tr.restartIfCrashed()
 		activity, busy := tr.pulse()
+		if !busy {
+			tr.checkWaits(min(time.Since(before), 2*tick))
+		}
+		if locked(tr, func() bool { return tr.crashed }) {
+			tr.restart()
+		}
+		tr.tendLeaders()
 		if busy || activity != seen {
 			seen, active = activity, time.Now()
 			continue
 		}
+		tr.checkDenied(time.Since(active))
+		_, lasts := tr.faultLeft()
 		// A worker may be blocked by the fault itself, as on a cache that cannot fill.
-		if !tr.process.idle() && (!tr.faultLasts() || time.Since(active) < stillTime) {
+		if !tr.process.Load().idle() && (!lasts || time.Since(active) < stillTime) {
 			continue
 		}
-		if slices.ContainsFunc(tr.players, func(p *process) bool { return !p.idle() }) {
+		if tr.deposed != nil || slices.ContainsFunc(tr.players, func(p *process) bool { return !p.idle() }) {
 			continue
 		}
 
+		// Reading the state is most of what a run costs, and while a fault lasts only the invariants need it.
+		if left, _ := tr.faultLeft(); lasts && left > 0 && len(tr.invariants) == 0 {
+			advance(locked(tr, func() time.Duration { return tr.Clock.Now().Sub(tr.lastsSince) }))
+			continue
+		}
 		if activity != lookedAt || time.Since(looked) > relook {
 			before := now
-			if now, looked, lookedAt = tr.snapshot(), time.Now(), activity; before == nil || len(tr.search.diff(before, now)) > 0 {
+			if now, looked, lookedAt = tr.snapshot(activity == lookedAt), time.Now(), activity; before == nil || len(tr.search.diff(before, now)) > 0 {
 				changed, changedOnClock = time.Now(), tr.Clock.Now()
 			}
 			for _, check := range tr.invariants {
@@ -75,197 +87,174 @@ func (tr *Trial) watchUntil(done func(now state, still, passed time.Duration) bo
 				continue
 			}
 		}
-		passed := tr.Clock.Now().Sub(changedOnClock)
-		lasts := tr.faultLasts()
-		if !lasts && done(now, time.Since(changed), passed) {
+		switch left, lasts := tr.faultLeft(); {
+		case lasts && left <= 0:
+			tr.endFault(now)
+		case lasts:
+			advance(locked(tr, func() time.Duration { return tr.Clock.Now().Sub(tr.lastsSince) }))
+		case done(now, time.Since(changed), tr.Clock.Now().Sub(changedOnClock)):
 			return now
-		}
-		if !lasts || !tr.endFaultIfDue(now) {
-			tr.advance(passed)
+		default:
+			advance(tr.Clock.Now().Sub(changedOnClock))
 		}
 	}
 }
 
 // advance takes small steps at first, so that whatever else runs in real time can keep up.
 func (tr *Trial) advance(passed time.Duration) {
-	step := min(max(passed/6, 100*time.Millisecond), 10*time.Second)
-	tr.change(func() {
-		if clear(tr.burst); tr.lasting != nil {
-			step = min(step, tr.lastsUntil.Sub(tr.Clock.Now())-time.Millisecond)
-		}
-	})
+	step := max(passed/4, 100*time.Millisecond)
+	if passed < 2*lastingTime {
+		step = min(step, 10*time.Second)
+	}
+	tr.advanceBy(step)
+}
+
+func (tr *Trial) advanceToAlarm(time.Duration) {
+	step := 10 * time.Second
+	if next := tr.Clock.Next(); !next.IsZero() {
+		step = min(step, next.Sub(tr.Clock.Now()))
+	}
+	tr.advanceBy(step)
+}
+
+func (tr *Trial) advanceBy(step time.Duration) {
+	if left, lasts := tr.faultLeft(); lasts {
+		step = min(step, left)
+	}
+	if clock.Due(tr.Clock.Next(), tr.Clock.Now().Add(step)) { // what comes next has asked for a delay
+		tr.change(func() { clear(tr.burst) })
+	}
 	tr.Clock.Advance(step)
 }
 
 func (tr *Trial) pulse() (activity int, busy bool) {
 	tr.change(func() {
 		maps.DeleteFunc(tr.awaited, func(_ string, since time.Time) bool { return time.Since(since) > eventTime })
-		activity, busy = tr.activity, tr.inFlight > 0 || tr.plan == nil && len(tr.awaited) > 0
+		activity, busy = tr.activity, tr.inFlight > 0
+		for _, since := range tr.awaited { // a lasting fault must not be over before a hot loop has got going
+			busy = busy || tr.careful || tr.failing && time.Since(since) < eventTime/10
+		}
 	})
-	return activity, busy
+	return activity, busy || clock.Due(tr.Clock.Next(), tr.Clock.Now())
 }
 
-func (tr *Trial) restartIfCrashed() {
-	if locked(tr, func() bool { return tr.crashed }) {
-		tr.process.stop()
-		tr.change(func() { tr.crashed = false })
-		tr.launch()
+// faultLeft returns for how much longer a fault lasts. It ends just before an alarm that was set for as long.
+func (tr *Trial) faultLeft() (left time.Duration, lasts bool) {
+	tr.change(func() { left, lasts = tr.lastsUntil.Sub(tr.Clock.Now())-time.Millisecond, tr.lasting != nil })
+	return left, lasts
+}
+
+// endFault judges how the controller has borne a lasting fault, and lifts it.
+func (tr *Trial) endFault(now state) {
+	if judge := tr.rule().judge; judge != nil {
+		judge(tr, now)
 	}
+	var end func()
+	tr.change(func() {
+		end, tr.lasting = tr.lasting, nil
+		tr.activity++
+	})
+	end()
 }
-
-func (tr *Trial) faultLasts() bool { return locked(tr, func() bool { return tr.lasting != nil }) }
 
 // settle ends a step. A clean run learns the state that the step leads to, and any other must come to it.
 func (tr *Trial) settle() {
 	if tr.plan == nil {
-		tr.states = append(tr.states, tr.watchUntil(func(_ state, still, passed time.Duration) bool {
+		tr.states = append(tr.states, tr.watchUntil(func(passed time.Duration) {
+			if passed < tr.search.Quiet { // or how many deadlines pass would depend on the machine's speed
+				tr.advance(passed)
+			}
+		}, func(_ state, still, passed time.Duration) bool {
 			return still >= cleanQuiet && passed >= tr.search.Quiet
 		}))
+		if err := locked(tr, func() error { return tr.lastError }); err != nil {
+			tr.remarks = append(tr.remarks, fmt.Sprintf("with no fault, %q ends in an error: %s", tr.anonymous(tr.steps[tr.step].what), status.Message(tr.anonymous(err.Error()), 300)))
+		}
 		return
 	}
-	clean := tr.search.clean.states
-	tr.states = append(tr.states, tr.converge(func(now state) []string {
-		if tr.wasCutShort() {
-			return now.beyond(clean[len(clean)-1])
+	if tr.withheld {
+		tr.rest(0)
+	} else {
+		tr.comeToClean()
+	}
+	if tr.plan.at.nth == 0 && tr.plan.at.step == tr.step {
+		tr.remark("the fault: %s", strings.TrimSpace(string(tr.plan.fault)+" "+tr.plan.at.what))
+		tr.change(func() { tr.hit = tr.calls[len(tr.calls)-1] })
+	}
+	if then := tr.rule().then; then != nil && locked(tr, func() bool { return tr.hit != nil && tr.hit.step == tr.step }) {
+		then(tr)
+	}
+}
+
+// rest lets time pass on the clock, and then waits until nothing changes any more.
+func (tr *Trial) rest(d time.Duration) state {
+	tr.change(func() { tr.careful = true })
+	defer tr.change(func() { tr.careful = false })
+	began := tr.Clock.Now()
+	return tr.watchUntil(func(time.Duration) {
+		if passed := tr.Clock.Now().Sub(began); passed < max(d, imminent) {
+			tr.advance(passed)
 		}
-		return tr.search.diff(clean[min(len(tr.states), len(clean)-1)], now)
-	}))
+	}, func(_ state, still, _ time.Duration) bool {
+		return still >= cleanQuiet && tr.Clock.Now().Sub(began) >= max(d, imminent)
+	})
+}
+
+func (tr *Trial) comeToClean() {
+	s := tr.search
+	tr.converge("the controller does not come to the state of the clean run", func(now state) []string {
+		switch {
+		case tr.wasCutShort():
+			return now.beyond(s.cleanAfter(len(s.clean.states)))
+		case tr.rule().diverges && tr.plan.at.nth > 0 && tr.struck():
+			return nil
+		}
+		want := s.cleanAfter(tr.step)
+		if tr.rule().regenerates {
+			want, now = want.withoutAddresses(), now.withoutAddresses()
+		}
+		if lines := s.diff(want, now); len(lines) > 0 {
+			return lines
+		}
+		return tr.disagreements(tr.step, now)
+	})
 }
 
 // awaitDeletion is settle for a run that has no counterpart in the clean one.
 func (tr *Trial) awaitDeletion() {
-	tr.converge(func(now state) []string {
+	tr.converge("deletion does not finish", func(now state) []string {
 		return slices.DeleteFunc(now.terminating(), func(line string) bool {
-			return !slices.ContainsFunc(tr.createdSoFar(), func(o created) bool {
-				return tr.search.clean.reconciles(o.resource) && strings.HasPrefix(line, tr.nameOf(o)+" ")
-			})
+			return !slices.ContainsFunc(tr.reconciledObjects(), func(o created) bool { return strings.HasPrefix(line, tr.nameOf(o)+" ") })
 		})
 	})
 }
 
-func (tr *Trial) converge(wrong func(state) []string) state {
-	began := tr.Clock.Now()
-	return tr.watchUntil(func(now state, still, _ time.Duration) bool {
+// converge waits until nothing is wrong, or else fails the run.
+func (tr *Trial) converge(failure string, wrong func(state) []string) {
+	began, resynced := tr.Clock.Now(), time.Now()
+	var overdue time.Time
+	tr.watchUntil(func(passed time.Duration) {
+		if overdue.IsZero() {
+			tr.advance(max(passed, tr.Clock.Now().Sub(began)/2))
+		} else {
+			tr.advanceBy(time.Second)
+		}
+	}, func(now state, still, _ time.Duration) bool {
 		lines, passed := wrong(now), tr.Clock.Now().Sub(began)
 		if len(lines) == 0 {
-			return passed > 2*lastingTime || !clock.Due(tr.Clock.Next(), tr.Clock.Now().Add(imminent))
+			return passed > 2*lastingTime || !clock.Due(tr.Clock.Next(), tr.Clock.Now().Add(imminent)) || tr.rule().diverges && tr.struck()
 		}
-		if passed > horizon && (still > stillTime || passed > 4*horizon) {
-			tr.fail("the controller does not come to the state of the clean run:\n%s", indent(lines))
+		if tr.rule().resyncs && tr.struck() && time.Since(resynced) > cleanQuiet {
+			tr.change(func() { clear(tr.burst) })
+			tr.process.Load().resync()
+			resynced = time.Now()
+		}
+		if passed > tr.horizon && overdue.IsZero() {
+			overdue = time.Now()
+		}
+		if !overdue.IsZero() && (still > stillTime || time.Since(overdue) > 4*stillTime) {
+			tr.fail("%s:\n%s", failure, indent(lines))
 		}
 		return false
 	})
-}
-
-func indent(lines []string) string {
-	const most = 12
-	if len(lines) > most {
-		lines = append(lines[:most:most], "...")
-	}
-	return "  " + strings.Join(lines, "\n  ")
-}
-
-func (tr *Trial) checkCleanEnd() {
-	first, last := tr.states[0], tr.states[len(tr.states)-1]
-	if stuck := last.terminating(); len(stuck) > 0 {
-		tr.fail("deletion does not finish:\n%s", indent(stuck))
-	}
-	// What only the scenario or its players write is not the controller's to clear away.
-	places := []string{ledgerPrefix}
-	tr.change(func() {
-		for _, c := range tr.calls {
-			if c.writes && !c.outside {
-				places = append(places, c.resource.Resource+"/")
-			}
-		}
-	})
-	leaked := slices.DeleteFunc(last.beyond(first), func(line string) bool {
-		return !slices.ContainsFunc(places, func(place string) bool { return strings.HasPrefix(line, place) })
-	})
-	if len(leaked) > 0 && !tr.search.Orphans {
-		tr.fail("something has leaked (if it is meant to stay, set Search.Orphans):\n%s", indent(leaked))
-	}
-}
-
-// endFaultIfDue judges how the controller has borne a lasting fault, and lifts it.
-func (tr *Trial) endFaultIfDue(now state) bool {
-	var hit *call
-	var repeats int
-	var until time.Time
-	var end func()
-	tr.change(func() { hit, repeats, until, end = tr.hit, tr.repeats, tr.lastsUntil, tr.lasting })
-	if tr.Clock.Now().Before(until.Add(-time.Millisecond)) {
-		return false
-	}
-	switch tr.plan.fault {
-	case FaultWatchLag:
-	case FaultThrottle:
-		if repeats > 2 {
-			tr.fail("the controller ignores Retry-After: told to stay away for %s, it called %d more times", retryAfter, repeats)
-		}
-	default:
-		tr.checkItShows(now)
-		tr.checkOthersGoOn(hit)
-	}
-	tr.change(func() { tr.lasting = nil })
-	end()
-	return true
-}
-
-// checkItShows wants a Warning event, or a status that is neither the old one nor that of success.
-func (tr *Trial) checkItShows(now state) {
-	s := tr.search
-	before, success := tr.states[len(tr.states)-1], s.clean.states[min(len(tr.states), len(s.clean.states)-1)]
-	if len(s.diff(success, now)) == 0 {
-		return // the call was not needed
-	}
-	reconciled := slices.DeleteFunc(tr.createdSoFar(), func(o created) bool { return !s.clean.reconciles(o.resource) })
-	for _, o := range reconciled {
-		name := tr.nameOf(o)
-		if told := now.statusOf(name); len(s.diff(before.statusOf(name), told)) > 0 && len(s.diff(success.statusOf(name), told)) > 0 {
-			return
-		}
-	}
-	// Events are sent in the background.
-	for began := time.Now(); len(reconciled) > 0 && !tr.warned(); pause(tr.ctx, relook) {
-		if time.Since(began) > stillTime {
-			tr.fail("a call has failed for %s and nothing on the object says so, in its status or in a Warning event", lastingTime)
-			return
-		}
-	}
-}
-
-// warned reports whether there is a Warning that was not there when the fault began.
-func (tr *Trial) warned() bool {
-	before := locked(tr, func() []string { return tr.oldWarnings })
-	return slices.ContainsFunc(tr.warnings(), func(version string) bool { return !slices.Contains(before, version) })
-}
-
-// warnings returns the versions of the Warning events on the scenario's objects.
-func (tr *Trial) warnings() (versions []string) {
-	for _, o := range tr.createdSoFar() {
-		events, err := tr.search.admin.Resource(corev1.SchemeGroupVersion.WithResource("events")).Namespace(o.key.Namespace).List(tr.ctx, metav1.ListOptions{
-			FieldSelector: fields.Set{"type": corev1.EventTypeWarning, "involvedObject.name": o.key.Name}.String(),
-		})
-		if err != nil {
-			tr.fail("listing events: %v", err)
-			return nil
-		}
-		for _, event := range events.Items {
-			versions = append(versions, event.GetResourceVersion())
-		}
-	}
-	return versions
-}
-
-func (tr *Trial) checkOthersGoOn(hit *call) {
-	prefix := tr.search.Independent
-	if prefix == "" || !strings.HasPrefix(hit.what, prefix) {
-		return
-	}
-	for at := range tr.search.clean.counts {
-		if at.step == hit.step && strings.HasPrefix(at.what, prefix) && locked(tr, func() bool { return tr.counts[at] == 0 }) {
-			tr.fail("one item that keeps failing holds up the others: %q was never tried", at.what)
-		}
-	}
 }

@@ -7,8 +7,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -28,29 +29,8 @@ type fact struct{ object, path, value string }
 
 const ledgerPrefix = "outside: "
 
-var chance = []struct {
-	pattern *regexp.Regexp
-	with    string
-}{
-	{regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`), "UID"},
-	{regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?`), "TIME"},
-	{regexp.MustCompile(`127\.0\.0\.1:\d+`), "ADDRESS"},
-}
-
-// anonymous takes out of a text what differs from run to run.
-func (tr *Trial) anonymous(text string) string {
-	if tr.Namespace != "" {
-		text = strings.ReplaceAll(text, tr.Namespace, "NS")
-	}
-	for _, c := range chance {
-		text = c.pattern.ReplaceAllString(text, c.with)
-	}
-	return text
-}
-
-func (tr *Trial) nameOf(o created) string {
-	return tr.anonymous(o.resource.Resource + "/" + o.key.Name)
-}
+// identity is the path of a fact that tells apart things of one name. It is never compared between runs.
+const identity = "#"
 
 func (tr *Trial) resources() []schema.GroupVersionResource {
 	return locked(tr, func() []schema.GroupVersionResource { return slices.Collect(maps.Keys(tr.written)) })
@@ -65,36 +45,49 @@ func (tr *Trial) isNamespaced(resource schema.GroupVersionResource) bool {
 	return namespaced
 }
 
-func (tr *Trial) usesClusterScope() bool {
-	return slices.ContainsFunc(tr.resources(), func(r schema.GroupVersionResource) bool { return !tr.isNamespaced(r) })
+// list returns the run's objects of some resources.
+func (tr *Trial) list(ctx context.Context, resources []schema.GroupVersionResource) (map[created]*unstructured.Unstructured, error) {
+	objects := map[created]*unstructured.Unstructured{}
+	var mu sync.Mutex
+	var group errgroup.Group
+	for _, resource := range resources {
+		group.Go(func() error {
+			namespace := ""
+			if tr.isNamespaced(resource) {
+				namespace = tr.Namespace
+			}
+			list, err := tr.search.admin.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
+			if err != nil {
+				return client.IgnoreNotFound(err) // its CRD is gone
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			for i, item := range list.Items {
+				if namespace != "" || item.GetLabels()[labelTrial] == tr.Namespace || strings.Contains(item.GetName(), tr.Namespace) {
+					objects[created{resource, client.ObjectKeyFromObject(&item)}] = &list.Items[i]
+				}
+			}
+			return nil
+		})
+	}
+	return objects, group.Wait()
 }
 
-// list returns the run's objects of every resource that has been written.
-func (tr *Trial) list(ctx context.Context) (map[created]*unstructured.Unstructured, error) {
-	objects := map[created]*unstructured.Unstructured{}
-	for _, resource := range tr.resources() {
-		namespace := ""
-		if tr.isNamespaced(resource) {
-			namespace = tr.Namespace
-		}
-		list, err := tr.search.admin.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
-		if apierrors.IsNotFound(err) {
-			continue // its CRD is gone
-		} else if err != nil {
-			return nil, err
-		}
-		for i, item := range list.Items {
-			if namespace != "" || item.GetLabels()[labelTrial] == tr.Namespace || strings.Contains(item.GetName(), tr.Namespace) {
-				objects[created{resource, client.ObjectKeyFromObject(&item)}] = &list.Items[i]
-			}
+// snapshot reads the state. Unless told to read all, a run that has a state to aim for reads only what it knows to have changed.
+func (tr *Trial) snapshot(all bool) state {
+	resources := tr.resources()
+	tr.change(func() {
+		resources = slices.DeleteFunc(resources, func(r schema.GroupVersionResource) bool { return !all && !tr.careful && !tr.touched[r.Resource] })
+		clear(tr.touched)
+	})
+	objects, err := tr.list(tr.ctx, resources)
+	tr.Must(err)
+	for o, obj := range tr.objects {
+		if !slices.Contains(resources, o.resource) {
+			objects[o] = obj
 		}
 	}
-	return objects, nil
-}
-
-func (tr *Trial) snapshot() state {
-	objects, err := tr.list(tr.ctx)
-	tr.Must(err)
+	tr.objects = maps.Clone(objects)
 	tr.collectGarbage(objects)
 	var generated []string
 	for _, obj := range objects {
@@ -103,55 +96,77 @@ func (tr *Trial) snapshot() state {
 		}
 	}
 	names := strings.NewReplacer(generated...)
-	clean := func(text string) string { return tr.anonymous(names.Replace(text)) }
 
 	s := state{}
 	for o, obj := range objects {
-		name := clean(o.resource.Resource + "/" + o.key.Name)
-		s[fact{object: name}]++
-		flatten("", obj.Object, func(path string, value any) {
-			switch path {
-			case "metadata.resourceVersion", "metadata.generation":
-			case "status.conditions[" + status.Progress + "].message":
-				// Which waits Belay met on the way depends on timing. How far the steps have come does not.
-				for _, record := range engine.ReadRecords([]metav1.Condition{{Type: status.Progress, Message: fmt.Sprint(value)}}) {
-					s[fact{name, path, fmt.Sprintf("finished %q, in %q", record.Finished, record.Step)}]++
-				}
-			default:
-				if strings.HasSuffix(path, ".observedGeneration") {
-					value = map[bool]string{true: "current", false: "stale"}[value == any(obj.GetGeneration())]
-				}
-				s[fact{name, clean(path), clean(fmt.Sprint(value))}]++
-			}
-		})
+		tr.addFacts(s, tr.objectName(o.resource.Resource, obj), obj, func(text string) string { return tr.anonymous(names.Replace(text)) })
 	}
-	for _, list := range tr.ledgers {
-		for _, entry := range list() {
-			s[fact{object: ledgerPrefix + clean(entry)}]++
-		}
+	for _, entry := range tr.ledger() {
+		name := tr.name(ledgerPrefix + names.Replace(entry))
+		s[fact{object: name}]++
+		s[fact{name, identity, entry}]++
 	}
 	return s
 }
 
-// collectGarbage drops what the garbage collector would, so that a run neither needs it nor waits for it.
-func (tr *Trial) collectGarbage(objects map[created]*unstructured.Unstructured) {
-	listed := map[string]bool{}
-	for _, resource := range tr.resources() {
-		if gvk, err := tr.search.mapper.KindFor(resource); err == nil {
-			listed[gvk.Kind] = true
-		}
+func (tr *Trial) objectName(resource string, obj *unstructured.Unstructured) string {
+	if prefix := obj.GetGenerateName(); prefix != "" && !locked(tr, func() bool { return tr.isCreated(resource, obj.GetName()) }) {
+		return tr.anonymous(resource + "/" + prefix + "*")
 	}
+	return tr.name(resource + "/" + obj.GetName())
+}
+
+func (r *record) isCreated(resource, name string) bool {
+	return slices.ContainsFunc(r.created, func(o created) bool { return o.resource.Resource == resource && o.key.Name == name })
+}
+
+func (tr *Trial) addFacts(s state, name string, obj *unstructured.Unstructured, clean func(string) string) {
+	s[fact{object: name}]++
+	s[fact{name, identity, string(obj.GetUID())}]++
+	flatten("", obj.Object, func(path string, value any) {
+		switch path {
+		case "metadata.resourceVersion", "metadata.generation", "metadata.name":
+		case "status.conditions[" + status.Progress + "].message":
+			// Which waits Belay met on the way depends on timing. How far the steps have come does not.
+			for _, record := range engine.ReadRecords([]metav1.Condition{{Type: status.Progress, Message: fmt.Sprint(value)}}) {
+				s[fact{name, path, fmt.Sprintf("finished %q, in %q", slices.Sorted(slices.Values(record.Finished)), record.Step)}]++
+			}
+		default:
+			if strings.HasSuffix(path, ".observedGeneration") {
+				value = map[bool]string{true: "current", false: "stale"}[value == any(obj.GetGeneration())]
+			}
+			s[fact{name, tr.search.masks.apply(clean(path)), clean(fmt.Sprint(value))}]++
+		}
+	})
+}
+
+// collectGarbage plays the garbage collector, so that a run neither needs it nor waits for it.
+// Only a finalizer makes it delete at once. Other garbage is left out of the state, and deleted before the next step.
+func (tr *Trial) collectGarbage(objects map[created]*unstructured.Unstructured) {
+	gone := locked(tr, func() map[types.UID]bool { return maps.Clone(tr.uids) })
+	tr.change(func() {
+		for _, obj := range objects {
+			tr.uids[obj.GetUID()] = true
+			delete(gone, obj.GetUID())
+		}
+	})
+	tr.garbage = nil
 	for before := -1; before != len(objects); {
 		before = len(objects)
-		alive := map[types.UID]bool{}
-		for _, obj := range objects {
-			alive[obj.GetUID()] = true
-		}
-		maps.DeleteFunc(objects, func(_ created, obj *unstructured.Unstructured) bool {
+		for o, obj := range objects {
 			owners := obj.GetOwnerReferences()
-			return len(owners) > 0 && len(obj.GetFinalizers()) == 0 &&
-				!slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool { return alive[owner.UID] || !listed[owner.Kind] })
-		})
+			if len(owners) == 0 || slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool { return !gone[owner.UID] }) {
+				continue
+			}
+			// No controller runs here to take Kubernetes' own finalizers off, such as a volume's protection.
+			if !slices.ContainsFunc(obj.GetFinalizers(), func(name string) bool { return !strings.HasPrefix(name, "kubernetes.io/") }) {
+				tr.garbage, gone[obj.GetUID()] = append(tr.garbage, o), true
+				delete(objects, o)
+			} else if obj.GetDeletionTimestamp() == nil {
+				tr.expectEvent(o.resource.Resource)
+				tr.Must(tr.remove(tr.ctx, o))
+			}
+		}
 	}
 }
 
@@ -181,17 +196,18 @@ func flatten(path string, value any, visit func(path string, value any)) {
 }
 
 // varyingFields returns the fields in which two clean runs differ. They must agree on what exists.
-func varyingFields(a, b []state) (map[string]bool, error) {
-	varying := map[string]bool{}
+func varyingFields(a, b []state) (map[field]bool, error) {
+	varying := map[field]bool{}
 	for step := range min(len(a), len(b)) {
 		for _, f := range slices.Concat(slices.Collect(maps.Keys(a[step])), slices.Collect(maps.Keys(b[step]))) {
-			if a[step][f] == b[step][f] {
+			if a[step][f] == b[step][f] || f.path == identity {
 				continue
 			}
 			if f.path == "" {
-				return nil, fmt.Errorf("two runs with no fault disagree on %s: give things names that do not depend on chance, or raise Search.Quiet", f.object)
+				return nil, fmt.Errorf("two runs with no fault disagree on %s: one has %d and the other %d, so the controller has a race, or Search.Quiet is too short",
+					f.object, a[step][f], b[step][f])
 			}
-			varying[f.object+" "+f.path] = true
+			varying[field{f.object, f.path}] = true
 		}
 	}
 	return varying, nil
@@ -203,7 +219,7 @@ func (s *search) diff(want, got state) []string {
 	describe := func(f fact, sign string, n, others int) {
 		exists := fact{object: f.object}
 		switch {
-		case n <= others, s.varying[f.object+" "+f.path], slices.ContainsFunc(s.Ignore, func(p string) bool { return strings.HasPrefix(f.path, p) }):
+		case n <= others, f.path == identity, s.varying[field{f.object, f.path}], ignores(s.Ignore, f.path):
 		case f.path == "" && sign == "+" && others > 0:
 			lines = append(lines, fmt.Sprintf("%s: there are %d, not %d", f.object, n, others))
 		case f.path == "" && sign == "+":
@@ -227,6 +243,10 @@ func (s *search) diff(want, got state) []string {
 	}
 	slices.Sort(lines)
 	return lines
+}
+
+func ignores(prefixes []string, path string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
 }
 
 const stuck = " is stuck terminating"
@@ -262,7 +282,39 @@ func (s state) statusOf(object string) state {
 	part := maps.Clone(s)
 	maps.DeleteFunc(part, func(f fact, _ int) bool {
 		// A new spec or a deletion makes an old status stale, which tells nobody why.
-		return f.object != object || !strings.HasPrefix(f.path, "status.") || strings.HasSuffix(f.path, ".observedGeneration")
+		return f.object != object || !inStatus(f.path) || strings.HasSuffix(f.path, ".observedGeneration")
 	})
 	return part
+}
+
+var verdict = regexp.MustCompile(`^status\.(conditions\[.*\]\.status|phase|state|ready)$`)
+
+// verdicts is the part of a state that says whether things are well.
+func (s state) verdicts() state {
+	part := maps.Clone(s)
+	maps.DeleteFunc(part, func(f fact, _ int) bool { return !verdict.MatchString(f.path) })
+	return part
+}
+
+func (s state) mentions(text *regexp.Regexp) bool {
+	for f := range s {
+		if text.MatchString(f.value) {
+			return true
+		}
+	}
+	return false
+}
+
+var ipPattern = regexp.MustCompile(`\b\d{1,3}(\.\d{1,3}){3}\b`)
+
+// withoutAddresses allows for a pool that gives out the next address when a thing is made again.
+func (s state) withoutAddresses() state {
+	rest := state{}
+	for f, n := range s {
+		if f.path != identity {
+			f.value = ipPattern.ReplaceAllString(f.value, "IP")
+		}
+		rest[f] += n
+	}
+	return rest
 }

@@ -1,27 +1,31 @@
 package belaytest
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/test/apicall"
 )
 
@@ -41,20 +45,44 @@ type Trial struct {
 	search *search
 	plan   *plan           // nil in a clean run
 	ctx    context.Context //nolint:containedctx // As a test has one.
-	// tap is on the controller's requests, and own on the scenario's.
-	tap, own *apicall.Tap
+	// ending is closed before the controller is stopped for the last time.
+	ending chan struct{}
+	// tap is on the controller's requests.
+	tap *apicall.Tap
+	// process is the controller, and working says that its workers have started.
+	process atomic.Pointer[process]
+	working atomic.Bool
 
 	// These belong to the scenario's goroutine.
-	setup      func(ctrl.Manager) error
-	process    *process
+	setup func(ctrl.Manager) error
+	// deposed is a leader that goes on although another has taken over.
+	deposed    *process
 	players    []*process
 	cleanups   []func()
 	invariants []func() error
 	ledgers    []func() []string
-	states     []state
+	horizon    time.Duration
+	// objects are as they were last read, and garbage are those whose owners have gone.
+	objects map[created]*unstructured.Unstructured
+	garbage []created
+	// withheld says that the fault has kept the scenario from creating an object.
+	withheld bool
+	// A clean run has the state before Start and after each step, and remarks for the search's notes.
+	states  []state
+	remarks []string
 
-	mu      sync.Mutex
-	created []created
+	// books is the ledger as a clean run last saw it, and strayChange one for which there was no call.
+	books struct {
+		sync.Mutex
+		last  []string
+		calls atomic.Int64
+	}
+	strayChange string
+	reading     sync.Mutex // a scenario's ledger need not be safe for concurrent use
+
+	mu sync.Mutex
+	// over says that the run has shown all that it can.
+	over bool
 	record
 }
 
@@ -73,46 +101,64 @@ type stopTrial struct{}
 func (s *search) try(ctx context.Context, p *plan) *Trial {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	tr := &Trial{search: s, plan: p, ctx: ctx, Clock: NewClock().Freeze()}
-	tr.init()
+	tr := &Trial{search: s, plan: p, ctx: ctx, ending: make(chan struct{}), Clock: NewClock().Freeze(), horizon: horizon, record: newRecord()}
+	tr.careful = p == nil
 	tr.tap = &apicall.Tap{Delivered: tr.delivered}
-	tr.tap.Intercept(tr.toKubernetes)
+	tr.tap.Intercept(tr.byController)
 	defer tr.finish()
 
 	tr.until(func() {
 		tr.prepare()
 		s.scenario(tr)
 	})
-	if !tr.failed() {
+	if !locked(tr, func() bool { return tr.finding != "" || tr.over }) {
 		tr.until(tr.tearDown)
 	}
 	return tr
 }
 
-// until runs f to its end, or to where the trial stops it.
+// until runs f to its end, or to where the trial stops it. Any other panic, such as a failed assertion of Ginkgo's, fails the run.
 func (tr *Trial) until(f func()) {
 	defer func() {
-		if r := recover(); r != nil && r != (stopTrial{}) {
-			panic(r)
+		r := recover()
+		if _, stopped := r.(stopTrial); r != nil && !stopped {
+			tr.fail("the scenario panics: %v\n%s", r, debug.Stack())
 		}
 	}()
 	f()
 }
 
+// end leaves the scenario, with nothing more to check.
+func (tr *Trial) end() {
+	tr.change(func() { tr.over = true })
+	panic(stopTrial{})
+}
+
+// skipToTearDown leaves the scenario. What it has created must still be deletable.
+func (tr *Trial) skipToTearDown() {
+	tr.interrupt()
+	panic(stopTrial{})
+}
+
 func (tr *Trial) prepare() {
 	s := tr.search
-	tr.own = &apicall.Tap{}
-	tr.own.Intercept(tr.byScenario)
 	var err error
-	tr.Client, err = client.New(tr.own.Wrap(s.cp.Config), client.Options{Scheme: s.Scheme, Mapper: s.mapper})
+	tr.Client, err = client.New(tapped(s.cp.Config, tr.byScenario), client.Options{Scheme: s.Scheme, Mapper: s.mapper})
 	tr.Must(err)
-	ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "trial-"}}
-	core, err := corev1client.NewForConfig(s.cp.Config)
+	ns := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace"}}
+	ns.SetGenerateName("trial-")
+	ns, err = s.admin.Resource(namespaces).Create(tr.ctx, ns, metav1.CreateOptions{})
 	tr.Must(err)
-	ns, err = core.Namespaces().Create(tr.ctx, ns, metav1.CreateOptions{})
-	tr.Must(err)
-	tr.Namespace = ns.Name
+	tr.Namespace = ns.GetName()
 	tr.Options = tr.defaultOptions()
+}
+
+var namespaces = corev1.SchemeGroupVersion.WithResource("namespaces")
+
+func tapped(config *rest.Config, hook apicall.Hook) *rest.Config {
+	tap := &apicall.Tap{}
+	tap.Intercept(hook)
+	return tap.Wrap(config)
 }
 
 // Context ends with the run.
@@ -126,6 +172,9 @@ func (tr *Trial) Must(err error) {
 	if err == nil {
 		return
 	}
+	if tr.withheld && !tr.struck() { // the scenario needs the object itself
+		tr.end()
+	}
 	if !tr.cutShort() { // or else the scenario has tripped over a deletion that was the fault
 		tr.fail("%v", err)
 	}
@@ -136,24 +185,40 @@ func (tr *Trial) Must(err error) {
 // counts as part of the state, and must end as it began. Call it before Start.
 func (tr *Trial) Ledger(list func() []string) { tr.ledgers = append(tr.ledgers, list) }
 
+func (tr *Trial) ledger() (entries []string) {
+	tr.reading.Lock()
+	defer tr.reading.Unlock()
+	for _, list := range tr.ledgers {
+		entries = append(entries, list()...)
+	}
+	return entries
+}
+
 // Invariant adds a check that must hold whenever the controller is idle, during a fault too.
 func (tr *Trial) Invariant(check func() error) { tr.invariants = append(tr.invariants, check) }
 
 // Start runs the controller. After a crash, setup is called again with a new manager.
 func (tr *Trial) Start(setup func(ctrl.Manager) error) {
 	tr.setup = setup
-	tr.states = append(tr.states, tr.snapshot())
+	if tr.plan == nil {
+		tr.states = append(tr.states, tr.snapshot(true))
+	}
 	tr.launch()
 	tr.settle()
 }
 
 // Do is a step of any kind, such as a change in an outside service.
-func (tr *Trial) Do(what string, f func() error) {
-	if tr.process == nil { // before Start it only sets the scene
+func (tr *Trial) Do(what string, f func() error) { tr.do(step{what: what}, f) }
+
+func (tr *Trial) do(s step, f func() error) {
+	if tr.process.Load() == nil { // before Start it only sets the scene
 		tr.Must(f())
 		return
 	}
-	tr.beginStep(what)
+	tr.beginStep(s)
+	for _, o := range tr.garbage { // it may be in the way of what the step makes
+		tr.Must(tr.remove(tr.ctx, o))
+	}
 	tr.Must(f())
 	tr.settle()
 }
@@ -168,12 +233,19 @@ func (tr *Trial) Create(objs ...client.Object) {
 			} else if obj.GetNamespace() == "" {
 				obj.SetNamespace(tr.Namespace)
 			}
-			tr.mu.Lock()
-			tr.created = append(tr.created, created{resource, client.ObjectKeyFromObject(obj)})
-			tr.mu.Unlock()
+			if obj.GetName() == "" && obj.GetGenerateName() != "" { // the run must know it before the controller does
+				obj.SetName(obj.GetGenerateName() + rand.String(5))
+			}
+			o := created{resource, client.ObjectKeyFromObject(obj)}
+			tr.change(func() { tr.created, tr.originals[o] = append(tr.created, o), status.Clone(obj) })
+			if tr.withholds(o) {
+				tr.withheld = true
+				continue
+			}
 			if err := tr.Client.Create(tr.ctx, obj); err != nil {
 				return err
 			}
+			tr.change(func() { tr.uids[obj.GetUID()] = true })
 		}
 		return nil
 	})
@@ -182,7 +254,7 @@ func (tr *Trial) Create(objs ...client.Object) {
 // Edit is a step that reads obj afresh, calls change, and stores it.
 func (tr *Trial) Edit(obj client.Object, change func()) {
 	tr.Do("edit "+tr.names([]client.Object{obj}), func() error {
-		return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		return untilNoConflict(func() error {
 			if err := tr.Client.Get(tr.ctx, client.ObjectKeyFromObject(obj), obj); err != nil {
 				return err
 			}
@@ -192,9 +264,14 @@ func (tr *Trial) Edit(obj client.Object, change func()) {
 	})
 }
 
+// untilNoConflict tries for longer than client-go does, since a busy machine loses many races.
+func untilNoConflict(f func() error) error {
+	return retry.RetryOnConflict(wait.Backoff{Steps: 20, Duration: tick, Factor: 1.3, Jitter: 1}, f)
+}
+
 // Delete is a step that deletes objects. What the scenario leaves is deleted at its end, the last created first.
 func (tr *Trial) Delete(objs ...client.Object) {
-	tr.Do("delete "+tr.names(objs), func() error {
+	tr.do(step{"delete " + tr.names(objs), true}, func() error {
 		for _, obj := range objs {
 			if err := tr.Client.Delete(tr.ctx, obj); err != nil {
 				return err
@@ -221,14 +298,9 @@ func (tr *Trial) names(objs []client.Object) string {
 	return strings.Join(names, ", ")
 }
 
-func (tr *Trial) createdSoFar() []created {
-	tr.mu.Lock()
-	defer tr.mu.Unlock()
-	return slices.Clone(tr.created)
-}
-
 // remove deletes an object at once: no kubelet would end a pod's grace period.
 func (tr *Trial) remove(ctx context.Context, o created) error {
+	defer tr.touch(o.resource.Resource)
 	err := tr.search.admin.Resource(o.resource).Namespace(o.key.Namespace).Delete(ctx, o.key.Name, metav1.DeleteOptions{
 		GracePeriodSeconds: ptr.To(int64(0)), PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
 	})
@@ -237,16 +309,19 @@ func (tr *Trial) remove(ctx context.Context, o created) error {
 
 // tearDown deletes the reconciled objects and then, once those are gone, what they may have needed.
 func (tr *Trial) tearDown() {
-	if tr.process == nil {
+	if tr.process.Load() == nil {
 		tr.Must(errors.New("the scenario never called Start"))
 	}
-	tr.beginTearDown()
-	all := tr.createdSoFar()
+	tr.change(func() { tr.tearingDown = true })
+	all, own := tr.createdSoFar(), tr.search.reconciled
+	if tr.plan == nil {
+		own = tr.reconciledResources()
+	}
 	slices.Reverse(all)
 	for _, reconciled := range []bool{true, false} {
-		tr.beginStep("delete what is left")
+		tr.beginStep(step{"delete what is left", true})
 		for _, o := range all {
-			if cmp.Or(tr.search.clean, tr).reconciles(o.resource) == reconciled {
+			if own[o.resource] == reconciled {
 				tr.expectEvent(o.resource.Resource)
 				tr.Must(tr.remove(tr.ctx, o))
 			}
@@ -262,53 +337,26 @@ func (tr *Trial) tearDown() {
 	}
 }
 
-// deleteNow is the fault that deletes. It plays the namespace controller, since the real one takes 5 s.
-func (tr *Trial) deleteNow(namespace bool) {
-	doomed := slices.DeleteFunc(tr.createdSoFar(), func(o created) bool { return !tr.search.clean.reconciles(o.resource) })
-	tr.mu.Lock()
-	tr.interrupted = true
-	tr.mu.Unlock()
-	var err error
-	if namespace {
-		err = tr.remove(tr.ctx, created{corev1.SchemeGroupVersion.WithResource("namespaces"), client.ObjectKey{Name: tr.Namespace}})
-		objects, listErr := tr.list(tr.ctx)
-		doomed, err = nil, errors.Join(err, listErr)
-		for o := range objects {
-			if o.key.Namespace != "" {
-				doomed = append(doomed, o)
-			}
-		}
-		// What the reconciled objects need goes first, which is the worst that can happen.
-		slices.SortFunc(doomed, func(a, b created) int {
-			return strings.Compare(fmt.Sprint(tr.search.clean.reconciles(a.resource)), fmt.Sprint(tr.search.clean.reconciles(b.resource)))
-		})
-	}
-	for _, o := range doomed {
-		err = errors.Join(err, tr.remove(tr.ctx, o))
-	}
-	if err != nil {
-		tr.fail("deleting: %v", err)
-	}
-}
-
-// finish stops the controller, and removes what other runs could see. The namespace is left to go with the control plane.
+// finish stops the controller, and removes what other runs could see or would lack, such as a Service's address.
+// The namespace is left to go with the control plane.
 func (tr *Trial) finish() {
-	if tr.process != nil {
-		tr.process.stop()
+	tr.change(func() { tr.over = true })
+	close(tr.ending)
+	if p := tr.process.Load(); p != nil {
+		p.stop()
 	}
 	for _, f := range slices.Backward(tr.cleanups) {
 		f()
 	}
-	if !tr.usesClusterScope() {
-		return
-	}
+	private := func(r schema.GroupVersionResource) bool { return r.Resource != "services" && tr.isNamespaced(r) }
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(tr.ctx), time.Minute)
 	defer cancel()
-	objects, _ := tr.list(ctx) // the verdict stands whatever happens here
-	for o := range objects {
-		if o.key.Namespace == "" {
-			_, _ = tr.search.admin.Resource(o.resource).Patch(ctx, o.key.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
-			_ = tr.remove(ctx, o)
+	objects, _ := tr.list(ctx, slices.DeleteFunc(tr.resources(), private)) // the verdict stands whatever happens here
+	for o, obj := range objects {
+		if len(obj.GetFinalizers()) > 0 {
+			_, _ = tr.search.admin.Resource(o.resource).Namespace(o.key.Namespace).
+				Patch(ctx, o.key.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 		}
+		_ = tr.remove(ctx, o)
 	}
 }

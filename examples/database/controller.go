@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -47,13 +48,18 @@ func (r *Databases) provision(ctx context.Context, c belay.Client, db *v1.Databa
 	if err := c.Need(ctx, db.LoginKey(), &login); err != nil {
 		return err // waits; the Secret's arrival wakes it, with no watch to set up
 	}
+	earlier := db.Status.ID
 	db.Status.ID = string(db.UID)
 	if err := c.Checkpoint(ctx); err != nil { // intent first, so that cleanup knows there may be something
 		return err
 	}
-	return r.calls.Do(ctx, "server", db.Status.ID, func(context.Context) error {
-		return r.server.ensure(db.Status.ID, db.Spec.Size, login.Data["password"])
+	err := r.calls.Do(ctx, "server", db.Status.ID, func(ctx context.Context) error {
+		return r.server.ensure(ctx, db.Status.ID, db.Spec.Size, login.Data["password"])
 	})
+	if errors.Is(err, errBadLogin) || errors.As(err, new(*budget.Refusal)) {
+		db.Status.ID = earlier // this try has made nothing, and a bad login must not hold up deletion
+	}
+	return err
 }
 
 func (r *Databases) drop(ctx context.Context, c belay.Client, db *v1.Database) error {
@@ -64,9 +70,12 @@ func (r *Databases) drop(ctx context.Context, c belay.Client, db *v1.Database) e
 	if err := c.Need(ctx, db.LoginKey(), &login); err != nil {
 		return err // a missing credential is not "gone"
 	}
-	return r.server.drop(db.Status.ID, login.Data["password"])
+	return r.server.drop(ctx, db.Status.ID, login.Data["password"])
 }
 
-func (r *Databases) removeDNS(_ context.Context, _ belay.Client, db *v1.Database) error {
-	return r.server.removeDNS(db.Status.ID)
+func (r *Databases) removeDNS(ctx context.Context, _ belay.Client, db *v1.Database) error {
+	if db.Status.ID == "" {
+		return nil
+	}
+	return r.server.removeDNS(ctx, db.Status.ID)
 }

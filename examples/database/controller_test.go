@@ -59,7 +59,7 @@ func TestTheLoginOutlivesItsDatabase(t *testing.T) {
 			g.SetDefaultEventuallyTimeout(2 * time.Minute)
 			g.SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
 			config := cp.UserWith(t, ns, "config/rbac/role.yaml")
-			cp.ManagerAs(t, config, ctrl.Options{Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{ns: {}}}}, (&Databases{server: server{dir}}).Setup)
+			cp.ManagerAs(t, config, ctrl.Options{Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{ns: {}}}}, (&Databases{server: directory{dir}}).Setup)
 			c, err := client.New(cp.Config, client.Options{})
 			g.Expect(err).NotTo(HaveOccurred())
 

@@ -46,7 +46,7 @@ func run(dir, leaseNamespace string) error {
 	if err != nil {
 		return err
 	}
-	if err := (&Databases{server: server{dir}}).Setup(mgr); err != nil {
+	if err := (&Databases{server: directory{dir}}).Setup(mgr); err != nil {
 		return err
 	}
 	return mgr.Start(ctrl.SetupSignalHandler())

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,30 +9,37 @@ import (
 	"path/filepath"
 )
 
-// server plays a database server with a directory: a database is the file ID.db, and its DNS record ID.dns.
-type server struct{ dir string }
+// server is what the controller needs of a database server.
+type server interface {
+	ensure(ctx context.Context, id string, size int, password []byte) error
+	drop(ctx context.Context, id string, password []byte) error
+	removeDNS(ctx context.Context, id string) error
+}
 
-var errNoPassword = errors.New("401: the login has no key \"password\"")
+var errBadLogin = errors.New("401: the login has no key \"password\"")
 
-func (s server) ensure(id string, size int, password []byte) error {
+// directory plays a server: a database is the file ID.db, and its DNS record ID.dns.
+type directory struct{ dir string }
+
+func (s directory) ensure(_ context.Context, id string, size int, password []byte) error {
 	if len(password) == 0 {
-		return errNoPassword
+		return errBadLogin
 	}
 	return errors.Join(
 		os.WriteFile(filepath.Join(s.dir, id+".db"), fmt.Appendf(nil, "%d GiB\n", size), 0o600),
 		os.WriteFile(filepath.Join(s.dir, id+".dns"), nil, 0o600))
 }
 
-func (s server) drop(id string, password []byte) error {
+func (s directory) drop(_ context.Context, id string, password []byte) error {
 	if len(password) == 0 {
-		return errNoPassword
+		return errBadLogin
 	}
 	return s.remove(id + ".db")
 }
 
-func (s server) removeDNS(id string) error { return s.remove(id + ".dns") }
+func (s directory) removeDNS(_ context.Context, id string) error { return s.remove(id + ".dns") }
 
-func (s server) remove(name string) error {
+func (s directory) remove(name string) error {
 	if err := os.Remove(filepath.Join(s.dir, name)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

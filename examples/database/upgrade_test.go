@@ -34,7 +34,7 @@ func TestUpgradeFromFormat1(t *testing.T) {
 	// start returns once the controller has resized the Ready database.
 	start := func(size int) (stop func()) {
 		opts := ctrl.Options{BaseContext: r.Clock.Context, Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{"prod": {}}}}
-		stop = cp.Manager(t, opts, (&Databases{server: server{dir}}).Setup)
+		stop = cp.Manager(t, opts, (&Databases{server: directory{dir}}).Setup)
 		r.Patch(fmt.Sprintf(`{"spec":{"size":%d}}`, size), "Database/ready")
 		r.Eventually(func() ([]byte, error) { return os.ReadFile(file("ready", ".db")) }).Should(HavePrefix(fmt.Sprint(size)))
 		return stop

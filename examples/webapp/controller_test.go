@@ -28,7 +28,7 @@ func TestTheMigrationComesFirst(t *testing.T) {
 }
 
 func TestExplore(t *testing.T) {
-	cp.Explore(t, belaytest.Search{Config: cp.UserWith(t, "operator", "config/rbac/role.yaml")}, func(tr *belaytest.Trial) {
+	cp.Explore(t, belaytest.Search{Config: cp.UserWith(t, "operator", "config/rbac/role.yaml"), Sample: 16}, func(tr *belaytest.Trial) {
 		tr.Simulate(belaytest.Workloads)
 		tr.Start(setup)
 

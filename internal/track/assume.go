@@ -37,11 +37,14 @@ type policy struct {
 // plainClients are the wrappers that client.New itself adds. They leave reads as they are.
 var plainClients = []string{"dryRunClient", "clientWithFieldManager", "clientWithFieldValidation", "consistentClient"}
 
+// testKitClient is the fault search's wrapper, which only looks on. Belay must work under it as it does in production.
+const testKitClient = "belaytest.observedClient"
+
 func policyOf(cl client.Client, ca cache.Cache, k kind, namespaced bool) policy {
 	p := policy{cached: k.form != untyped}
 	core, around := unwrap[client.Client](reflect.ValueOf(cl), "uncachedGVKs")
 	p.wrapped = !core.IsValid() || slices.ContainsFunc(around, func(t reflect.Type) bool {
-		return t.PkgPath() != reflect.TypeFor[client.Options]().PkgPath() || !slices.Contains(plainClients, t.Name())
+		return t.String() != testKitClient && (t.PkgPath() != reflect.TypeFor[client.Options]().PkgPath() || !slices.Contains(plainClients, t.Name()))
 	})
 	if core.IsValid() {
 		reader := field(core, "cache")

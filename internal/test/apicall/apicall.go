@@ -10,8 +10,9 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/belay-k8s/belay/internal/track"
@@ -58,7 +59,7 @@ func Of(req *http.Request) Call {
 	return call
 }
 
-// NameInBody returns the name of the object that a hook's request carries, if it has one.
+// NameInBody returns the name of the object that a hook's request carries, if it has one. One that the server is to complete ends in *.
 func (c Call) NameInBody() string {
 	if c.Request.GetBody == nil {
 		return ""
@@ -68,16 +69,53 @@ func (c Call) NameInBody() string {
 		return ""
 	}
 	data, _ := io.ReadAll(body) // it is in memory
-	obj := runtime.Object(&metav1.PartialObjectMetadata{})
-	if c.Request.Header.Get("Content-Type") == runtime.ContentTypeProtobuf {
-		obj, _, err = scheme.Codecs.UniversalDeserializer().Decode(data, nil, nil)
-	} else {
-		err = json.Unmarshal(data, obj)
+	switch obj := decode(c.Request.Header, data); {
+	case obj == nil:
+		return ""
+	case obj.GetName() == "" && obj.GetGenerateName() != "":
+		return obj.GetGenerateName() + "*"
+	default:
+		return obj.GetName()
 	}
-	if named, ok := obj.(metav1.Object); ok && err == nil {
-		return named.GetName()
+}
+
+// Object returns the object in a reply, or nil. The reply can still be read.
+func Object(resp *http.Response) *unstructured.Unstructured {
+	var data bytes.Buffer
+	_, _ = data.ReadFrom(resp.Body) // the next reader meets the error again
+	obj := decode(resp.Header, data.Bytes())
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(&data, resp.Body), resp.Body}
+	return obj
+}
+
+// Complaint returns the message of a reply that reports an error.
+func Complaint(resp *http.Response) string {
+	if obj := Object(resp); obj != nil {
+		message, _ := obj.Object["message"].(string)
+		return message
 	}
 	return ""
+}
+
+func decode(header http.Header, data []byte) *unstructured.Unstructured {
+	obj := &unstructured.Unstructured{}
+	if header.Get("Content-Type") != runtime.ContentTypeProtobuf {
+		if utiljson.Unmarshal(data, &obj.Object) != nil {
+			return nil
+		}
+		return obj
+	}
+	typed, _, err := scheme.Codecs.UniversalDeserializer().Decode(data, nil, nil)
+	if err == nil {
+		obj.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	}
+	if err != nil {
+		return nil
+	}
+	return obj
 }
 
 // Writes reports whether the call is meant to change something.

@@ -1,0 +1,186 @@
+package belaytest
+
+import (
+	"encoding/json"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+)
+
+// This file has what must hold beside coming to the state of the clean run.
+
+func (tr *Trial) checkCleanEnd() {
+	first, last := tr.states[0], tr.states[len(tr.states)-1]
+	if stuck := last.terminating(); len(stuck) > 0 {
+		tr.fail("deletion does not finish:\n%s", indent(stuck))
+	}
+	// What only the scenario or its players write is not the controller's to clear away.
+	places := []string{ledgerPrefix}
+	for _, c := range tr.callsThat(func(c *call) bool { return c.writes && !c.outside }) {
+		places = append(places, c.resource.Resource+"/")
+	}
+	leaked := slices.DeleteFunc(last.beyond(first), func(line string) bool {
+		return !slices.ContainsFunc(places, func(place string) bool { return strings.HasPrefix(line, place) })
+	})
+	if len(leaked) > 0 && !tr.search.Orphans {
+		tr.fail("something has leaked (if it is meant to stay, set Search.Orphans):\n%s", indent(leaked))
+	}
+}
+
+// checkNotTooMany allows for all that the clean step began with beside all that it ended with, as in a rolling update.
+func (tr *Trial) checkNotTooMany(now state) {
+	before, after := tr.search.cleanAfter(tr.step-1), tr.search.cleanAfter(tr.step)
+	both, most := maps.Clone(before), map[string]int{}
+	for f, n := range after {
+		both[f] = max(both[f], n)
+	}
+	for f, n := range both {
+		if f.path == identity {
+			most[f.object] += n
+		}
+	}
+	for _, object := range slices.Sorted(maps.Keys(most)) {
+		if n := now[fact{object: object}]; n > most[object] {
+			tr.fail("%s: for a while there are %d, where the clean run never needs more than %d", object, n, most[object])
+		}
+	}
+}
+
+func (tr *Trial) checkFailureShows(now state) {
+	if len(tr.search.diff(tr.search.cleanAfter(tr.step), now)) == 0 {
+		return // the call was not needed
+	}
+	if !tr.shows(now) {
+		tr.fail("a call keeps failing and nothing on the object says so, in its status or in a Warning event")
+	}
+}
+
+func (tr *Trial) checkWaitShows(now state, missing created) {
+	success := tr.search.cleanAfter(tr.step)
+	waits := false
+	for f := range success {
+		waits = waits || f.path == "" && now[f] == 0 && f.object != tr.nameOf(missing)
+	}
+	for _, o := range tr.reconciledObjects() {
+		told := now.statusOf(tr.nameOf(o))
+		waits = waits || len(told) < len(success.statusOf(tr.nameOf(o)))
+		if told.mentions(regexp.MustCompile(`(?i)\b` + regexp.QuoteMeta(tr.anonymous(missing.key.Name)) + `\b|` + strings.TrimSuffix(missing.resource.Resource, "s"))) {
+			return
+		}
+	}
+	if waits && !tr.shows(now) {
+		tr.fail("the controller waits for %s and nothing on the object says so, in its status or in a Warning event", tr.nameOf(missing))
+	}
+}
+
+var trouble = regexp.MustCompile(`(?i)fail|err|unable|cannot|not ?found|missing`)
+
+// shows wants a Warning event, or a status that the object does not also have when all goes well: before, during or after the step.
+func (tr *Trial) shows(now state) bool {
+	s := tr.search
+	for _, o := range tr.reconciledObjects() {
+		at := point{step: tr.step, what: tr.nameOf(o)}
+		told := now.statusOf(at.what)
+		isTold := func(other state) bool { return len(s.diff(other.statusOf(at.what), told)) == 0 }
+		inPassing := slices.ContainsFunc(s.clean.statuses[at], isTold) && slices.ContainsFunc(s.twin.statuses[at], isTold) && !told.mentions(trouble)
+		if !isTold(s.cleanAfter(tr.step-1)) && !isTold(s.cleanAfter(tr.step)) && !inPassing {
+			return true
+		}
+	}
+	return len(tr.reconciledObjects()) == 0 || tr.awaitWarning()
+}
+
+// awaitWarning reports whether there is a Warning that was not there when the fault began. Events are sent in the background.
+func (tr *Trial) awaitWarning() bool {
+	before := locked(tr, func() []string { return tr.oldWarnings })
+	for began := time.Now(); time.Since(began) < stillTime && tr.ctx.Err() == nil; pause(tr.ctx, relook) {
+		if slices.ContainsFunc(tr.warnings(), func(version string) bool { return !slices.Contains(before, version) }) {
+			return true
+		}
+	}
+	return false
+}
+
+func (tr *Trial) forgetOldWarnings() {
+	old := tr.warnings()
+	tr.change(func() { tr.oldWarnings = old })
+}
+
+// warnings returns the versions of the Warning events on the scenario's objects.
+func (tr *Trial) warnings() (versions []string) {
+	for _, o := range tr.createdSoFar() {
+		namespace := o.key.Namespace
+		if namespace == "" {
+			namespace = metav1.NamespaceDefault
+		}
+		events, err := tr.search.admin.Resource(corev1.SchemeGroupVersion.WithResource("events")).Namespace(namespace).List(tr.ctx, metav1.ListOptions{
+			FieldSelector: fields.Set{"type": corev1.EventTypeWarning, "involvedObject.name": o.key.Name}.String(),
+		})
+		if tr.check("listing events", err); err != nil {
+			return nil
+		}
+		for _, event := range events.Items {
+			versions = append(versions, event.GetResourceVersion())
+		}
+	}
+	return versions
+}
+
+func (tr *Trial) checkOthersGoOn(hit *call) {
+	s := tr.search
+	const heldUp = "one item that keeps failing holds up the others: %q was never tried"
+	if s.Independent == "" {
+		others := tr.callsThat(func(c *call) bool { return c.step == hit.step && c.kind() == hit.kind() && !c.disturbed })
+		if like := s.likeItems(s.clean.callAt(hit.point)); len(like) > 0 && len(others) == 0 {
+			tr.fail(heldUp+" (if their order matters, see Search.Independent)", like[0].what)
+		}
+		return
+	}
+	for at := range s.clean.counts {
+		if at.step == hit.step && strings.HasPrefix(hit.what, s.Independent) && strings.HasPrefix(at.what, s.Independent) && locked(tr, func() bool { return tr.counts[at] == 0 }) {
+			tr.fail(heldUp, at.what)
+		}
+	}
+}
+
+// inLoop reports whether a call is one of several to the same path, each about another item.
+func (s *search) inLoop(c *call) bool {
+	clean := s.clean.callAt(c.point)
+	return slices.ContainsFunc(s.likeItems(clean), func(other *call) bool { return other.what == clean.what })
+}
+
+var ordinal = regexp.MustCompile(`[A-Za-z]*[-_]?\d+`)
+
+// likeItems returns the writes that a loop in the clean run makes for the other items, beside c.
+// Replicas, which differ only in a number that the scenario does not give, are no items: what ails one ails all.
+func (s *search) likeItems(c *call) (like []*call) {
+	if !c.writes || c.verb == "delete" || c.code >= http.StatusBadRequest || s.clean.steps[c.step].deletes {
+		return nil
+	}
+	for _, other := range s.clean.calls {
+		if other.step != c.step || other.pass != c.pass || other.nth == 0 || other.kind() != c.kind() {
+			continue
+		}
+		a, b := c.what+" "+c.item, other.what+" "+other.item
+		repeatable := c.item == s.twin.callAt(c.point).item || c.what != other.what
+		if a != b && repeatable && (ordinal.ReplaceAllString(a, "") != ordinal.ReplaceAllString(b, "") || s.givesNumber(a, b)) {
+			like = append(like, other)
+		}
+	}
+	return like
+}
+
+// givesNumber reports whether the scenario's objects hold a numbered word that is in a and not in b.
+func (s *search) givesNumber(a, b string) bool {
+	given, _ := json.Marshal(slices.Collect(maps.Values(s.clean.originals))) // they have been sent as JSON
+	return slices.ContainsFunc(ordinal.FindAllString(a, -1), func(word string) bool {
+		return len(word) > 1 && !strings.Contains(b, word) && strings.Contains(string(given), word)
+	})
+}
