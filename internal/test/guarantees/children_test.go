@@ -350,17 +350,25 @@ func TestG13WhatIsNoLongerDeclaredIsPruned(t *testing.T) {
 
 func TestG13AKindIsNotForgottenOnTheWordOfACache(t *testing.T) {
 	r := newRig(t)
-	account := &corev1.ServiceAccount{ObjectMeta: r.meta("a")}
-	r.reconcile(declaring(always(account)))
+	a, b := &corev1.ServiceAccount{ObjectMeta: r.meta("a")}, &corev1.ServiceAccount{ObjectMeta: r.meta("b")}
+	r.reconcile(func(ctx context.Context, c belay.Client, w *Widget) error {
+		// This opens the feed in which Belay looks for a kind that is no longer declared.
+		accounts := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "ServiceAccountList"}}
+		wanted := map[string][]client.Object{"": {a, b}, "a": {a}}[w.Spec["only"]]
+		return errors.Join(c.List(ctx, accounts, client.InNamespace(r.ns)), declaring(always(wanted...))(ctx, c, w))
+	})
 	w := r.widget("w")
+	r.awaitReady(w)
+	backup := read(r, b)
+	r.edit(w, "only", "a")
+	r.awaitGone(b)
 	r.awaitReady(w)
 
 	defer r.tap.Hold("serviceaccounts")()
-	restored := read(r, account)
-	restored.Name, restored.ResourceVersion, restored.UID = "restored", "", ""
-	r.Expect(r.api.Create(r.ctx, restored)).To(Succeed())
-	r.edit(w, "drop", "yes")
-	r.awaitGone(restored)
+	backup.ResourceVersion, backup.UID = "", ""
+	r.Expect(r.api.Create(r.ctx, backup)).To(Succeed())
+	r.edit(w, "only", "none")
+	r.awaitGone(b)
 }
 
 func TestG13AChildWhosePassNeverEndedIsPrunedToo(t *testing.T) {
