@@ -13,6 +13,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -115,8 +116,20 @@ func (r round) drain(ctx context.Context, turn *v1alpha1.RolloutTurn, node *core
 		return err
 	}
 	turn.NodeUID, turn.BootID = node.UID, node.Status.NodeInfo.BootID
+	// Most drains are over in a moment, and to repeat each of their messages would double their writes.
+	if early := turn.Since.Add(quietDrain).Sub(r.c.Now()); early > 0 {
+		ended := func(ret *retirement) bool {
+			return finished(*ret) || meta.IsStatusConditionTrue(ret.Status.Conditions, belay.ConditionStalled)
+		}
+		if err := r.c.Get(ctx, client.ObjectKeyFromObject(ret), ret, belay.WakeIf(func(_, after *retirement) bool { return ended(after) })); err != nil || !ended(ret) {
+			r.c.RecheckAfter(early)
+			return cmp.Or(err, error(belay.Wait("Draining", "waiting for %s", belay.Ref(r.c, ret))))
+		}
+	}
 	return children.AwaitReady(ctx, r.c, ret)
 }
+
+const quietDrain = 10 * time.Second
 
 // try finds out whether the server would take a Job.
 func (r round) try(ctx context.Context, job *batchv1.Job) error {
