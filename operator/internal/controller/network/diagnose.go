@@ -2,6 +2,7 @@ package network
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -55,6 +56,9 @@ func intentOf(pod *corev1.Pod, networks []multus.Request, multusNamespace string
 		return intent{}, invalidAnnotation(multus.NetworksAnnotation, err)
 	}
 	primary, err := multus.ParseDefaultNetwork(pod.Annotations[multus.DefaultNetworkAnnotation], multusNamespace)
+	if text, set := pod.Annotations[multus.DefaultNetworkAnnotation]; set && text == "" {
+		err = errors.New("it is empty, which fails the sandbox")
+	}
 	if err != nil {
 		return intent{}, invalidAnnotation(multus.DefaultNetworkAnnotation, err)
 	}
@@ -122,7 +126,7 @@ func beforeSetup(pod *corev1.Pod, in intent, defs definitions) *problem {
 	}
 	devices := deviceResources(pod)
 	for _, r := range in.requested {
-		if resource := defs[r.Network].resource; resource != "" {
+		if resource := defs[r.Network].resource; resource != "" && len(pod.Spec.ResourceClaims) == 0 { // a claim may bring the device
 			if _, ok := devices[resource]; !ok {
 				p.request, p.reason = r, v1alpha1.ReasonResourceNotRequested
 				p.cause = fmt.Sprintf("network %s needs the resource %.253s, which no container requests", r.Network, resource)

@@ -128,6 +128,8 @@ func TestDiagnose(t *testing.T) {
 		"garbled answer":             {[]step{scheduled(1), answered(2, `{`)}, 2, "InvalidAnnotation, final"},
 		"two default networks":       {[]step{carrying(multus.DefaultNetworkAnnotation, "a,b")}, 0, "InvalidAnnotation, final"},
 		"device not requested":       {[]step{scheduled(1), needsDevice}, 2, "ResourceNotRequested until 302"},
+		"empty default network":      {[]step{carrying(multus.DefaultNetworkAnnotation, "")}, 0, "InvalidAnnotation, final"},
+		"device from a claim":        {[]step{scheduled(1), needsDevice, func(s *scene) { s.pod.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "vf"}} }}, 2, "WaitingForInterfaces until 302"},
 		"device requested":           {[]step{scheduled(1), needsDevice, hasDevice}, 2, "WaitingForInterfaces until 302"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -29,6 +29,7 @@ func KeepPodFields(pod, kept *corev1.Pod) {
 		}
 	}
 	kept.Spec.NodeName = pod.Spec.NodeName
+	kept.Spec.ResourceClaims = pod.Spec.ResourceClaims
 	kept.Spec.HostNetwork = pod.Spec.HostNetwork
 	kept.Spec.ReadinessGates = pod.Spec.ReadinessGates
 	kept.Spec.SchedulingGates = pod.Spec.SchedulingGates

@@ -107,9 +107,7 @@ func (s *provider) NodeGroupNodes(_ context.Context, req *pb.GroupRequest) (*pb.
 	}
 	instances := make([]*pb.Instance, 0, len(v.members))
 	for _, n := range v.members {
-		if n.state != pb.State_UNSPECIFIED {
-			instances = append(instances, &pb.Instance{Id: n.id, Status: &pb.Status{State: n.state, ErrorInfo: n.failure}})
-		}
+		instances = append(instances, &pb.Instance{Id: n.id, Status: &pb.Status{State: n.state, ErrorInfo: n.failure}})
 	}
 	return &pb.Instances{Instances: instances}, nil
 }
@@ -136,7 +134,9 @@ func (s *provider) NodeGroupDecreaseTargetSize(ctx context.Context, req *pb.Resi
 	if req.GetDelta() >= 0 {
 		return nil, status.Errorf(codes.InvalidArgument, "a decrease must be negative, not %d", req.GetDelta())
 	}
-	return s.scale(ctx, req.GetId(), "decrease", func(ctx context.Context, s scaler) error { return s.decrease(ctx, req.GetDelta()) })
+	// Any error here ends the autoscaler's whole loop, for every pool. It reads the size again, and asks again.
+	_, _ = s.scale(ctx, req.GetId(), "decrease", func(ctx context.Context, s scaler) error { return s.decrease(ctx, req.GetDelta()) })
+	return &pb.Empty{}, nil
 }
 
 func (s *provider) NodeGroupDeleteNodes(ctx context.Context, req *pb.DeleteRequest) (*pb.Empty, error) {

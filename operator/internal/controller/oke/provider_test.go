@@ -37,8 +37,8 @@ func TestReadsComeFromMemory(t *testing.T) {
 	for _, instance := range w.instances(id) {
 		told = append(told, instance.GetId()+" "+instance.GetStatus().GetState().String())
 	}
-	w.Expect(told).To(HaveExactElements("ACTIVE RUNNING", "CREATING CREATING", "UPDATING CREATING", "DELETING DELETING", "quota CREATING", "other CREATING"))
-	w.Expect(w.instances(id)[4:]).To(HaveExactElements(HaveField("Status.ErrorInfo.Class", int32(1)), HaveField("Status.ErrorInfo.Class", int32(99))))
+	w.Expect(told).To(HaveExactElements("ACTIVE RUNNING", "CREATING CREATING", "UPDATING CREATING", "DELETING DELETING", "FAILING RUNNING", "INACTIVE RUNNING", "quota CREATING", "other CREATING"))
+	w.Expect(w.instances(id)[6:]).To(HaveExactElements(HaveField("Status.ErrorInfo.Class", int32(1)), HaveField("Status.ErrorInfo.Class", int32(99))))
 	w.Expect(*w.status(obj)().Nodes).To(Equal(v1alpha1.OKENodeCounts{Running: 1, Creating: 2, Deleting: 1, Failed: 2, Inactive: 2}))
 
 	annotated := map[string]string{"oci.oraclecloud.com/node-pool-id": id}

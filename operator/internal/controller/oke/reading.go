@@ -34,9 +34,10 @@ type reading struct {
 // node is a member of a pool that is not DELETED.
 type node struct {
 	id, name string
-	// state is UNSPECIFIED for a node that the autoscaler is not told of.
-	state   pb.State
-	failure *pb.ErrorInfo
+	state    pb.State
+	// inactive is a machine that is stopped or failing. The autoscaler must still count it, or it would try to lower the size for ever.
+	inactive bool
+	failure  *pb.ErrorInfo
 }
 
 func (n node) placeholder() bool { return strings.HasPrefix(n.id, placeholderPrefix) }
@@ -61,6 +62,7 @@ func newReading(id string, raw containerengine.NodePool, etag *string) *reading 
 		case containerengine.NodeLifecycleStateDeleting:
 			n.state = pb.State_DELETING
 		default:
+			n.state, n.inactive = pb.State_RUNNING, true
 		}
 		if member.NodeError != nil && n.state != pb.State_DELETING {
 			n.state, n.failure = pb.State_CREATING, errorInfo(member.NodeError) // it heeds an error in no other state

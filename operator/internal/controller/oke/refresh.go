@@ -138,18 +138,18 @@ func (r *controller) record(ctx context.Context, status *v1alpha1.OKENodePoolSta
 			if status.Nodes.Failed++; len(status.NodeErrors) < maxNodeErrors {
 				status.NodeErrors = append(status.NodeErrors, fmt.Sprintf("%s: %s: %.300s", cmp.Or(n.name, n.id), n.failure.Code, n.failure.Message))
 			}
+		case n.inactive && n.state == pb.State_RUNNING:
+			inactive = append(inactive, n.id)
 		case n.state == pb.State_RUNNING:
 			status.Nodes.Running++
 		case n.state == pb.State_CREATING:
 			status.Nodes.Creating++
-		case n.state == pb.State_DELETING:
-			status.Nodes.Deleting++
 		default:
-			inactive = append(inactive, n.id)
+			status.Nodes.Deleting++
 		}
 	}
 	if status.Nodes.Inactive = len(inactive); len(inactive) > 0 && (before == nil || before.Inactive != len(inactive)) {
-		log.FromContext(ctx).Info("Leaving out nodes that are failing or inactive", "instances", inactive)
+		log.FromContext(ctx).Info("Some nodes are failing or inactive", "instances", inactive)
 	}
 }
 

@@ -251,7 +251,8 @@ func TestNodesWithoutAnInstanceAreCleanedUpOnce(t *testing.T) {
 			w.expectSize(id, 4)
 		}
 
-		w.Expect(w.decrease(id, -4)).To(mention("would destroy some of the pool's 1 instances"))
+		w.Expect(w.decrease(id, -4)).To(Succeed(), "an error would stop the autoscaler in every pool")
+		w.expectSize(id, 4)
 		w.Expect(w.decrease(id, 1)).To(mention("must be negative"))
 		w.Expect(w.decrease(id, -1)).To(Succeed())
 		w.expectSize(id, 3)
