@@ -79,7 +79,7 @@ spec:
               displacedPods:
                 description: |-
                   DisplacedPods is Scheduled or Ready, to evict only pods that another Node could take, and to end the drain only when
-                  their replacements have come that far. Ignore does neither. It defaults to Scheduled, and in a NodeRollout to Ready.
+                  their replacements have come that far. Ignore does neither. It defaults to Scheduled.
                 enum:
                 - Scheduled
                 - Ready

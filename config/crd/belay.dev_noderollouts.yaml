@@ -74,22 +74,15 @@ spec:
                 description: Drain is given to each Node's retirement.
                 properties:
                   deleteEmptyDirData:
-                    description: DeleteEmptyDirData allows the loss of the data in
-                      pods' emptyDir volumes.
                     type: boolean
                   displacedPods:
-                    description: |-
-                      DisplacedPods is Scheduled or Ready, to evict only pods that another Node could take, and to end the drain only when
-                      their replacements have come that far. Ignore does neither. It defaults to Scheduled, and in a NodeRollout to Ready.
+                    description: DisplacedPods defaults to Ready.
                     enum:
                     - Scheduled
                     - Ready
                     - Ignore
                     type: string
                   drainRules:
-                    description: |-
-                      DrainRules say what to do with which pods. The first that matches a pod applies. A pod that none matches
-                      is evicted at order 0.
                     items:
                       description: DrainRule says what a drain does with the pods
                         that match both its selectors.
@@ -226,8 +219,6 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   evictBarePods:
-                    description: EvictBarePods allows the loss of pods that have no
-                      controller to make them again.
                     type: boolean
                 type: object
               maintenance:

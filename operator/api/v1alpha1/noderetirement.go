@@ -197,7 +197,29 @@ type NodeRetirementSpec struct {
 	// +optional
 	NodeDeletionTimeout *metav1.Duration `json:"nodeDeletionTimeout,omitempty"`
 
-	DrainPolicy `json:",inline"`
+	// DrainRules say what to do with which pods. The first that matches a pod applies. A pod that none matches
+	// is evicted at order 0.
+	//
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	DrainRules []DrainRule `json:"drainRules,omitempty"`
+
+	// EvictBarePods allows the loss of pods that have no controller to make them again.
+	//
+	// +optional
+	EvictBarePods bool `json:"evictBarePods,omitempty"`
+
+	// DeleteEmptyDirData allows the loss of the data in pods' emptyDir volumes.
+	//
+	// +optional
+	DeleteEmptyDirData bool `json:"deleteEmptyDirData,omitempty"`
+
+	// DisplacedPods is Scheduled or Ready, to evict only pods that another Node could take, and to end the drain only when
+	// their replacements have come that far. Ignore does neither. It defaults to Scheduled.
+	//
+	// +optional
+	DisplacedPods DisplacedPods `json:"displacedPods,omitempty"`
 
 	// InfrastructureRef is the machine's own object, in the operator's cluster. It is deleted, and awaited,
 	// before the Node. The operator's --infrastructure-kinds must allow its kind.
@@ -218,33 +240,6 @@ const (
 	DisplacedReady     DisplacedPods = "Ready"
 	DisplacedIgnore    DisplacedPods = "Ignore"
 )
-
-// DrainPolicy says which pods go, and what may be lost.
-type DrainPolicy struct {
-	// DrainRules say what to do with which pods. The first that matches a pod applies. A pod that none matches
-	// is evicted at order 0.
-	//
-	// +kubebuilder:validation:MaxItems=64
-	// +listType=atomic
-	// +optional
-	DrainRules []DrainRule `json:"drainRules,omitempty"`
-
-	// EvictBarePods allows the loss of pods that have no controller to make them again.
-	//
-	// +optional
-	EvictBarePods bool `json:"evictBarePods,omitempty"`
-
-	// DeleteEmptyDirData allows the loss of the data in pods' emptyDir volumes.
-	//
-	// +optional
-	DeleteEmptyDirData bool `json:"deleteEmptyDirData,omitempty"`
-
-	// DisplacedPods is Scheduled or Ready, to evict only pods that another Node could take, and to end the drain only when
-	// their replacements have come that far. Ignore does neither. It defaults to Scheduled, and in a NodeRollout to Ready.
-	//
-	// +optional
-	DisplacedPods DisplacedPods `json:"displacedPods,omitempty"`
-}
 
 // KubeconfigSecretRef names a kubeconfig in a Secret.
 type KubeconfigSecretRef struct {

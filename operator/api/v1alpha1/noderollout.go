@@ -121,6 +121,23 @@ type NodeRolloutSpec struct {
 	Paused bool `json:"paused,omitempty"`
 }
 
+// DrainPolicy is the fields of a NodeRetirement that say which pods go, and what may be lost.
+type DrainPolicy struct {
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	DrainRules []DrainRule `json:"drainRules,omitempty"`
+	// +optional
+	EvictBarePods bool `json:"evictBarePods,omitempty"`
+	// +optional
+	DeleteEmptyDirData bool `json:"deleteEmptyDirData,omitempty"`
+
+	// DisplacedPods defaults to Ready.
+	//
+	// +optional
+	DisplacedPods DisplacedPods `json:"displacedPods,omitempty"`
+}
+
 // Maintenance is what is done to a drained Node.
 //
 // +kubebuilder:validation:ExactlyOneOf=job;hook

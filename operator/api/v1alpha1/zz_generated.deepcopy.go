@@ -1139,7 +1139,13 @@ func (in *NodeRetirementSpec) DeepCopyInto(out *NodeRetirementSpec) {
 		*out = new(v1.Duration)
 		**out = **in
 	}
-	in.DrainPolicy.DeepCopyInto(&out.DrainPolicy)
+	if in.DrainRules != nil {
+		in, out := &in.DrainRules, &out.DrainRules
+		*out = make([]DrainRule, len(*in))
+		for i := range *in {
+			(*in)[i].DeepCopyInto(&(*out)[i])
+		}
+	}
 	if in.InfrastructureRef != nil {
 		in, out := &in.InfrastructureRef, &out.InfrastructureRef
 		*out = new(InfrastructureRef)

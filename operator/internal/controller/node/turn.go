@@ -110,8 +110,11 @@ func (r round) drain(ctx context.Context, turn *v1alpha1.RolloutTurn, node *core
 		}
 		turn.JobNamespace, turn.Hook = namespace, r.Spec.Maintenance.Hook
 	}
-	ret := &retirement{ObjectMeta: r.child("", turn.Node), Spec: v1alpha1.NodeRetirementSpec{NodeName: turn.Node, DrainPolicy: r.Spec.Drain, DrainTimeout: r.Spec.Timeout}}
-	ret.Spec.DisplacedPods = cmp.Or(ret.Spec.DisplacedPods, v1alpha1.DisplacedReady)
+	policy := r.Spec.Drain
+	ret := &retirement{ObjectMeta: r.child("", turn.Node), Spec: v1alpha1.NodeRetirementSpec{
+		NodeName: turn.Node, DrainTimeout: r.Spec.Timeout, DrainRules: policy.DrainRules, EvictBarePods: policy.EvictBarePods,
+		DeleteEmptyDirData: policy.DeleteEmptyDirData, DisplacedPods: cmp.Or(policy.DisplacedPods, v1alpha1.DisplacedReady),
+	}}
 	if err := r.set.Apply(ctx, r.c, ret); err != nil {
 		return err
 	}
