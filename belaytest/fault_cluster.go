@@ -69,9 +69,7 @@ func clusterRules() []rule {
 		fault: FaultRestore, story: "at the end of the step the store goes back to just before a write",
 		applies: func(_ *search, c *call) bool { return c.writes && !c.outside },
 		strike: func(tr *Trial, _ context.Context, _ *call, send sender) (*http.Response, error) {
-			revision, err := tr.search.store.revision(tr.ctx)
-			tr.check("reading etcd", err)
-			tr.change(func() { tr.backup = revision })
+			tr.backUp()
 			return send()
 		},
 		then: (*Trial).restore, resyncs: true, regenerates: true,
@@ -114,6 +112,12 @@ func (tr *Trial) raceFinalizer(ctx context.Context, c *call, send sender) (*http
 	// The controller gets its best chance: its cache knows before it goes on.
 	tr.awaitEvent(ctx, c.resource.Resource)
 	return resp, nil
+}
+
+func (tr *Trial) backUp() {
+	revision, err := tr.search.store.revision(tr.ctx)
+	tr.check("reading etcd", err)
+	tr.change(func() { tr.backup = max(tr.backup, revision) })
 }
 
 func (tr *Trial) restore() {

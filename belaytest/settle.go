@@ -172,6 +172,9 @@ func (tr *Trial) settle() {
 		}
 		return
 	}
+	if tr.plan.fault == FaultRestore && tr.plan.at.step == tr.step && tr.struck() {
+		tr.backUp() // the fault has come in the middle of the scenario's own writes, which nobody would make again
+	}
 	if tr.withheld {
 		tr.rest(0)
 	} else {

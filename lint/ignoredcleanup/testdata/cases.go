@@ -36,3 +36,11 @@ func holds(ctx context.Context, c client.Client, w *api.Widget, remote cloud) er
 	controllerutil.RemoveFinalizer(w, "f")
 	return nil
 }
+
+type report struct{ failure error }
+
+func keepsTheError(ctx context.Context, w *api.Widget, destroy func(context.Context) error) report {
+	r := report{failure: destroy(ctx)}
+	controllerutil.RemoveFinalizer(w, "ours")
+	return r
+}

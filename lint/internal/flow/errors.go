@@ -239,6 +239,9 @@ func handles(instr ssa.Instruction, err ssa.Value) bool {
 		_, merges := instr.Block().Succs[0].Instrs[0].(*ssa.Phi)
 		return merges && failed() && setsVariable(instr.Block())
 	case *ssa.Store:
+		if _, inField := instr.Addr.(*ssa.FieldAddr); inField && Resolve(instr.Val) == err {
+			return true // it is kept for someone else to look at
+		}
 		root, ok := RefOf(instr.Addr).Root.(*ssa.Alloc)
 		return failed() && (!ok || root.Comment != "varargs") && !IsNil(instr.Val)
 	case *ssa.Call:
