@@ -108,6 +108,9 @@ func lookUp(ctx context.Context, c belay.Client, e v1alpha1.InventoryEntry, opts
 // no longer served gives the same answer as an object that is missing, so the others are asked too.
 func (p *pass) lookUpOld(ctx context.Context, e v1alpha1.InventoryEntry) (*unstructured.Unstructured, error) {
 	obj, err := lookUp(ctx, p.as, e)
+	if obj == nil && err == nil { // its entry is about to go, and the cache may not yet show what a restore has brought back
+		obj, err = lookUp(ctx, p.as, e, belay.Live())
+	}
 	if obj != nil || err != nil && !meta.IsNoMatchError(err) || err == nil && clientgoscheme.Scheme.IsGroupRegistered(idOf(e).kind.Group) {
 		return obj, err
 	}
