@@ -70,7 +70,7 @@ func (r *controller) awaitPlace(ctx context.Context, c belay.Client, ret *retire
 		return err
 	}
 	_, ahead := queueFor(ret, all.Items)
-	refused := keepMajority(ret, peers, all.Items) != nil // awaitTurn says so, and watches for the cure
+	refused := belay.IsStall(keepMajority(ret, peers, all.Items)) // awaitTurn says so, and watches for the cure
 	if len(ahead) < r.MaxConcurrentDrains || excludesDrain(ret) || refused {
 		return nil
 	}

@@ -16,8 +16,12 @@ import (
 	"github.com/belay-k8s/belay/internal/test/tether"
 )
 
-// Namespace is where the manifests put the operator, and CredentialsNamespace where config/default has ipam look for Secrets.
-const Namespace, CredentialsNamespace = "belay-system", "belay-ipam"
+const (
+	// Namespace is where the manifests put the operator.
+	Namespace = "belay-system"
+	// CredentialsNamespace is where they have ipam read its credentials.
+	CredentialsNamespace = "belay-ipam"
+)
 
 // A Cluster is a control plane of its own.
 type Cluster struct {
