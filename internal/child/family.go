@@ -188,7 +188,9 @@ func (f *Family) Prune(ctx context.Context, c Client) error {
 	maps.DeleteFunc(f.record.Jobs, func(name, _ string) bool { return !slices.Contains(f.jobs, name) })
 	// If all that this process has made is still declared, the cache need not have caught up with that.
 	nothingDropped := len(f.known.members) == len(f.declared)
-	if nothingDropped && f.known.swept {
+	// A restore can bring back a kind that was swept and forgotten.
+	undeclared := slices.ContainsFunc(f.record.Places, func(text string) bool { return f.forms[f.parsePlace(text).gvk.GroupKind()] == nil })
+	if nothingDropped && f.known.swept && !undeclared {
 		return nil
 	}
 	err := f.sweep(ctx, c, "it is no longer declared", nothingDropped, func(p place, obj client.Object) bool {
