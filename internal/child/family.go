@@ -42,7 +42,7 @@ type Family struct {
 	jobs  []string
 }
 
-// Known is what a process remembers of an owner's children between passes. It spares most passes their lists.
+// Known is what a process remembers of an owner's children between passes. It lets most passes prune from the cache.
 type Known struct {
 	// members are the hashes of those that were declared since the last prune, or by it.
 	members []uint64
@@ -188,12 +188,9 @@ func (f *Family) Prune(ctx context.Context, c Client) error {
 	maps.DeleteFunc(f.record.Jobs, func(name, _ string) bool { return !slices.Contains(f.jobs, name) })
 	// If all that this process has made is still declared, the cache need not have caught up with that.
 	nothingDropped := len(f.known.members) == len(f.declared)
-	// A restore can bring back a kind that was swept and forgotten.
-	undeclared := slices.ContainsFunc(f.record.Places, func(text string) bool { return f.forms[f.parsePlace(text).gvk.GroupKind()] == nil })
-	if nothingDropped && f.known.swept && !undeclared {
-		return nil
-	}
-	err := f.sweep(ctx, c, "it is no longer declared", nothingDropped, func(p place, obj client.Object) bool {
+	// A cache with a selector is passed by only when there is reason to, since that costs a request.
+	freshness := track.Options{Lagging: nothingDropped, Input: !nothingDropped || !f.known.swept}
+	err := f.sweep(ctx, c, "it is no longer declared", freshness, func(p place, obj client.Object) bool {
 		manager, _, step := declaration(obj)
 		return manager != "" && step == "" && !f.declared[member{p.gvk.GroupKind(), client.ObjectKeyFromObject(obj)}]
 	})
@@ -209,15 +206,15 @@ func (f *Family) Prune(ctx context.Context, c Client) error {
 // Disband deletes the children that the garbage collector would leave behind.
 func (f *Family) Disband(ctx context.Context, c Client) error {
 	f.record.Places = slices.DeleteFunc(slices.Clone(f.record.Places), func(text string) bool { return !f.parsePlace(text).elsewhere })
-	return f.sweep(ctx, c, "its owner is being deleted", false, func(_ place, obj client.Object) bool { return obj.GetNamespace() != f.set.ownerNamespace })
+	return f.sweep(ctx, c, "its owner is being deleted", track.Options{Input: true}, func(_ place, obj client.Object) bool { return obj.GetNamespace() != f.set.ownerNamespace })
 }
 
 // sweep deletes the children that are doomed, and forgets the places where none is left.
-func (f *Family) sweep(ctx context.Context, c Client, why string, lagging bool, doomed func(place, client.Object) bool) error {
+func (f *Family) sweep(ctx context.Context, c Client, why string, freshness track.Options, doomed func(place, client.Object) bool) error {
 	var errs []error
 	f.record.Places = slices.DeleteFunc(slices.Clone(f.record.Places), func(text string) bool {
 		p := f.parsePlace(text)
-		found, err := f.list(ctx, c, p, track.Options{Lagging: lagging})
+		found, err := f.list(ctx, c, p, freshness)
 		stays := func(obj client.Object) bool { return !doomed(p, obj) && f.set.Removes(obj) }
 		inUse := slices.ContainsFunc(found, stays)
 		for m := range f.declared { // a Job may be gone between two runs, and a list may lag
@@ -242,7 +239,7 @@ func (f *Family) sweep(ctx context.Context, c Client, why string, lagging bool, 
 func (f *Family) list(ctx context.Context, c Client, p place, freshness track.Options) (found []client.Object, _ error) {
 	var list client.ObjectList = &unstructured.UnstructuredList{}
 	opts := []client.ListOption{client.InNamespace(strings.TrimPrefix(p.namespace, anyNamespace)), client.MatchingLabels{f.set.Label: f.set.Value},
-		freshness, track.Options{Input: true, WakeIf: func(_, _ client.Object) bool { return false }}}
+		freshness, track.Options{WakeIf: func(_, _ client.Object) bool { return false }}}
 	if like := f.forms[p.gvk.GroupKind()]; like != nil {
 		p.gvk, _ = c.GroupVersionKindFor(like) // it has been read
 		if _, untyped := blank(c, like, p.gvk).(runtime.Unstructured); !untyped {

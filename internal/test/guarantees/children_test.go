@@ -575,3 +575,18 @@ func TestG12ARefusedSecretIsNotQuoted(t *testing.T) {
 	r.reconcile(declaring(always(&corev1.Secret{ObjectMeta: named("s"), Type: corev1.SecretTypeDockerConfigJson, StringData: map[string]string{".dockerconfigjson": "hunter2"}})))
 	r.Expect(r.await(r.widget("w"), belaytest.Stalled, "ObjectRejected")).To(And(ContainSubstring("withheld"), Not(ContainSubstring("'h'"))))
 }
+
+func TestG13AChildThatARestoreBringsBackIsPrunedAgain(t *testing.T) {
+	r := newRig(t)
+	kept, dropped := &corev1.ServiceAccount{ObjectMeta: r.meta("kept")}, &corev1.ServiceAccount{ObjectMeta: r.meta("dropped")}
+	r.reconcile(declaring(func(spec map[string]string) []client.Object { return append(always(dropped)(spec), kept.DeepCopy()) }))
+	w := r.widget("w")
+	r.awaitReady(w)
+	saved := read(r, dropped)
+	r.edit(w, "drop", "yes")
+	r.awaitGone(dropped)
+	r.awaitReady(w)
+	saved.ResourceVersion = ""
+	r.create(saved)
+	r.awaitGone(dropped)
+}
