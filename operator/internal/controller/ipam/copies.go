@@ -155,10 +155,10 @@ func (cs *copies) survey(ctx context.Context, c belay.Client, pool client.Object
 	if err := c.List(ctx, &list, client.MatchingFields{indexGlobalPool: cs.kind.name + "/" + pool.GetName()}, client.UnsafeDisableDeepCopy, tracking); err != nil {
 		return fmt.Errorf("kubernetes: listing IPAddressClaims: %w", err)
 	}
-	s := &census{pool: pool, claimed: map[client.ObjectKey]bool{}, atWork: map[string]bool{}}
+	s := &census{pool: pool, claims: map[client.ObjectKey]*ipamv1.IPAddressClaim{}, atWork: map[string]bool{}}
 	for i := range list.Items {
 		claim := &list.Items[i]
-		s.claimed[client.ObjectKeyFromObject(claim)] = true
+		s.claims[client.ObjectKeyFromObject(claim)] = claim
 		s.atWork[claim.Namespace] = s.atWork[claim.Namespace] || published(claim)
 	}
 	s.addresses, s.counts = cs.book.contents(cs.kind.id(pool))
@@ -197,7 +197,7 @@ type census struct {
 	pool      client.Object
 	addresses []*ipamv1.IPAddress
 	counts    map[string]int
-	claimed   map[client.ObjectKey]bool
+	claims    map[client.ObjectKey]*ipamv1.IPAddressClaim
 	// atWork are the namespaces with a published claim. A moved one is published when its Cluster is resumed, which ends the move.
 	atWork map[string]bool
 }
@@ -216,8 +216,13 @@ func (s *census) complete() bool {
 // doubt returns why the pool must stop, if it must.
 func (s *census) doubt(ctx context.Context, c belay.Client) (cause string, _ error) {
 	for _, address := range s.addresses {
-		stamp := address.Annotations[annotationCopy]
-		if stamp == "" || stamp == string(s.pool.GetUID()) && s.claimed[client.ObjectKeyFromObject(address)] {
+		stamp, claim := address.Annotations[annotationCopy], s.claims[client.ObjectKeyFromObject(address)]
+		if stamp == "" && claim != nil {
+			if err := s.stampIfMoving(ctx, c, claim, address); err != nil {
+				return "", err
+			}
+		}
+		if stamp == "" || stamp == string(s.pool.GetUID()) && claim != nil {
 			continue
 		}
 		// The book may be behind, on a release or on takeCharge.
@@ -237,6 +242,15 @@ func (s *census) doubt(ctx context.Context, c belay.Client) (cause string, _ err
 		}
 	}
 	return cause, nil
+}
+
+// stampIfMoving answers for an address that someone else made, if its claim may move away before a pass of its own has done so.
+func (s *census) stampIfMoving(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) error {
+	cluster, err := clusterOf(ctx, c, claim, belay.Untracked())
+	if cluster == nil || !clusterPaused(cluster) {
+		return err
+	}
+	return client.IgnoreNotFound(annotate(ctx, c, address.DeepCopy(), annotationCopy, string(s.pool.GetUID())))
 }
 
 // leftBehind returns an address as the API server has it, or nil, and whether its claim may have moved away.
@@ -271,7 +285,7 @@ func (s *census) takeCharge(ctx context.Context, c belay.Client) error {
 		if address.Annotations[annotationCopy] == "" {
 			continue
 		}
-		if s.claimed[client.ObjectKeyFromObject(address)] {
+		if s.claims[client.ObjectKeyFromObject(address)] != nil {
 			err = annotate(ctx, c, address.DeepCopy(), annotationCopy, string(s.pool.GetUID()))
 		} else {
 			err = s.disown(ctx, c, p, address)

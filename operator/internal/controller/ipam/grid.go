@@ -152,11 +152,11 @@ func (r request) choose(hosts []wapi.Host) (wapi.Host, error) {
 }
 
 // adoptable returns an address of a record that looks as the replaced provider leaves them, or the zero one:
-// it is in the pool, no IPAddress has it, and it has no mark and no hardware address.
+// it is in the pool, no IPAddress has it, and it has no owner and no hardware address.
 func (r request) adoptable(host wapi.Host) netip.Addr {
 	for _, addr := range host.Addresses() {
 		inPool := slices.ContainsFunc(r.subnets, func(s subnet) bool { return s.prefix.Contains(addr) && s.gateway != addr })
-		if r.mayAdopt && inPool && marksOf(host).unmarked(addr) && !host.IsBound(addr) && !r.held(addr) {
+		if r.mayAdopt && inPool && marksOf(host).unclaimed(addr) && !host.IsBound(addr) && !r.held(addr) {
 			return addr
 		}
 	}

@@ -325,8 +325,10 @@ func TestARecordOfTheOldProviderIsAdoptedAndReleased(t *testing.T) {
 	)
 	m1, m2 := w.named("m1", "m1", pool), w.named("m2", "m2.example.test", pool)
 	w.Expect(w.ips(m1, m2)).To(HaveExactElements("10.0.1.11", "10.0.1.12"))
-	m1v6, second := w.named("m1-v6", "m1", v6), w.named("m1-eth1", "m1", pool)
-	w.Expect(w.ips(m1v6, second)).To(HaveExactElements("2001:db8::11", "10.0.1.1"))
+	second := w.named("m1-eth1", "m1", pool)
+	w.Expect(w.ips(second)).To(ConsistOf("10.0.1.1"))
+	m1v6 := w.named("m1-v6", "m1", v6)
+	w.Expect(w.ips(m1v6)).To(ConsistOf("2001:db8::11"), "an address can be adopted after a sibling has added one")
 
 	t.Log("A claim that comes with its IPAddress takes no call until it goes.")
 	calls := len(w.grid.Calls("record:host"))

@@ -9,6 +9,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -74,6 +75,39 @@ func TestTheInClusterProvidersKindsAreServedInPlace(t *testing.T) {
 	w.expectGone(old, oldAddress, pool)
 	w.Expect(w.get(others)).To(Succeed())
 	w.Expect(w.get(othersAddress)).To(Succeed())
+}
+
+func TestTwoGlobalPoolsOfTheirsShareNoAddress(t *testing.T) {
+	t.Parallel()
+	w := inPlaceOf(t, ipam.ProviderInCluster)
+	spec := ipPool("", "", "10.0.0.2-10.0.0.9").Spec
+	a := &upstream.GlobalInClusterIPPool{ObjectMeta: metav1.ObjectMeta{Name: w.ns + "-a", Labels: w.labels()}, Spec: spec}
+	b := &upstream.GlobalInClusterIPPool{ObjectMeta: metav1.ObjectMeta{Name: w.ns + "-b", Labels: w.labels()}, Spec: spec}
+	here, elsewhere := w.newClaim("c", a), w.newClaim("c", b)
+	elsewhere.Namespace = w.home
+	w.create(a, b, here, elsewhere)
+	w.start()
+	w.Expect(w.ips(here, elsewhere)).To(ConsistOf("10.0.0.2", "10.0.0.3"))
+}
+
+func TestAGlobalPoolStopsAfterAMoveOfClaimsThatItNeverServed(t *testing.T) {
+	t.Parallel()
+	w := inPlaceOf(t, ipam.ProviderInCluster)
+	pool := &upstream.GlobalInClusterIPPool{ObjectMeta: metav1.ObjectMeta{Name: w.ns, Labels: w.labels()}, Spec: ipPool("", "", "10.0.0.0/24").Spec}
+	cluster := &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, Name: "prod"}, Spec: clusterv1.ClusterSpec{Paused: new(true)}}
+	old := w.newClaim("old", pool)
+	address := handMade(old, "10.0.0.2")
+	old.Labels = map[string]string{clusterv1.ClusterNameLabel: cluster.Name}
+	address.Labels = old.Labels
+	w.create(pool, cluster, old, address)
+	w.start()
+	annotations := func() (map[string]string, error) { err := w.get(pool); return pool.Annotations, err }
+	hurry(w, annotations).Should(HaveKey("belay.dev/pool-addresses"))
+
+	w.lose(old)
+	w.delete(cluster)
+	hurry(w, annotations).Should(HaveKey("belay.dev/pool-stopped"))
+	w.expectReason(w.claim("new", pool), "PoolNotReady", "claims have vanished")
 }
 
 func TestAPrefixPoolHandsOutSubnets(t *testing.T) {

@@ -93,9 +93,9 @@ func (m marks) unowned(addr netip.Addr) bool {
 	})
 }
 
-// unmarked reports whether no mark may mean an address.
-func (m marks) unmarked(addr netip.Addr) bool {
-	return !slices.ContainsFunc(m.all, func(k mark) bool { return k.where.Contains(addr) })
+// unclaimed reports whether no owner's mark may mean an address.
+func (m marks) unclaimed(addr netip.Addr) bool {
+	return !slices.ContainsFunc(m.all, func(k mark) bool { return k.owner != nobody && slices.Contains(m.candidates(k), addr) })
 }
 
 // without drops an owner's mark, and any for an address.

@@ -35,6 +35,9 @@ func realmOf(address *ipamv1.IPAddress, poolSpace string, poolKnown bool) realm 
 
 func (k *poolKind) statesSpace() bool { return k.family == ours && !k.grid }
 
+// everywhere reports whether the realm is a global pool's that states no space. No namespace tells two of those apart.
+func (r realm) everywhere() bool { return r.pool.kind.global && !r.stated }
+
 // clashes reports whether one address in both realms is a duplicate.
 func (r realm) clashes(other realm) bool {
 	switch {
@@ -44,6 +47,8 @@ func (r realm) clashes(other realm) bool {
 		return true
 	case r.stated && other.stated:
 		return r.space == other.space
+	case r.everywhere() && other.everywhere():
+		return true
 	}
 	// Other providers let each pool reuse any range, and sites give each tenant a namespace with the same one.
 	return r.namespace == other.namespace || r.stated && r.space == "" || other.stated && other.space == ""
@@ -56,12 +61,15 @@ type ledger struct {
 	all              string
 }
 
-var allStated, allUnstated = ledger{all: "stated"}, ledger{all: "unstated"}
+var allStated, allUnstated, allEverywhere = ledger{all: "stated"}, ledger{all: "unstated"}, ledger{all: "everywhere"}
 
 // entersIn returns the ledgers that have the realm's addresses.
 func (r realm) entersIn() []ledger {
-	if r.stated {
+	switch {
+	case r.stated:
 		return []ledger{{pool: r.pool}, {space: r.space}, allStated}
+	case r.everywhere():
+		return []ledger{{pool: r.pool}, {namespace: r.namespace}, allUnstated, allEverywhere}
 	}
 	return []ledger{{pool: r.pool}, {namespace: r.namespace}, allUnstated}
 }
@@ -72,7 +80,9 @@ func (r realm) avoids() []ledger {
 	case r.stated:
 		return []ledger{{pool: r.pool}, {space: r.space}, allUnstated}
 	case r.namespace == "": // a global pool, for its counts
-		return []ledger{{pool: r.pool}, allStated}
+		return []ledger{{pool: r.pool}, allStated, allEverywhere}
+	case r.everywhere():
+		return []ledger{{pool: r.pool}, {namespace: r.namespace}, allStated, allEverywhere}
 	}
 	return []ledger{{pool: r.pool}, {namespace: r.namespace}, allStated}
 }
