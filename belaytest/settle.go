@@ -207,6 +207,8 @@ func (tr *Trial) comeToClean() {
 	s := tr.search
 	tr.converge("the controller does not come to the state of the clean run", func(now state) []string {
 		switch {
+		case tr.wasCutShort() && !tr.cutShort() && tr.plan.at.step == tr.step: // during the teardown, which may have more to delete
+			return now.beyond(s.cleanAfter(tr.step))
 		case tr.wasCutShort():
 			return now.beyond(s.cleanAfter(len(s.clean.states)))
 		case tr.rule().diverges && tr.plan.at.nth > 0 && tr.struck():

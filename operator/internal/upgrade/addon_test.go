@@ -21,16 +21,17 @@ func TestAddons(t *testing.T) {
 	t.Log("A stall ends with a new spec. Nothing else moves.")
 	r.Patch(`{"spec":{"version":"2.0.0"}}`, "Addon/stalled")
 	r.Become("Ready", "Addon/stalled")
-	installed := []string{"ConfigMap/ready-kept", "ConfigMap/ready-dropped", "ConfigMap/upgrading-kept", "ConfigMap/upgrading-dropped", "Deployment/upgrading"}
+	wanted := []string{"ConfigMap/ready-kept", "ConfigMap/ready-dropped", "ConfigMap/upgrading-kept", "Deployment/upgrading"}
+	installed := append([]string{"ConfigMap/upgrading-dropped"}, wanted...)
 	r.StayAsStored(append(installed, "Addon/ready", "Addon/upgrading", "Addon/deleting", "Addon/abandoned")...)
 	r.PassDeadline("NotFound", "Addon")
 	r.Become("Stalled ObjectNotReady", "Addon/upgrading")
 	r.Become("Stalled DeletingObjects", "Addon/deleting")
 	r.Resume("NotFound", "Addon")
 
-	t.Log("Each object is applied once more, which adds an annotation.")
-	for _, name := range installed {
-		r.Eventually(func() []string { return api.Calls("patch ", "addons/"+r.Stored(name).GetName()) }).ShouldNot(BeEmpty())
+	t.Log("Each object that is still wanted is applied once more, which adds an annotation.")
+	for _, name := range wanted {
+		r.Eventually(func() []string { return api.Calls("patch ", "addons/"+r.Stored(name).GetName()) }).ShouldNot(BeEmpty(), name)
 	}
 	r.Patch(`{"metadata":{"labels":null},"data":{"key":"drifted"}}`, "ConfigMap/ready-kept")
 	r.Eventually(func() string { return testbed.Live[corev1.ConfigMap](r, "ConfigMap/ready-kept").Data["key"] }).Should(Equal("value"))
