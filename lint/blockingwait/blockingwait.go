@@ -186,8 +186,8 @@ func (c *checker) repeats(call *ssa.Call) float64 {
 func sleeps(use ssa.Instruction) bool {
 	choice, ok := use.(*ssa.Select)
 	if !ok {
-		_, receives := use.(*ssa.UnOp)
-		return receives
+		unary, ok := use.(*ssa.UnOp)
+		return ok && unary.Op == token.ARROW
 	}
 	return choice.Blocking && !slices.ContainsFunc(choice.States, func(state *ssa.SelectState) bool {
 		from := flow.CallOf(state.Chan)

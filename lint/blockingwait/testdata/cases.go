@@ -71,3 +71,7 @@ func counted() (reconcile.Result, error) {
 	}
 	return reconcile.Result{}, nil
 }
+
+func comparesTimes(deadline time.Time) (reconcile.Result, error) {
+	return reconcile.Result{Requeue: !time.Now().After(deadline)}, nil
+}

@@ -91,6 +91,7 @@ func (b *book) open(ctx context.Context, c client.Reader) error {
 	if b.opened.Load() {
 		return nil
 	}
+	//belay:ignore blockingwait only at the start, when no claim could be served by another worker
 	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, watchPatience, true, func(context.Context) (bool, error) { return b.caughtUp(ctx, c) })
 	switch {
 	case meta.IsNoMatchError(err):

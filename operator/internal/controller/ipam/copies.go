@@ -247,7 +247,7 @@ func (s *census) doubt(ctx context.Context, c belay.Client) (cause string, _ err
 // stampIfMoving answers for an address that someone else made, if its claim may move away before a pass of its own has done so.
 func (s *census) stampIfMoving(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) error {
 	cluster, err := clusterOf(ctx, c, claim, belay.Untracked())
-	if cluster == nil || !clusterPaused(cluster) {
+	if err != nil || cluster == nil || !clusterPaused(cluster) {
 		return err
 	}
 	return client.IgnoreNotFound(annotate(ctx, c, address.DeepCopy(), annotationCopy, string(s.pool.GetUID())))

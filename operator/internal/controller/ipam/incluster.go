@@ -143,7 +143,7 @@ func (b *inCluster[P]) release(ctx context.Context, c belay.Client, claim *ipamv
 		return nil
 	}
 	pool := b.newPool()
-	if found, err := find(ctx, c, poolOfClaim(claim).key, pool, wakeForPool); !found || pool.GetDeletionTimestamp() != nil {
+	if found, err := find(ctx, c, poolOfClaim(claim).key, pool, wakeForPool); err != nil || !found || pool.GetDeletionTimestamp() != nil {
 		return err
 	}
 	grace := rangesOf(pool).grace

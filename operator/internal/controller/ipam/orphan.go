@@ -72,7 +72,7 @@ var wakeForExistence = belay.WakeIf(func(_, _ client.Object) bool { return false
 // freeOrphan frees an address, and its record in a grid, if its claim is gone.
 func (r *claims) freeOrphan(ctx context.Context, c belay.Client, address *ipamv1.IPAddress) error {
 	if _, begun := orphanedAt(address); !begun {
-		if proven, err := r.provenOrphan(ctx, c, address); !proven {
+		if proven, err := r.provenOrphan(ctx, c, address); err != nil || !proven {
 			return err
 		}
 		if err := markOrphan(ctx, c, address); err != nil {
