@@ -60,9 +60,10 @@ func (r *controller) find(ctx context.Context, c belay.Client, ret *retirement) 
 		return requireNode(ret) // or a mistyped name would read as "drained"
 	case known && !safeToGoOn(ret, err) && !excludesDrain(ret):
 		// Better to wait here than in the drain, whose time would be running.
-		if going, unknown := r.infrastructureGoing(ctx, c, ret); unknown == nil && going {
-			return nil
+		if going, unknown := r.infrastructureGoing(ctx, c, ret); unknown != nil || !going {
+			return cmp.Or(err, unknown)
 		}
+		return nil
 	case known && !busy && ctx.Err() == nil:
 		return nil // what standBy recorded will do, and the stages that need the cluster have their own limits
 	}
