@@ -21,6 +21,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/belay-k8s/belay/internal/stoppable"
 )
 
 // process is one life of a trial's controller, from a start to a crash.
@@ -120,6 +122,9 @@ func (p *process) Add(r manager.Runnable) error {
 			p.mu.Unlock()
 			field.Set(reflect.ValueOf(func(name string, l limiter) queue {
 				q.queue, q.limiter = inner(name, l), l
+				if prioritised, ok := q.queue.(priorityqueue.PriorityQueue[reconcile.Request]); ok {
+					q.queue = stoppable.Of(prioritised)
+				}
 				return q
 			}))
 		}

@@ -17,13 +17,14 @@ import (
 	"github.com/belay-k8s/belay/internal/clock"
 	"github.com/belay-k8s/belay/internal/outcome"
 	"github.com/belay-k8s/belay/internal/state"
+	"github.com/belay-k8s/belay/internal/stoppable"
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/track"
 )
 
 // objects is what a controller remembers of its objects.
 type objects struct {
-	queue priorityqueue.PriorityQueue[reconcile.Request]
+	queue *stoppable.Queue
 	clock clock.Clock
 	// life ends when the controller stops.
 	life    context.Context

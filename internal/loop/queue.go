@@ -8,6 +8,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/belay-k8s/belay/internal/stoppable"
 )
 
 // ownRetry is the priority by which the queue knows controller-runtime's retry of an error.
@@ -16,12 +18,12 @@ const ownRetry = math.MinInt
 // outerQueue is the queue as controller-runtime and the author's handlers see
 // it. What they add is marked as a watch's event, and so meets the backoff.
 type outerQueue struct {
-	priorityqueue.PriorityQueue[reconcile.Request]
+	*stoppable.Queue
 	all *objects
 }
 
 func (all *objects) newQueue(name string, _ workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
-	all.queue = priorityqueue.New[reconcile.Request](name)
+	all.queue = &stoppable.Queue{PriorityQueue: priorityqueue.New[reconcile.Request](name)}
 	return outerQueue{all.queue, all}
 }
 
@@ -37,7 +39,7 @@ func (q outerQueue) GetWithPriority() (reconcile.Request, int, bool) {
 			o.wake(o.takeCauses())
 		}
 	}
-	return q.PriorityQueue.GetWithPriority()
+	return q.Queue.GetWithPriority()
 }
 
 func (q outerQueue) Add(req reconcile.Request)            { q.AddWithOpts(priorityqueue.AddOpts{}, req) }
