@@ -17,8 +17,8 @@ import (
 	"github.com/belay-k8s/belay/internal/clock"
 	"github.com/belay-k8s/belay/internal/outcome"
 	"github.com/belay-k8s/belay/internal/state"
-	"github.com/belay-k8s/belay/internal/stoppable"
 	"github.com/belay-k8s/belay/internal/status"
+	"github.com/belay-k8s/belay/internal/stoppable"
 	"github.com/belay-k8s/belay/internal/track"
 )
 
