@@ -120,7 +120,7 @@ func TestG9ThrottlingOpensTheEndpointWithOneProbeAndAGradualReturn(t *testing.T)
 	a.Expect(a.call("a", "2", nil)).To(MatchError(ContainSubstring("429 Too Many Requests")))
 	a.Expect(a.call("b", "1", nil)).To(Succeed())
 
-	a.clock.Advance(time.Second)
+	a.clock.Advance(4 * time.Second) // jitter adds up to a tenth
 	probe := a.hang("a", "2")
 	a.clock.Advance(time.Second)
 	a.Expect(a.call("a", "3", nil)).To(MatchError(refused, "refused"))

@@ -133,6 +133,11 @@ func (e *endpoint) begin(now time.Time) {
 	e.pump()
 }
 
+// absence is how long an endpoint is left alone at its own request.
+func (v Verdict) absence() time.Duration {
+	return min(clock.Spread(min(v.RetryAfter, maxRetryAfter), clock.Jitter()), maxRetryAfter)
+}
+
 // end learns what a call says of the endpoint. An item that was failing already says little.
 func (e *endpoint) end(c call, v Verdict, err error, itemWasWell bool, now time.Time) {
 	e.inFlight--
@@ -143,7 +148,7 @@ func (e *endpoint) end(c call, v Verdict, err error, itemWasWell bool, now time.
 	}
 	if c.openings != e.openings {
 		if v.Class == Throttled && e.open {
-			e.until = clock.Latest(e.until, now.Add(min(v.RetryAfter, maxRetryAfter)))
+			e.until = clock.Latest(e.until, now.Add(v.absence()))
 		}
 		return
 	}
@@ -185,7 +190,7 @@ func (e *endpoint) trip(reason string, v Verdict, err error, now time.Time) {
 			it.recover(now)
 		}
 	}
-	e.until = now.Add(max(openBackoff.Delay(e.level, clock.Jitter()), min(v.RetryAfter, maxRetryAfter)))
+	e.until = now.Add(max(openBackoff.Delay(e.level, clock.Jitter()), v.absence()))
 	e.open, e.cause, e.reason, e.suspects, e.answers = true, err, reason, nil, 0
 	e.openings++
 	e.level++

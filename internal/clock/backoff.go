@@ -20,5 +20,10 @@ func (b Backoff) Delay(n int, jitter float64) time.Duration {
 	return min(d+time.Duration(jitter*float64(d/4)), b.Max)
 }
 
-// Jitter returns a random argument for Delay.
+// Spread stretches a delay that a server asked for by up to a tenth, so that those who got the same answer do not return together.
+func Spread(asked time.Duration, jitter float64) time.Duration {
+	return asked + time.Duration(jitter*float64(asked/10))
+}
+
+// Jitter returns a random argument for Delay or Spread.
 func Jitter() float64 { return rand.Float64() } //nolint:gosec // It spreads load and guards no secret.

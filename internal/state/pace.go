@@ -91,9 +91,7 @@ func (p *pace) after(at Moment, a attempt, state status.State) {
 		}
 		p.Next = clock.Earliest(p.Next, next)
 		if part.Hold > 0 {
-			// The jitter keeps objects that got the same answer from returning together.
-			hold := min(part.Hold, maxHold)
-			p.Hold = clock.Latest(p.Hold, now.Add(hold+time.Duration(at.Jitter*float64(hold/10))))
+			p.Hold = clock.Latest(p.Hold, now.Add(clock.Spread(min(part.Hold, maxHold), at.Jitter)))
 		}
 	}
 	// A budget holds back only its own calls, so the rest of the pass keeps its rhythm.
