@@ -260,6 +260,8 @@ func (g grid) release(ctx context.Context, r release) (freed []netip.Addr, err e
 	if err != nil {
 		return nil, err
 	}
+	// A write of ours that came late may have pushed out the address that another operator had published.
+	pushedOut := r.keep && !slices.ContainsFunc(hosts, func(h wapi.Host) bool { return slices.Contains(h.Addresses(), r.published) })
 	// A create that was slow to land, or another operator's, may have made a second record.
 	for _, host := range hosts {
 		marks, addr := marksOf(host), r.published
@@ -273,7 +275,12 @@ func (g grid) release(ctx context.Context, r release) (freed []netip.Addr, err e
 		if r.keep && addr == r.published {
 			continue
 		}
-		if err := g.remove(ctx, host, r.owner, addr); err != nil {
+		if pushedOut {
+			pushedOut, err = false, g.replace(ctx, host, r.owner, addr, r.published)
+		} else {
+			err = g.remove(ctx, host, r.owner, addr)
+		}
+		if err != nil {
 			return freed, err
 		}
 		freed = append(freed, addr)
@@ -285,6 +292,13 @@ func (g grid) release(ctx context.Context, r release) (freed []netip.Addr, err e
 func (g grid) remove(ctx context.Context, host wapi.Host, owner string, addr netip.Addr) error {
 	host.Comment = marksOf(host).without(owner, addr).String()
 	return g.api.RemoveAddress(ctx, host, addr)
+}
+
+func (g grid) replace(ctx context.Context, host wapi.Host, owner string, old, addr netip.Addr) (err error) {
+	if host.Comment, err = marksOf(host).without(owner, old).adopting(owner, addr); err != nil {
+		return err
+	}
+	return g.api.ReplaceAddress(ctx, host, old, addr)
 }
 
 func (g grid) freed(view string, addr netip.Addr) {

@@ -86,6 +86,15 @@ func (h Host) body(without netip.Addr) *hostBody {
 	return &hostBody{Comment: h.Comment, IPv4: rest(h.IPv4), IPv6: rest(h.IPv6)}
 }
 
+// add appends an address to the list of another's family.
+func (b *hostBody) add(like netip.Addr, address json.RawMessage) {
+	if like.Is4() {
+		b.IPv4 = append(b.IPv4, hostAddress{"ipv4addr": address})
+	} else {
+		b.IPv6 = append(b.IPv6, hostAddress{"ipv6addr": address})
+	}
+}
+
 const hostFields = "name,network_view,configure_for_dns,view,comment,ipv4addrs,ipv6addrs"
 
 // FindHosts returns the records of a name. Without DNS there may be several.
@@ -105,11 +114,7 @@ func (c *Client) AddAddress(ctx context.Context, h Host, network netip.Prefix, e
 		return Host{}, err
 	}
 	body := h.body(netip.Addr{})
-	if network.Addr().Is4() {
-		body.IPv4 = append(body.IPv4, hostAddress{"ipv4addr": next})
-	} else {
-		body.IPv6 = append(body.IPv6, hostAddress{"ipv6addr": next})
-	}
+	body.add(network.Addr(), next)
 	method, target := http.MethodPut, h.Ref
 	if h.Ref == "" {
 		method, target = http.MethodPost, "record:host"
@@ -132,6 +137,14 @@ func nextAvailable(view string, network netip.Prefix, exclude netip.Addr) (json.
 // SetComment stores h's comment.
 func (c *Client) SetComment(ctx context.Context, h Host) error {
 	_, err := call[string](ctx, c, http.MethodPut, h.Ref, nil, &hostBody{Comment: h.Comment})
+	return err
+}
+
+// ReplaceAddress stores h, with its comment and with one address in place of another.
+func (c *Client) ReplaceAddress(ctx context.Context, h Host, old, addr netip.Addr) error {
+	body := h.body(old)
+	body.add(addr, fmt.Appendf(nil, "%q", addr))
+	_, err := call[string](ctx, c, http.MethodPut, h.Ref, nil, body)
 	return err
 }
 
