@@ -16,6 +16,11 @@ import (
 	"github.com/belay-k8s/belay/operator/internal/sim/infoblox"
 )
 
+// search ignores a claim's note of an address that it gave up, which only a fault leads to.
+func (w *world) search() belaytest.Search {
+	return belaytest.Search{Scheme: scheme, Config: w.config, Sample: 8, Ignore: []string{"metadata.annotations.belay.dev/gives-way"}}
+}
+
 func startTrial(tr *belaytest.Trial, secrets string) {
 	tr.Invariant(func() error {
 		var addresses ipamv1.IPAddressList
@@ -36,7 +41,7 @@ func startTrial(tr *belaytest.Trial, secrets string) {
 
 func TestExploreInCluster(t *testing.T) {
 	w := newCluster(t, cp)
-	cp.Explore(t, belaytest.Search{Scheme: scheme, Config: w.config, Sample: 8}, func(tr *belaytest.Trial) {
+	cp.Explore(t, w.search(), func(tr *belaytest.Trial) {
 		startTrial(tr, w.home)
 		tr.Create(ipPool("", "pool", "10.0.0.2"))
 		first := capi.Claim("", "first", "IPPool", "pool")
@@ -53,7 +58,7 @@ func TestExploreInfoblox(t *testing.T) {
 	w.create(&rbacv1.ClusterRole{ObjectMeta: named, Rules: w.secretsRole().Rules}, &rbacv1.ClusterRoleBinding{
 		ObjectMeta: named, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: named.Name}, Subjects: []rbacv1.Subject{{Kind: "User", Name: w.ns}},
 	})
-	cp.Explore(t, belaytest.Search{Scheme: scheme, Config: w.config, Sample: 8}, func(tr *belaytest.Trial) {
+	cp.Explore(t, w.search(), func(tr *belaytest.Trial) {
 		grid := infoblox.Start(infoblox.Options{Networks: []string{large}})
 		tr.Cleanup(grid.Close)
 		tr.Ledger(grid.Records)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 	"github.com/belay-k8s/belay/operator/internal/controller/ipam/wapi"
-	"github.com/belay-k8s/belay/operator/internal/sim/infoblox"
+	simulator "github.com/belay-k8s/belay/operator/internal/sim/infoblox"
 )
 
 func TestAClientCertificateIsALogin(t *testing.T) {
@@ -47,10 +47,10 @@ func TestAClientCertificateIsALogin(t *testing.T) {
 }
 
 func TestAnAddressThatALateWritePushedOutIsPutBack(t *testing.T) {
-	g, sim := NewWithT(t), infoblox.Start(infoblox.Options{Networks: []string{"10.0.1.0/24"}})
+	g, sim := NewWithT(t), simulator.Start(simulator.Options{Networks: []string{"10.0.1.0/24"}})
 	defer sim.Close()
 	sibling, published, late := netip.MustParseAddr("10.0.1.1"), netip.MustParseAddr("10.0.1.2"), netip.MustParseAddr("10.0.1.3")
-	sim.Load(infoblox.Record{Name: "m1", Comment: "belay:a=10.0.1.1 belay:b=10.0.1.0/24", Addresses: []netip.Addr{sibling, late}})
+	sim.Load(simulator.Record{Name: "m1", Comment: "belay:a=10.0.1.1 belay:b=10.0.1.0/24", Addresses: []netip.Addr{sibling, late}})
 	instance, secret := sim.Instance("grid", "")
 	l, err := loginOf(&instance.Spec, secret.Data)
 	g.Expect(err).NotTo(HaveOccurred())
