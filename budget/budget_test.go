@@ -142,6 +142,16 @@ func TestG9ThrottlingOpensTheEndpointWithOneProbeAndAGradualReturn(t *testing.T)
 	}
 }
 
+func TestG9AThrottledEndpointIsProbedEveryMinute(t *testing.T) {
+	a := newAlone(t, budget.Options{})
+	for second := range 600 {
+		_ = a.call("cloud", fmt.Sprint(second), status(429))
+		a.clock.Advance(time.Second)
+	}
+	// Six gaps that double from a second take 63 to 80 seconds, and the rest 48 to 60 each.
+	a.Expect(a.calls).To(And(BeNumerically(">=", 15), BeNumerically("<=", 18)))
+}
+
 func TestG9AnOutageTakesSeveralItemsToProve(t *testing.T) {
 	a := newAlone(t, budget.Options{})
 	for n := range 5 { // broken items among healthy ones

@@ -133,7 +133,7 @@ func (e *endpoint) begin(now time.Time) {
 	e.pump()
 }
 
-// absence is how long an endpoint is left alone at its own request.
+// absence is how long an endpoint or an item is left alone at the server's request.
 func (v Verdict) absence() time.Duration {
 	return min(clock.Spread(min(v.RetryAfter, maxRetryAfter), clock.Jitter()), maxRetryAfter)
 }

@@ -76,7 +76,7 @@ func (it *item) fail(v Verdict, err error, now time.Time) {
 		return
 	}
 	it.failures++
-	wait := min(v.RetryAfter, maxRetryAfter)
+	wait := v.absence()
 	if it.coolsDown() {
 		wait = max(wait, coolDown.Delay(it.failures-failuresToCool, clock.Jitter()))
 	}

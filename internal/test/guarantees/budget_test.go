@@ -127,8 +127,8 @@ func TestG9AThousandThrottledObjectsProbeAndReturnGradually(t *testing.T) {
 	r.Expect(len(api.calls())).To(BeNumerically("<=", 50))
 	r.Expect(r.passes.Load()).To(BeNumerically("<", objects+100), "refused objects rest")
 
-	api.code.Store(http.StatusOK)
 	before := len(api.calls())
+	api.code.Store(http.StatusOK)
 	r.Eventually(func() int {
 		api.mu.Lock()
 		defer api.mu.Unlock()

@@ -26,23 +26,20 @@ func TestAThousandThrottledPoolsProbeAndReturnGradually(t *testing.T) {
 	lift := w.oke.Inject(okeapi.Fault{Status: http.StatusTooManyRequests, Code: "TooManyRequests"})
 	w.addMany(pools, 0)
 	w.Eventually(w.writes).WithPolling(200 * time.Millisecond).Should(BeNumerically(">=", pools))
-	for end := w.clock.Now().Add(10*time.Minute - time.Second); w.clock.Now().Before(end); {
-		var next time.Duration // while a probe is under way, the only alarms are far off
-		w.Eventually(func() time.Duration { next = w.nextAlarm(); return next }).Should(BeNumerically("<=", 80*time.Second))
-		w.clock.Advance(min(next, end.Sub(w.clock.Now())))
-	}
-	refused := w.reads("")
-	t.Logf("%d calls in 10 minutes of 429s", refused)
-	w.Expect(refused).To(And(BeNumerically(">=", 10), BeNumerically("<=", 50)))
+	w.run(10*time.Minute - time.Second)
+	t.Logf("%d calls in 10 minutes of 429s", w.reads(""))
+	w.Expect(w.reads("")).To(BeNumerically("<=", 50))
+	// The clock runs on while a probe is under way, so their least rate is for the budget's own tests.
+	inTime(w, func() int { return w.reads("") }).Should(BeNumerically(">", max(w.reads(""), 10)))
 	w.Expect(w.await(w.object("p999", ""), budget.ReasonThrottled)).To(ContainSubstring("429 TooManyRequests"))
 
+	before := len(w.oke.Calls("", ""))
 	lift()
-	lifted := w.clock.Now()
 	w.Eventually(func() int {
 		w.clock.Advance(min(max(w.clock.Next().Sub(w.clock.Now()), 0), 100*time.Millisecond))
-		return len(since(w.oke.Calls("", ""), lifted))
+		return len(w.oke.Calls("", "")) - before
 	}).WithPolling(2 * time.Millisecond).Should(BeNumerically(">", 100))
-	after := since(w.oke.Calls("", ""), lifted)
+	after := w.oke.Calls("", "")[before:]
 	t.Logf("then 10 calls in %s, and 100 in %s", after[10].At.Sub(after[0].At), after[100].At.Sub(after[0].At))
 	w.Expect(after[10].At.Sub(after[0].At)).To(BeNumerically(">", 3*time.Second))
 	w.Expect(after[100].At.Sub(after[0].At)).To(BeNumerically(">", 8*time.Second))
@@ -51,10 +48,6 @@ func TestAThousandThrottledPoolsProbeAndReturnGradually(t *testing.T) {
 		w.clock.Advance(250 * time.Millisecond)
 		return w.groups()
 	}).WithPolling(250 * time.Millisecond).Should(HaveLen(pools))
-}
-
-func since(calls []okeapi.Call, t time.Time) []okeapi.Call {
-	return slices.DeleteFunc(calls, func(c okeapi.Call) bool { return !c.At.After(t) })
 }
 
 // crowd makes pools, of which the first is then deleted and the second hangs.
