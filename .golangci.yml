@@ -67,6 +67,10 @@ linters:
             - github.com/go-logr/logr
             - github.com/gofrs/flock
             - github.com/prometheus/client_golang
+            - go.opentelemetry.io/otel$
+            - go.opentelemetry.io/otel/attribute
+            - go.opentelemetry.io/otel/codes
+            - go.opentelemetry.io/otel/trace
             - go.uber.org/goleak
             - golang.org/x/
 

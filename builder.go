@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/belay-k8s/belay/internal/loop"
+	"github.com/belay-k8s/belay/internal/policy"
 	"github.com/belay-k8s/belay/internal/status"
 )
 
@@ -111,6 +112,13 @@ func (b *Builder[T]) CleanupIf(needed func(T) bool) *Builder[T] {
 	return b
 }
 
+// CleanupWhere is [Builder.CleanupIf] for the objects whose field has one of the values, as
+// [Builder.OnlyWhere] tests that. Unlike a function, it can be part of a [FinalizerPolicy].
+func (b *Builder[T]) CleanupWhere(field string, values ...string) *Builder[T] {
+	b.config.CleanupWhere = append(b.config.CleanupWhere, policy.Where{Field: field, Values: values})
+	return b
+}
+
 // Coalesce is for an object that sums up many others, and would otherwise run and
 // write as fast as they change. What it read runs it at once up to five times in a
 // row, and then once in each interval; no change is dropped. A change to the object
@@ -140,6 +148,14 @@ func (b *Builder[T]) SharedFinalizer(name string) *Builder[T] {
 // finalizer is still cleaned up when it is deleted.
 func (b *Builder[T]) Only(ours func(T) bool) *Builder[T] {
 	b.config.Only = ours
+	return b
+}
+
+// OnlyWhere is [Builder.Only] for the objects whose field has one of the values. The field is a string, named as
+// in the object's YAML: "spec.className", or "metadata.labels.example.com/team". One that is absent counts as
+// empty. An object must pass every call. Unlike a function, it can be part of a [FinalizerPolicy].
+func (b *Builder[T]) OnlyWhere(field string, values ...string) *Builder[T] {
+	b.config.OnlyWhere = append(b.config.OnlyWhere, policy.Where{Field: field, Values: values})
 	return b
 }
 

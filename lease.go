@@ -39,11 +39,7 @@ func NewFencedManager(config *rest.Config, options manager.Options) (manager.Man
 	lock := &lease.Lock{Interface: options.LeaderElectionResourceLockInterface, Fence: fence}
 	options.LeaderElectionResourceLockInterface = lock
 	options.Client.HTTPClient = fence.Client(options.Client.HTTPClient)
-	base := options.BaseContext
-	if base == nil {
-		base = context.Background
-	}
-	options.BaseContext = func() context.Context { return lease.Into(base(), fence) }
+	addToBase(&options, func(ctx context.Context) context.Context { return lease.Into(ctx, fence) })
 
 	mgr, err := manager.New(fence.Config(config), options)
 	if err != nil || lock.Interface != nil {
@@ -62,4 +58,13 @@ func NewFencedManager(config *rest.Config, options manager.Options) (manager.Man
 		return nil, err
 	}
 	return mgr, nil
+}
+
+// addToBase puts a value in the context of everything that a manager runs.
+func addToBase(options *manager.Options, add func(context.Context) context.Context) {
+	base := options.BaseContext
+	if base == nil {
+		base = context.Background
+	}
+	options.BaseContext = func() context.Context { return add(base()) }
 }

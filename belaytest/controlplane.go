@@ -48,6 +48,10 @@ type Options struct {
 	// Controllers are the controllers of kube-controller-manager to run, such as "garbagecollector",
 	// "namespace" and "disruption". By default it is not started.
 	Controllers []string
+
+	// AdmissionPolicies turns on the v1beta1 API of MutatingAdmissionPolicy, for a test of belay.FinalizerPolicy.
+	// It needs Kubernetes 1.34 or later. By default it is as that version has it.
+	AdmissionPolicies bool
 }
 
 // A ControlPlane is a real etcd and kube-apiserver on loopback, with RBAC on. It has no nodes, scheduler or
@@ -101,6 +105,9 @@ func (cp *ControlPlane) start(ctx context.Context, opts Options) (err error) {
 		Set("service-cluster-ip-range", "10.0.0.0/16").
 		Set("endpoint-reconciler-type", "none"). // it refuses a loopback address
 		Set("shutdown-send-retry-after", "true") // or an open watch holds up Stop for a minute
+	if opts.AdmissionPolicies {
+		server.Configure().Set("feature-gates", "MutatingAdmissionPolicy=true").Set("runtime-config", "admissionregistration.k8s.io/v1beta1=true")
+	}
 
 	cp.env = &envtest.Environment{
 		ControlPlane:             envtest.ControlPlane{Etcd: etcd, APIServer: server, KubectlPath: cp.program("kubectl")},

@@ -7,9 +7,13 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/belay-k8s/belay/internal/clock"
 	"github.com/belay-k8s/belay/internal/lease"
 	"github.com/belay-k8s/belay/internal/outcome"
+	"github.com/belay-k8s/belay/internal/tracing"
 )
 
 // Options tune a budget. The zero value suits an HTTP API.
@@ -50,7 +54,13 @@ func New(name string, options Options) *Budget {
 // "pool" a try during its cool-down gives its parts one too.
 //
 // The endpoint's name appears in messages and metrics, so it must hold no secret.
-func (b *Budget) Do(ctx context.Context, endpoint, item string, f func(context.Context) error) (err error) {
+func (b *Budget) Do(ctx context.Context, endpoint, item string, f func(context.Context) error) error {
+	return tracing.Inside(ctx, trace.SpanKindInternal, func() (string, []attribute.KeyValue) {
+		return "budget " + b.metrics.budget, []attribute.KeyValue{attribute.String("belay.endpoint", endpoint), attribute.String("belay.item", item)}
+	}, func(ctx context.Context) error { return b.do(ctx, endpoint, item, f) })
+}
+
+func (b *Budget) do(ctx context.Context, endpoint, item string, f func(context.Context) error) (err error) {
 	fence := lease.From(ctx)
 	if err := fence.Check(); err != nil {
 		return &Refusal{Cause: err, At: clock.From(ctx).Now().Add(time.Second), text: err.Error(), reason: lease.Reason}

@@ -27,19 +27,20 @@ func (g *Guard[T]) marked(target client.Object) bool { return target.GetLabels()
 
 func (g *Guard[T]) controller() *belay.Builder[T] {
 	b := belay.For[T](g.mgr, g.name).Finalizer(g.options.Finalizer).OnlyConditions().Cleanup(belay.Step(ReasonInUse, g.awaitUsers))
-	// A predicate sees each mark before its target waits in the queue and, unlike a handler, needs no Secret's data.
-	b.WithPredicates(predicate.NewPredicateFuncs(func(target client.Object) bool {
+	// The census hears of each mark before its target has waited in the queue.
+	see := func(target client.Object) {
 		if g.protects(target) && (target.GetDeletionTimestamp() != nil || g.marked(target)) {
 			g.census.see(target)
 		}
-		return true
-	}))
-	if g.options.OnlyWhileInUse {
-		// A target that has the finalizer keeps it until releaseIfUnused has asked the API server.
-		held := func(target T) bool { return g.protects(target) || g.index.inUse(client.ObjectKeyFromObject(target)) }
-		b.Only(held).CleanupIf(held).Reconcile(g.releaseIfUnused).OnlyMetadata(g.options.Namespaces...).Deadline(silentHold)
 	}
-	return b
+	if !g.options.OnlyWhileInUse {
+		return b.Watches(newObject[T](), belay.Observe(see, nil)) // a predicate would rule out a finalizer policy
+	}
+	// A predicate, unlike a handler, needs no Secret's data.
+	b.WithPredicates(predicate.NewPredicateFuncs(func(target client.Object) bool { see(target); return true }))
+	// A target that has the finalizer keeps it until releaseIfUnused has asked the API server.
+	held := func(target T) bool { return g.protects(target) || g.index.inUse(client.ObjectKeyFromObject(target)) }
+	return b.Only(held).CleanupIf(held).Reconcile(g.releaseIfUnused).OnlyMetadata(g.options.Namespaces...).Deadline(silentHold)
 }
 
 // awaitUsers holds a terminating target. Its deletionTimestamp is a mark that nobody can take back.

@@ -3,6 +3,7 @@ package loop
 import (
 	"cmp"
 	"context"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -33,8 +34,30 @@ func (l *loop[T]) announce(ctx context.Context, obj T, notices []state.Notice) {
 	}
 }
 
+// The recorder sends each event at once, so ten thousand objects that fail together would open as many requests.
+const (
+	eventsPerSecond, eventBurst = 50, 200
+	// maxEventDelay bounds the backlog. An event that would be later is dropped.
+	maxEventDelay = 10 * time.Minute
+)
+
 func (l *loop[T]) emit(obj T, eventType, reason, step, message string) {
-	// Events that differ only in their text are merged into the first, unless they are related to different things.
-	related := &corev1.ObjectReference{Kind: l.gvk.Kind, APIVersion: l.gvk.GroupVersion().String(), Namespace: obj.GetNamespace(), Name: obj.GetName(), FieldPath: state.Word(message)}
-	l.recorder.Eventf(obj, related, eventType, reason, cmp.Or(step, "Reconcile"), "%s", status.Message(message, status.MaxEventNote))
+	about := corev1.ObjectReference{Kind: l.gvk.Kind, APIVersion: l.gvk.GroupVersion().String(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
+	uid, version := obj.GetUID(), obj.GetResourceVersion()
+	word, note := state.Word(message), status.Message(message, status.MaxEventNote)
+	send := func() {
+		regarding, related := about, about
+		regarding.UID, regarding.ResourceVersion = uid, version
+		// Events that differ only in their text are merged into the first, unless they are related to different things.
+		related.FieldPath = word
+		l.recorder.Eventf(&regarding, &related, eventType, reason, cmp.Or(step, "Reconcile"), "%s", note)
+	}
+	switch turn := l.eventPace.Reserve(); {
+	case turn.Delay() == 0:
+		send()
+	case turn.Delay() < maxEventDelay:
+		time.AfterFunc(turn.Delay(), send)
+	default:
+		turn.Cancel()
+	}
 }

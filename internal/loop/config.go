@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/belay-k8s/belay/internal/outcome"
+	"github.com/belay-k8s/belay/internal/policy"
 	"github.com/belay-k8s/belay/internal/state"
 	"github.com/belay-k8s/belay/internal/status"
 )
@@ -48,15 +49,16 @@ type Config[T client.Object] struct {
 	StepsKey       func(T) string
 	Summarize      func(obj T, state status.State, reason, message string)
 
-	Finalizer        string
-	FormerFinalizers []string
-	SharedFinalizer  bool
-	Only, CleanupIf  func(T) bool
-	OnlyMetadata     bool
-	Namespaces       []string
-	PauseIf          func(context.Context, *Client, T) (string, error)
-	Deadline         time.Duration
-	Coalesce         time.Duration
+	Finalizer               string
+	FormerFinalizers        []string
+	SharedFinalizer         bool
+	Only, CleanupIf         func(T) bool
+	OnlyWhere, CleanupWhere []policy.Where
+	OnlyMetadata            bool
+	Namespaces              []string
+	PauseIf                 func(context.Context, *Client, T) (string, error)
+	Deadline                time.Duration
+	Coalesce                time.Duration
 
 	GetConditions  func(T) []metav1.Condition
 	SetConditions  func(T, []metav1.Condition)

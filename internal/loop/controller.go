@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
@@ -16,6 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/belay-k8s/belay/internal/policy"
+	"github.com/belay-k8s/belay/internal/shard"
 	"github.com/belay-k8s/belay/internal/state"
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/track"
@@ -29,9 +32,14 @@ type loop[T client.Object] struct {
 	access     *status.Access[T]
 	cluster    *track.Cluster
 	recorder   events.EventRecorder
+	eventPace  *rate.Limiter
 	log        logr.Logger
 	plan       state.Plan
 	readChecks []ReadCheck[T]
+	troubles   lane
+	shard      *shard.Shard
+	// visits counts, by key, those under way in a shard. byKeyMu guards it.
+	visits map[client.ObjectKey]int
 
 	watches []watch
 	mu      sync.Mutex
@@ -45,8 +53,11 @@ func Add[T client.Object](mgr manager.Manager, config Config[T]) error {
 	if err != nil {
 		return err
 	}
-	l := &loop[T]{Config: config, gvk: gvk, access: status.NewAccess(config.GetConditions, config.SetConditions)}
+	l := &loop[T]{Config: config, gvk: gvk, access: status.NewAccess(config.GetConditions, config.SetConditions), troubles: make(lane, laneWidth)}
 	if err := l.check(l.access); err != nil {
+		return err
+	}
+	if err := l.compileWheres(); err != nil {
 		return err
 	}
 	for _, setUp := range l.Protections {
@@ -58,7 +69,8 @@ func Add[T client.Object](mgr manager.Manager, config Config[T]) error {
 	}
 	l.byKey, l.ghosts = map[client.ObjectKey]*object{}, map[client.ObjectKey][]*object{}
 	l.cluster = track.Shared(mgr)
-	l.recorder = mgr.GetEventRecorder(l.Name)
+	policy.Tell(mgr, func() policy.Controller { return config.describe(gvk, l.cluster) })
+	l.recorder, l.eventPace = mgr.GetEventRecorder(l.Name), rate.NewLimiter(eventsPerSecond, eventBurst)
 	l.metrics = &metrics{controller: l.Name}
 	for _, step := range slices.Concat(l.Steps, l.Cleanup) {
 		l.metrics.expectAbandoned(step.Name)

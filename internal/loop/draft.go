@@ -167,7 +167,7 @@ func (d *draft[T]) save(ctx context.Context, e state.Save) error {
 		return obj
 	}
 	return Recovering(ctx, func() error {
-		err := d.store(ctx, finish(status.Clone(d.obj)))
+		err := d.store(ctx, finish(status.Clone(d.obj)), e.State.Troubled())
 		if err == nil {
 			finish(d.obj)
 		}
@@ -180,17 +180,20 @@ func (d *draft[T]) checkpoint(ctx context.Context) error {
 	if d.obj.GetResourceVersion() != d.base.GetResourceVersion() && !d.access.Same(d.base, d.obj) {
 		return apierrors.NewConflict(schema.GroupResource{Group: d.gvk.Group, Resource: d.gvk.Kind}, d.base.GetName(), errors.New("the object has been modified"))
 	}
-	return d.store(ctx, status.Clone(d.obj))
+	return d.store(ctx, status.Clone(d.obj), false)
 }
 
 // store gives the stored object, which must still be base, the status of want.
-func (d *draft[T]) store(ctx context.Context, want T) error {
+func (d *draft[T]) store(ctx context.Context, want T, troubled bool) error {
 	first := !d.Foreign && meta.FindStatusCondition(d.access.Conditions(d.base), status.Ready) == nil
 	patch, err := d.access.Patch(d.base, want, first)
 	if err != nil {
 		return err
 	}
 	if patch != nil && !d.ghost {
+		if troubled {
+			defer d.troubles.enter()()
+		}
 		version, err := d.patchStatus(ctx, patch)
 		if err != nil {
 			return err

@@ -35,7 +35,7 @@ const ghostMark = "/"
 func (l *loop[T]) skippedCleanup(e *track.Event) bool {
 	marks := state.MarksOf(e.After)
 	return e.Gone && !e.StateUnknown && !marks.Deleting && !marks.Paused &&
-		slices.Contains(e.After.GetFinalizers(), l.Finalizer) && !l.standby.Load()
+		slices.Contains(e.After.GetFinalizers(), l.Finalizer) && !l.standby.Load() && l.shard.Holds(e.After)
 }
 
 // haunt makes a ghost. It takes over the object's memory, so it waits for a pass that is still running, and has the status that was not stored.

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/belay-k8s/belay/internal/stoppable"
+	"github.com/belay-k8s/belay/internal/track"
 )
 
 // ownRetry is the priority by which the queue knows controller-runtime's retry of an error.
@@ -20,11 +21,13 @@ const ownRetry = math.MinInt
 type outerQueue struct {
 	*stoppable.Queue
 	all *objects
+	// event is the one that a handler was called for, if any.
+	event *track.Event
 }
 
 func (all *objects) newQueue(name string, _ workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
 	all.queue = &stoppable.Queue{PriorityQueue: priorityqueue.New[reconcile.Request](name)}
-	return outerQueue{all.queue, all}
+	return outerQueue{Queue: all.queue, all: all}
 }
 
 func (q outerQueue) Get() (reconcile.Request, bool) {
@@ -61,7 +64,9 @@ func (q outerQueue) AddWithOpts(opts priorityqueue.AddOpts, reqs ...reconcile.Re
 			if q.all.standby.Load() && q.all.own.Lacks(req.NamespacedName) {
 				continue
 			}
-			q.all.obtain(req.NamespacedName).wakeWith(causeWatch, ptr.Deref(opts.Priority, 0))
+			o := q.all.obtain(req.NamespacedName)
+			o.watcher.WokenBy(q.event)
+			o.wakeWith(causeWatch, ptr.Deref(opts.Priority, 0))
 		}
 	}
 	if opts.After > 0 {

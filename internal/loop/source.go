@@ -66,6 +66,7 @@ func (s *eventSource[T]) Start(ctx context.Context, _ workqueue.TypedRateLimitin
 	ctx = logr.NewContext(ctx, l.log)
 	l.start(ctx)
 	l.cluster.Start(ctx)
+	l.joinShard(ctx)
 	s.tried = make(chan struct{})
 	go func() {
 		defer close(s.tried)
@@ -152,7 +153,9 @@ func (l *loop[T]) onOwnKind(ctx context.Context, e *track.Event) {
 	case e.Initial:
 		l.obtain(key).wake(causeStartup)
 	default:
-		l.obtain(key).wake(causeCreated)
+		o = l.obtain(key)
+		o.watcher.WokenBy(e)
+		o.wake(causeCreated)
 	}
 }
 
@@ -163,7 +166,7 @@ func (l *loop[T]) mayBeOurs(ctx context.Context, obj T) bool {
 	return ours
 }
 
-// matters applies the author's predicates, which may not hide a deletion or an order from a person.
+// matters applies the author's predicates, which may not hide a deletion, an order from a person or a move between shards.
 func (l *loop[T]) matters(e *track.Event) bool {
 	if allowed(l.Predicates, e) {
 		return true
@@ -171,7 +174,8 @@ func (l *loop[T]) matters(e *track.Event) bool {
 	if e.Before == nil {
 		return e.After.GetDeletionTimestamp() != nil
 	}
-	return between(state.MarksOf(e.Before), state.MarksOf(e.After))&(causeDeletion|causeAnnotation) != 0
+	return between(state.MarksOf(e.Before), state.MarksOf(e.After))&(causeDeletion|causeAnnotation) != 0 ||
+		l.shard.Assigned(e.Before) != l.shard.Assigned(e.After)
 }
 
 func (l *loop[T]) onOwned(e *track.Event) {
@@ -191,7 +195,7 @@ func (l *loop[T]) onOwned(e *track.Event) {
 }
 
 func (l *loop[T]) onWatched(ctx context.Context, w Watch, e *track.Event) {
-	queue := outerQueue{l.queue, &l.objects}
+	queue := outerQueue{l.queue, &l.objects, e}
 	switch {
 	case e.Gone:
 		w.Handler.Delete(ctx, deleteEvent(e), queue)

@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -37,6 +38,7 @@ type turn[T client.Object] struct {
 	causes track.Cause
 	// began is set once a pass has.
 	began  time.Time
+	span   trace.Span
 	family *child.Family
 	holds  holds
 	// detach lets the worker go on to other objects.
@@ -51,6 +53,7 @@ func (t *turn[T]) drive(ctx context.Context, result state.Result) state.Rest {
 		t.announce(ctx, t.base, notices)
 		switch e := effect.(type) {
 		case state.Begin:
+			ctx = t.startSpan(ctx)
 			result = t.begin(ctx, e)
 		case state.SetFinalizer:
 			result = t.write(ctx, func(ctx context.Context) error { return t.setFinalizer(ctx, e.Present) })
@@ -137,7 +140,7 @@ func (t *turn[T]) run(ctx context.Context, e state.Run) state.Ran {
 		return t.call(ctx, e.Limit, "", func(ctx context.Context, c *Client, _ T) error { return t.family.Prune(ctx, c) })
 	}
 	step := t.sequence(e.Cleanup)[e.Step]
-	r := t.call(ctx, e.Limit, step.Name, step.Run)
+	r := t.call(ctx, e.Limit, step.Name, traced(step.Name, step.Run))
 	if r.MayGiveUp = step.GiveUpIf == nil; !r.MayGiveUp && r.Err != nil {
 		r.Err = cmp.Or(Recovering(ctx, func() error {
 			r.MayGiveUp = step.GiveUpIf(t.obj, r.Err)

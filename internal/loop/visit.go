@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/belay-k8s/belay/internal/clock"
+	"github.com/belay-k8s/belay/internal/shard"
 	"github.com/belay-k8s/belay/internal/state"
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/internal/track"
@@ -45,10 +46,14 @@ func (l *loop[T]) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 
 // visit gives an object a turn, if it is there and ours.
 func (l *loop[T]) visit(ctx context.Context, o *object, key client.ObjectKey, g *ghost, causes track.Cause, detach func()) (err error) {
+	defer l.countVisit(key)()
 	api := l.cluster.Client(o.watcher, false)
 	// A panic here is in one of the author's small functions, such as Only.
 	failure := Recovering(ctx, func() error {
 		obj, failure := l.load(ctx, api, o, key, g)
+		if failure == nil {
+			failure = l.takeHold(ctx, api, obj)
+		}
 		if failure != nil {
 			return failure
 		}
@@ -66,8 +71,12 @@ func (l *loop[T]) visit(ctx context.Context, o *object, key client.ObjectKey, g 
 		}
 		return nil
 	})
-	if failure == nil || errors.Is(failure, errNotOurs) {
+	switch {
+	case failure == nil, errors.Is(failure, errNotOurs):
 		return err
+	case errors.Is(failure, shard.ErrHeld):
+		o.rest(causes, l.clock.Now().Add(shard.LookEvery))
+		return nil
 	}
 	s, e, _ := state.Next(state.New(&l.plan, o.memory), state.Moment{Now: l.clock.Now(), Jitter: clock.Jitter()}, state.Unread{})
 	rest, _ := e.(state.Rest)
@@ -126,6 +135,7 @@ func (t *turn[T]) take(ctx context.Context) error {
 		return nil
 	}
 
+	t.endSpan(rest)
 	o.queueUp(rest.Outcome)
 	o.rest(0, rest.Until)
 	if !t.ghost {
@@ -158,8 +168,8 @@ func (l *loop[T]) isOurFinalizer(name string) bool {
 // ours reports whether there is anything for the controller to do to obj.
 func (l *loop[T]) ours(obj T) bool {
 	mine := func() bool { return l.Only == nil || l.Only(obj) }
-	if obj.GetDeletionTimestamp() == nil {
-		return mine()
+	if assigned := l.shard.Assigned(obj); !assigned || obj.GetDeletionTimestamp() == nil {
+		return assigned && mine()
 	}
 	// A former name may be one that someone else still uses.
 	return !l.SharedFinalizer && controllerutil.ContainsFinalizer(obj, l.Finalizer) || slices.ContainsFunc(obj.GetFinalizers(), l.isOurFinalizer) && mine()

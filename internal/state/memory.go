@@ -17,6 +17,8 @@ type Memory struct {
 	Known bool
 	// warned says that an event has reported trouble, and none yet recovery.
 	warned bool
+	// hushed says that the object's failure has had no event yet. After a restart it is taken to have had one.
+	hushed bool
 	// forced lasts from a new spec, a deletion or a person's retry until a pass has had its try.
 	forced bool
 
@@ -55,7 +57,7 @@ func (s *State) load() {
 		}
 		s.reload()
 	}
-	s.warned = s.warned || s.record.State.Troubled()
+	s.warned = s.warned || s.record.State.Troubled() && !s.hushed
 	if s.trouble == nil && s.record.State != "" {
 		s.trouble = &trouble{cause: s.storedCause()}
 	}
@@ -67,7 +69,7 @@ func (s *State) reload() {
 		return
 	}
 	s.stored = s.plan.recordIn(s.at.Stored, s.at.Now)
-	s.warned = s.warned || s.stored.State.Troubled()
+	s.warned = s.warned || s.stored.State.Troubled() && !s.hushed
 	s.record.Children = s.record.Children.rebase(s.inherited, s.stored.Children)
 	for _, name := range s.stored.Finished {
 		if s.record.sameSequence(s.stored) && !slices.Contains(s.record.Finished, name) {

@@ -23,6 +23,8 @@ const (
 
 	// quietConflicts is how many conflicts in a row pass without a word.
 	quietConflicts = 5
+	// quietRetry is the backoff from which a failure is worth an event. The fifth in a row has it.
+	quietRetry = 4 * time.Second
 	// quietQueue is how long an object waits for a budget's turn without a word.
 	quietQueue = 30 * time.Second
 
@@ -70,6 +72,11 @@ func count(n uint16, when bool) uint16 {
 func (p *pace) quiet(now time.Time, o outcome.Outcome) bool {
 	return o.Conflict() && p.failures < quietConflicts ||
 		o.Queued() && (p.queuedSince == 0 || now.Sub(time.Unix(0, p.queuedSince)) < quietQueue)
+}
+
+// retriesSoon reports whether the next attempt comes before an event would be read.
+func (p *pace) retriesSoon(now time.Time) bool {
+	return !p.Next.IsZero() && p.Next.Sub(now) < quietRetry && retryBackoff.Delay(int(p.failures)-1, 0) < quietRetry
 }
 
 // after works out when the object runs again after an attempt.

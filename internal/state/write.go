@@ -211,7 +211,7 @@ func (s *State) end(err error) Effect {
 	return rest
 }
 
-// announce tells of trouble and of recovery, once each.
+// announce tells of trouble and of recovery, once each. A failure that may pass at once is no news yet.
 func (s *State) announce(v verdict) {
 	if v.quiet {
 		return
@@ -222,14 +222,15 @@ func (s *State) announce(v verdict) {
 	case status.StateReady:
 		news = s.warned
 	case status.StateRetrying:
-		news = !s.warned
+		news = !s.warned && !v.pace.retriesSoon(s.at.Now)
 	case status.StateOverdue:
 		news = was.State != v.state
 	case status.StateStalled:
 		news = was.State != v.state || was.Reason != v.reason
 	default:
 	}
-	if s.warned = v.state.Troubled() || s.warned && v.state != status.StateReady; news {
+	s.warned = (s.warned || news) && v.state != status.StateReady
+	if s.hushed = v.state == status.StateRetrying && !s.warned; news {
 		n := Notice{State: v.state, Reason: v.reason, Message: v.text, Err: s.outcome.Err}
 		if s.step != nil {
 			n.Step = s.record.Step

@@ -227,7 +227,7 @@ func (r *route) behind(ctx context.Context, namespace string) (keys []client.Obj
 // findGenerated learns what a create made whose reply, and so whose name, was lost.
 func (r *route) findGenerated(ctx context.Context, placeholder client.ObjectKey, prefix string) error {
 	all := r.cluster.newList(r.metadata())
-	if err := r.cluster.cluster.GetAPIReader().List(ctx, all, client.InNamespace(placeholder.Namespace)); err != nil {
+	if err := r.cluster.apiReader().List(ctx, all, client.InNamespace(placeholder.Namespace)); err != nil {
 		return err
 	}
 	for _, item := range itemsOf(all) {

@@ -91,9 +91,9 @@ func (r *route) visible() scope {
 // server returns the reader for what a feed cannot answer.
 func (r *route) server() client.Reader {
 	if r.wrapped && !r.cached {
-		return r.cluster.cluster.GetClient()
+		return tracedReader{r.cluster.cluster.GetClient(), r.cluster}
 	}
-	return r.cluster.cluster.GetAPIReader()
+	return r.cluster.apiReader()
 }
 
 // skipsWrapper reports whether a read of the server passes by the author's wrapper, unasked.

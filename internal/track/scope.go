@@ -71,3 +71,25 @@ func (p part) narrow(opts client.ListOptions) *client.ListOptions {
 	}
 	return &opts
 }
+
+// A Selection is what the manager's cache takes of one namespace or, if that is empty, of all that no other names. A nil selector takes all.
+type Selection struct {
+	Namespace string
+	Labels    labels.Selector
+	Fields    fields.Selector
+}
+
+// Selections returns what the manager's cache holds of obj's kind. Where its selectors cannot be learnt, they select nothing.
+func (c *Cluster) Selections(obj client.Object, namespaced bool) (all []Selection) {
+	k, err := c.kindOf(obj)
+	if err != nil {
+		return nil
+	}
+	for _, p := range policyOf(c.cluster.GetClient(), c.cluster.GetCache(), k, namespaced).scope {
+		if p.unknown {
+			p.labels = labels.Nothing()
+		}
+		all = append(all, Selection{p.namespace, p.labels, p.fields})
+	}
+	return all
+}

@@ -27,21 +27,21 @@ func (s subResource) Get(ctx context.Context, obj, sub client.Object, opts ...cl
 		return err
 	}
 	r.prepare(ctx, obj, change{}) // the object is watched as for a write, without caching its kind
-	return s.inner.Get(ctx, obj, sub, opts...)
+	return r.cluster.call(ctx, s.verb("get"), obj, client.ObjectKeyFromObject(obj), func(ctx context.Context) error { return s.inner.Get(ctx, obj, sub, opts...) })
 }
 
 func (s subResource) Create(ctx context.Context, obj, sub client.Object, opts ...client.SubResourceCreateOption) error {
-	ch := change{effect: touches}
+	ch := change{verb: s.verb("create"), effect: touches}
 	if s.name == "eviction" {
 		ch.effect = deletes
 	}
-	return s.client.write(ctx, obj, ch, func() error { return s.inner.Create(ctx, obj, sub, opts...) })
+	return s.client.write(ctx, obj, ch, func(ctx context.Context) error { return s.inner.Create(ctx, obj, sub, opts...) })
 }
 
 func (s subResource) Update(ctx context.Context, obj client.Object, opts ...client.SubResourceUpdateOption) error {
 	o := new(client.SubResourceUpdateOptions).ApplyOptions(opts)
-	ch := subResourceChange(OptionsIn(opts), obj.GetResourceVersion(), o.SubResourceBody != nil, o.DryRun)
-	return s.client.write(ctx, obj, ch, func() error { return s.inner.Update(ctx, obj, opts...) })
+	ch := s.change("update", OptionsIn(opts), obj.GetResourceVersion(), o.SubResourceBody != nil, o.DryRun)
+	return s.client.write(ctx, obj, ch, func(ctx context.Context) error { return s.inner.Update(ctx, obj, opts...) })
 }
 
 func (s subResource) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.SubResourcePatchOption) error {
@@ -53,18 +53,22 @@ func (s subResource) Patch(ctx context.Context, obj client.Object, patch client.
 			return err
 		}
 	}
-	ch := subResourceChange(OptionsIn(opts), lock, o.SubResourceBody != nil, o.DryRun)
-	return s.client.write(ctx, obj, ch, func() error { return s.inner.Patch(ctx, obj, patch, opts...) })
+	ch := s.change("patch", OptionsIn(opts), lock, o.SubResourceBody != nil, o.DryRun)
+	return s.client.write(ctx, obj, ch, func(ctx context.Context) error { return s.inner.Patch(ctx, obj, patch, opts...) })
 }
 
 func (s subResource) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.SubResourceApplyOption) error {
 	o := new(client.SubResourceApplyOptions).ApplyOpts(opts)
-	ch := subResourceChange(OptionsIn(opts), "", o.SubResourceBody != nil, o.DryRun)
-	return s.client.apply(ctx, config, ch, func(config runtime.ApplyConfiguration) error { return s.inner.Apply(ctx, config, opts...) })
+	ch := s.change("apply", OptionsIn(opts), "", o.SubResourceBody != nil, o.DryRun)
+	return s.client.apply(ctx, config, ch, func(ctx context.Context, config runtime.ApplyConfiguration) error {
+		return s.inner.Apply(ctx, config, opts...)
+	})
 }
 
-func subResourceChange(o Options, lock string, ownBody bool, dryRun []string) change {
-	ch := change{options: o, lock: lock, dryRun: dryRun != nil, subresource: true}
+func (s subResource) verb(verb string) string { return verb + " " + s.name + " of" }
+
+func (s subResource) change(verb string, o Options, lock string, ownBody bool, dryRun []string) change {
+	ch := change{verb: s.verb(verb), options: o, lock: lock, dryRun: dryRun != nil, subresource: true}
 	if ownBody {
 		ch.effect = touches
 	}

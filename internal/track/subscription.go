@@ -153,14 +153,23 @@ func (s *Subscription) feedFor(key client.ObjectKey) *feed {
 	return nil
 }
 
-// Lacks reports whether the watch is up to date, and has no such object.
-func (s *Subscription) Lacks(key client.ObjectKey) bool {
+// Peek returns the watch's own copy of an object, or nil, and whether the watch is up to date.
+func (s *Subscription) Peek(key client.ObjectKey) (_ client.Object, trusted bool) {
 	f := s.feedFor(key)
 	if f == nil {
-		return true
+		return nil, true
 	}
 	store := f.trusted()
-	return store != nil && store.peek(store.key(key)) == nil
+	if store == nil {
+		return nil, false
+	}
+	return store.peek(store.key(key)), true
+}
+
+// Lacks reports whether the watch is up to date, and has no such object.
+func (s *Subscription) Lacks(key client.ObjectKey) bool {
+	obj, trusted := s.Peek(key)
+	return trusted && obj == nil
 }
 
 // Kind returns the kind that is watched.

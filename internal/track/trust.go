@@ -132,7 +132,7 @@ func (s *store) probe(ctx context.Context, p part, everyPage bool) error {
 	defer cancel()
 	c := s.feed.cluster
 	list := c.newList(s.metadata())
-	if err := c.cluster.GetAPIReader().List(limited, list, client.InNamespace(p.namespace), client.Limit(1)); err != nil {
+	if err := c.apiReader().List(limited, list, client.InNamespace(p.namespace), client.Limit(1)); err != nil {
 		return s.listError(err)
 	}
 	w, err := s.watch(limited, p, list.GetResourceVersion())
@@ -153,10 +153,10 @@ func (s *store) list(ctx context.Context, p part, page func([]runtime.Object) (m
 	c := s.feed.cluster
 	for next := ""; ; {
 		list, opts := c.newList(s.kind), p.narrow(client.ListOptions{Limit: pageSize, Continue: next})
-		if err := c.cluster.GetAPIReader().List(ctx, list, opts); err != nil {
+		if err := c.apiReader().List(ctx, list, opts); err != nil {
 			// A decoder's errors have no type, but only they spare the same list as metadata.
 			if !errors.As(err, new(net.Error)) && !errors.As(err, new(*apierrors.StatusError)) &&
-				c.cluster.GetAPIReader().List(ctx, c.newList(s.metadata()), opts) == nil {
+				c.apiReader().List(ctx, c.newList(s.metadata()), opts) == nil {
 				return "", outcome.New(outcome.Wait, reasonUndecodable, "cannot watch %s, since one of them does not fit its Go type: %w", s.gvr.GroupResource(), err)
 			}
 			return "", s.listError(err)

@@ -53,7 +53,7 @@ func (r *route) selects(ctx context.Context, obj client.Object) (bool, error) {
 	}
 	// Only the server knows what a kind's fields stand for.
 	list := r.cluster.newList(r.metadata())
-	err := r.cluster.cluster.GetAPIReader().List(ctx, list, p.narrow(client.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", obj.GetName())}))
+	err := r.cluster.apiReader().List(ctx, list, p.narrow(client.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", obj.GetName())}))
 	return err == nil && len(itemsOf(list)) > 0, r.listError(err)
 }
 
@@ -78,7 +78,7 @@ func (r *route) vetWrite(ctx context.Context, key client.ObjectKey, deleting boo
 	}
 	if !read.skipsWrapper() {
 		current := r.cluster.newObject(r.metadata())
-		if err := r.cluster.cluster.GetAPIReader().Get(ctx, key, current); err != nil {
+		if err := r.cluster.apiReader().Get(ctx, key, current); err != nil {
 			return r.getError(err)
 		}
 		if selected, err := read.selects(ctx, current); selected || err != nil {

@@ -36,11 +36,14 @@ type Watcher struct {
 	claims         claims
 	lastWake       uint64
 	running        *running
+	// waker is the first event since the last pass began, if traces are kept.
+	waker *Event
 }
 
 // running is what a Watcher needs only during a pass.
 type running struct {
 	unfiltered map[place]*interest
+	waker      *Event
 	// Events are judged at the end, when the version of every read and write is known.
 	held      []hit
 	causes    Cause // known without judging
@@ -70,7 +73,7 @@ func (w *Watcher) Begin() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.pass++
-	w.running = &running{}
+	w.running, w.waker = &running{waker: w.waker}, nil
 }
 
 // End finishes a pass, and returns the causes to run it again. The reads and writes of a
@@ -248,6 +251,7 @@ func (w *Watcher) judge(h hit) Cause {
 	case w.isRepeat(h):
 		return 0
 	}
+	w.noteWaker(e)
 	return h.cause
 }
 

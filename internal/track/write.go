@@ -9,6 +9,7 @@ import (
 	"net/http"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"go.opentelemetry.io/otel/trace"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +24,7 @@ const Absent = "1"
 
 // change describes a write to the ledger.
 type change struct {
+	verb    string
 	options Options
 	// lock is the version that the write requires: absent for a create, empty for none.
 	lock   string
@@ -45,14 +47,14 @@ const (
 
 // Create implements client.Writer.
 func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
-	ch := change{options: OptionsIn(opts), lock: absent, dryRun: new(client.CreateOptions).ApplyOptions(opts).DryRun != nil}
-	return c.write(ctx, obj, ch, func() error { return c.Client.Create(ctx, obj, opts...) })
+	ch := change{verb: "create", options: OptionsIn(opts), lock: absent, dryRun: new(client.CreateOptions).ApplyOptions(opts).DryRun != nil}
+	return c.write(ctx, obj, ch, func(ctx context.Context) error { return c.Client.Create(ctx, obj, opts...) })
 }
 
 // Update implements client.Writer.
 func (c *Client) Update(ctx context.Context, obj client.Object, opts ...client.UpdateOption) error {
-	ch := change{options: OptionsIn(opts), lock: obj.GetResourceVersion(), dryRun: new(client.UpdateOptions).ApplyOptions(opts).DryRun != nil}
-	return c.write(ctx, obj, ch, func() error { return c.Client.Update(ctx, obj, opts...) })
+	ch := change{verb: "update", options: OptionsIn(opts), lock: obj.GetResourceVersion(), dryRun: new(client.UpdateOptions).ApplyOptions(opts).DryRun != nil}
+	return c.write(ctx, obj, ch, func(ctx context.Context) error { return c.Client.Update(ctx, obj, opts...) })
 }
 
 // Patch implements client.Writer.
@@ -61,20 +63,22 @@ func (c *Client) Patch(ctx context.Context, obj client.Object, patch client.Patc
 	if err != nil {
 		return err
 	}
-	ch := change{options: OptionsIn(opts), lock: lock, dryRun: new(client.PatchOptions).ApplyOptions(opts).DryRun != nil}
-	return c.write(ctx, obj, ch, func() error { return c.Client.Patch(ctx, obj, patch, opts...) })
+	ch := change{verb: "patch", options: OptionsIn(opts), lock: lock, dryRun: new(client.PatchOptions).ApplyOptions(opts).DryRun != nil}
+	return c.write(ctx, obj, ch, func(ctx context.Context) error { return c.Client.Patch(ctx, obj, patch, opts...) })
 }
 
 // Apply implements client.Writer.
 func (c *Client) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
-	ch := change{options: OptionsIn(opts), dryRun: new(client.ApplyOptions).ApplyOptions(opts).DryRun != nil}
-	return c.apply(ctx, config, ch, func(config runtime.ApplyConfiguration) error { return c.Client.Apply(ctx, config, opts...) })
+	ch := change{verb: "apply", options: OptionsIn(opts), dryRun: new(client.ApplyOptions).ApplyOptions(opts).DryRun != nil}
+	return c.apply(ctx, config, ch, func(ctx context.Context, config runtime.ApplyConfiguration) error {
+		return c.Client.Apply(ctx, config, opts...)
+	})
 }
 
 // Delete implements client.Writer.
 func (c *Client) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
-	ch := change{options: OptionsIn(opts), effect: deletes, dryRun: new(client.DeleteOptions).ApplyOptions(opts).DryRun != nil}
-	return c.write(ctx, obj, ch, func() error { return c.Client.Delete(ctx, obj, opts...) })
+	ch := change{verb: "delete", options: OptionsIn(opts), effect: deletes, dryRun: new(client.DeleteOptions).ApplyOptions(opts).DryRun != nil}
+	return c.write(ctx, obj, ch, func(ctx context.Context) error { return c.Client.Delete(ctx, obj, opts...) })
 }
 
 // DeleteAllOf implements client.Writer.
@@ -86,7 +90,7 @@ func (c *Client) DeleteAllOf(ctx context.Context, obj client.Object, opts ...cli
 	// The reply does not say what went. Without the right to list, no cache can show it either.
 	o, doomed := new(client.DeleteAllOfOptions).ApplyOptions(opts), c.cluster.newList(r.metadata())
 	if o.DryRun == nil {
-		if err := c.cluster.cluster.GetAPIReader().List(ctx, doomed, &o.ListOptions); err != nil && !Denied(err) {
+		if err := c.cluster.apiReader().List(ctx, doomed, &o.ListOptions); err != nil && !Denied(err) {
 			return err
 		}
 	}
@@ -94,7 +98,9 @@ func (c *Client) DeleteAllOf(ctx context.Context, obj client.Object, opts ...cli
 	for _, item := range itemsOf(doomed) {
 		writes = append(writes, r.prepare(ctx, asObject(item), change{effect: deletes}))
 	}
-	err = c.Client.DeleteAllOf(ctx, obj, opts...)
+	err = c.cluster.call(ctx, "deletecollection", obj, client.ObjectKey{Namespace: o.Namespace}, func(ctx context.Context) error {
+		return c.Client.DeleteAllOf(ctx, obj, opts...)
+	})
 	for i, item := range itemsOf(doomed) {
 		writes[i].record(asObject(item), err)
 	}
@@ -126,7 +132,7 @@ func lockOf(patch client.Patch, obj client.Object) (client.Patch, string, error)
 	return client.RawPatch(patch.Type(), data), lock, err
 }
 
-func (c *Client) apply(ctx context.Context, config runtime.ApplyConfiguration, ch change, do func(runtime.ApplyConfiguration) error) error {
+func (c *Client) apply(ctx context.Context, config runtime.ApplyConfiguration, ch change, do func(context.Context, runtime.ApplyConfiguration) error) error {
 	target := func() client.Object {
 		if wrapper, ok := config.(runtime.Unstructured); ok {
 			return &unstructured.Unstructured{Object: wrapper.UnstructuredContent()}
@@ -137,7 +143,9 @@ func (c *Client) apply(ctx context.Context, config runtime.ApplyConfiguration, c
 	}
 	obj := target()
 	ch.lock, ch.result = obj.GetResourceVersion(), target
-	return c.write(ctx, obj, ch, func() error { return applyWithReply(config, do) })
+	return c.write(ctx, obj, ch, func(ctx context.Context) error {
+		return applyWithReply(config, func(config runtime.ApplyConfiguration) error { return do(ctx, config) })
+	})
 }
 
 func convert(from, to any) error {
@@ -148,7 +156,7 @@ func convert(from, to any) error {
 	return json.Unmarshal(data, to)
 }
 
-func (c *Client) write(ctx context.Context, obj client.Object, ch change, do func() error) error {
+func (c *Client) write(ctx context.Context, obj client.Object, ch change, send func(context.Context) error) error {
 	r, err := c.route(ctx, obj, ch.options)
 	if err != nil {
 		return err
@@ -156,11 +164,15 @@ func (c *Client) write(ctx context.Context, obj client.Object, ch change, do fun
 	if err := r.vetWrite(ctx, r.key(client.ObjectKeyFromObject(obj)), ch.effect == deletes); err != nil {
 		return err
 	}
+	do := func() error { return c.cluster.call(ctx, ch.verb, obj, client.ObjectKeyFromObject(obj), send) }
 	// Nobody waits on an Event, and its expiry would wake the object that wrote it.
 	if ch.dryRun || r.gvk.Kind == "Event" && (r.gvk.Group == "" || r.gvk.Group == "events.k8s.io") {
 		return do()
 	}
-	w := r.prepare(ctx, obj, ch)
+	w, id := r.prepare(ctx, obj, ch), r.id(r.key(client.ObjectKeyFromObject(obj)))
+	if sign(w.author, id, unknown); w.author.IsSampled() {
+		defer authors.Remove(stamp{id.hash(), unknown})
+	}
 	if err = do(); ch.result != nil && err == nil {
 		obj = ch.result()
 	}
@@ -176,6 +188,7 @@ type write struct {
 	// before is the object as a feed had it, if any did, and overwritten says that someone else had made it so.
 	before      client.Object
 	overwritten bool
+	author      trace.SpanContext
 }
 
 // prepare registers an interest in an object that is about to be written, if its kind can be watched.
@@ -194,7 +207,7 @@ func (r *route) prepare(ctx context.Context, obj client.Object, ch change) *writ
 	for _, s := range r.id(key).stores() {
 		w.before = cmp.Or(w.before, s.peek(key))
 	}
-	w.overwritten = r.watcher.overwritten(r.id(key))
+	w.overwritten, w.author = r.watcher.overwritten(r.id(key)), trace.SpanContextFromContext(ctx)
 	return w
 }
 
@@ -210,6 +223,7 @@ func (w *write) record(obj client.Object, err error) {
 	case w.effect == deletes && client.IgnoreNotFound(err) == nil:
 		w.learn(key, going, cmp.Or(w.before, obj), nil)
 		w.watcher.claim(id, true, "")
+		sign(w.author, id, going+string(cmp.Or(w.before, obj).GetUID()))
 	case err != nil || w.effect == touches:
 		w.watcher.learn(id, unknown, w.since, nil)
 	case version != "":
@@ -230,6 +244,7 @@ func (w *write) recordStored(key client.ObjectKey, obj client.Object) {
 	var contested string
 	if version != w.lock && version != versionIn(w.before) { // or nothing was stored
 		w.learn(key, version, obj, &echo{w.lock, version})
+		sign(w.author, w.id(key), version)
 		if w.overwritten && !w.subresource && (w.lock != "" || changed(w.before, obj)) {
 			contested = w.ref(key)
 		}

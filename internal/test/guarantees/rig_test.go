@@ -54,8 +54,9 @@ func TestMain(m *testing.M) {
 		log.Fatal(runOperator(namespace))
 	}
 	belaytest.Main(m, &cp, belaytest.Options{
-		CRDs:        []*apiextensionsv1.CustomResourceDefinition{testrig.CRD(testrig.GroupVersion.Group)},
-		Controllers: []string{"garbagecollector"},
+		CRDs:              []*apiextensionsv1.CustomResourceDefinition{testrig.CRD(testrig.GroupVersion.Group)},
+		Controllers:       []string{"garbagecollector"},
+		AdmissionPolicies: true,
 	})
 }
 

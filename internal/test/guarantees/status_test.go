@@ -92,7 +92,7 @@ func TestG6ARestartWithEverythingSettledWritesNothing(t *testing.T) {
 	r.await(r.widget("waiting"), belaytest.Waiting, "NotFound")
 	r.await(r.widget("stalled"), belaytest.Stalled, "Bad")
 	r.await(r.widget("failing"), belaytest.Retrying, "Error")
-	r.Eventually(r.events).Should(HaveLen(2))
+	r.Eventually(r.events).Should(HaveLen(1))
 	stop()
 	r.tap.Reset()
 	r.clock.Advance(5 * time.Second)
@@ -100,6 +100,28 @@ func TestG6ARestartWithEverythingSettledWritesNothing(t *testing.T) {
 	r.awaitPasses(8)
 	r.Expect(r.tap.Writes()).To(BeEmpty())
 	r.Expect(r.metric("belay_passes_total", "startup")).To(BeNumerically(">=", 4))
+}
+
+func TestG6AFailureThatPassesAtOnceHasNoEvent(t *testing.T) {
+	r := newRig(t)
+	s := returning(errors.New("boom"))
+	r.reconcile(s.run)
+	w := r.widget("w")
+	for range 3 {
+		r.clock.Advance(r.nextAlarm())
+	}
+	r.Eventually(r.passes.Load).Should(BeEquivalentTo(4))
+	s.set(nil)
+	r.clock.Advance(r.nextAlarm())
+	r.awaitReady(w)
+
+	s.set(errors.New("lasting"))
+	r.editSpec(w)
+	r.run(5 * time.Second)
+	r.awaitEvents(Equal("Warning Error: lasting"))
+	s.set(nil)
+	r.ticking(r.isReady(w))
+	r.awaitEvents(Equal("Warning Error: lasting"), HavePrefix("Normal Recovered"))
 }
 
 func TestHOTChangingErrorTextIsWrittenOnceAMinute(t *testing.T) {
@@ -286,6 +308,7 @@ func TestSIZEALongErrorIsCutBetweenRunes(t *testing.T) {
 	r.Expect(len(message)).To(BeNumerically("<=", 32768))
 	r.Expect(utf8.ValidString(message) && !strings.ContainsRune(message, utf8.RuneError)).To(BeTrue())
 	r.Expect(message).To(HaveSuffix("the short part"))
+	r.run(5 * time.Second)
 	r.awaitEvents(HaveSuffix("the short part"))
 }
 

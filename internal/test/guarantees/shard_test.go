@@ -1,0 +1,174 @@
+package guarantees_test
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/belaytest"
+)
+
+const (
+	assignment = "test.belay.dev/shard"
+	heldBy     = "shard.belay.dev/widgets"
+	ringShard  = "shard.alpha.sharding.timebertt.dev/widgets"
+	ringDrain  = "drain.alpha.sharding.timebertt.dev/widgets"
+)
+
+// crew is what the shards of one operator have done. A widget has a step that succeeds, and then one that waits.
+type crew struct {
+	*rig
+	// gate holds each pass of the first shard for as long as it is locked.
+	gate               sync.RWMutex
+	entered            atomic.Int64
+	running, overlaps  atomic.Int64
+	migrated, cleanups atomic.Int64
+	last               atomic.Pointer[string]
+}
+
+func (c *crew) join(s belay.Shard) (stop func()) {
+	options := c.options
+	options.BaseContext = nil
+	options.Cache.DefaultNamespaces = map[string]cache.Config{c.ns: {}}
+	options.LeaderElectionID, options.LeaderElectionNamespace = "widgets", c.ns
+	options.LeaseDuration, options.RenewDeadline = ptr.To(time.Hour), ptr.To(59*time.Minute)
+	options.Metrics.BindAddress, options.Controller.SkipNameValidation = "0", ptr.To(true)
+	mgr, err := belay.NewShardManager(cp.Config, options, s)
+	c.Expect(err).NotTo(HaveOccurred())
+	count := func(n *atomic.Int64) belay.Func[*Widget] {
+		return func(context.Context, belay.Client, *Widget) error { n.Add(1); return nil }
+	}
+	c.Expect(belay.For[*Widget](mgr, c.name).WithPredicates(predicate.GenerationChangedPredicate{}).
+		Reconcile(func(context.Context, belay.Client, *Widget) error {
+			if c.running.Add(1) > 1 {
+				c.overlaps.Add(1)
+			}
+			defer c.running.Add(-1)
+			c.last.Store(&s.Name)
+			if c.entered.Add(1); s.Name == "a" {
+				c.gate.RLock()
+				defer c.gate.RUnlock()
+			}
+			return nil
+		}).
+		Steps(belay.Step("Migrating", count(&c.migrated)), belay.Step("Starting", needs("absent"))).
+		Cleanup(belay.Step("Dropping", count(&c.cleanups))).Complete()).To(Succeed())
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { _ = mgr.Start(ctx) }) // it may report that it has given up its Lease
+	stop = func() { cancel(); running.Wait() }
+	c.t.Cleanup(stop)
+	return stop
+}
+
+func (c *crew) label(w *Widget, labels string) { c.patch(w, `{"metadata":{"labels":%s}}`, labels) }
+
+func (c *crew) labelsOf(w *Widget) func() map[string]string {
+	return func() map[string]string { return c.get(w).Labels }
+}
+
+func TestShardsHandOverAnObjectOnlyOnceItsPassHasEnded(t *testing.T) {
+	t.Parallel()
+	for name, way := range map[string]struct {
+		shard belay.Shard
+		// assign and move are labels that a person or the sharder sets, and held names the holder.
+		assign, move, held string
+	}{
+		"by label":             {belay.Shard{Label: assignment, Kinds: []client.Object{&Widget{}}}, assignment, `{"` + assignment + `":"b"}`, heldBy},
+		"by label, all cached": {belay.Shard{Label: assignment}, assignment, `{"` + assignment + `":"b"}`, heldBy},
+		"in a ring":            {belay.Shard{Ring: "widgets", Kinds: []client.Object{&Widget{}}}, ringShard, `{"` + ringDrain + `":"true"}`, ringShard},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := &crew{rig: newRig(t)}
+			for _, way.shard.Name = range []string{"a", "b"} {
+				c.join(way.shard)
+			}
+			w := c.widget("w")
+			c.label(w, `{"`+way.assign+`":"a"}`)
+			c.await(w, belaytest.Waiting, "NotFound")
+			progress := c.condition(w, belay.ConditionProgress)
+
+			c.gate.Lock()
+			open := sync.OnceFunc(c.gate.Unlock)
+			defer open()
+			before := c.entered.Load()
+			c.annotate(w, belay.AnnotationRetry, "now")
+			c.Eventually(c.entered.Load).Should(BeNumerically(">", before))
+			c.label(w, way.move)
+			c.Consistently(c.labelsOf(w), 500*time.Millisecond).Should(HaveKeyWithValue(way.held, "a"))
+			if open(); way.shard.Ring != "" {
+				c.Eventually(c.labelsOf(w)).Should(BeEmpty())
+				c.label(w, `{"`+ringShard+`":"b"}`) // as the sharder's webhook does
+			}
+			c.Eventually(c.last.Load).Should(HaveValue(Equal("b")))
+			c.Expect(c.labelsOf(w)()).To(HaveKeyWithValue(way.held, "b"))
+			c.Consistently(func() *metav1.Condition { return c.condition(w, belay.ConditionProgress) }).Should(Equal(progress), "its clocks and steps")
+			c.Expect([]int64{c.overlaps.Load(), c.migrated.Load(), c.cleanups.Load()}).To(HaveExactElements(BeZero(), BeEquivalentTo(1), BeZero()))
+
+			c.delete(w)
+			c.awaitGone(w)
+			c.Expect(c.cleanups.Load()).To(BeEquivalentTo(1))
+		})
+	}
+}
+
+func TestShardsTakeOverFromOneThatHasStoppedOrDied(t *testing.T) {
+	c := &crew{rig: newRig(t)}
+	stop := c.join(belay.Shard{Label: assignment})
+	c.join(belay.Shard{Label: assignment, Name: "b"})
+	w := c.widget("w")
+	c.await(w, belaytest.Waiting, "NotFound")
+	c.Expect(c.labelsOf(w)()).To(Equal(map[string]string{heldBy: ""}), "the shard with no name has those with no label")
+	stop()
+	c.label(w, `{"`+assignment+`":"b"}`)
+	c.Eventually(c.last.Load).Should(HaveValue(Equal("b")))
+
+	began := time.Now()
+	c.create(&coordinationv1.Lease{ObjectMeta: c.meta("widgets-dead"), Spec: coordinationv1.LeaseSpec{HolderIdentity: ptr.To("x"), LeaseDurationSeconds: ptr.To[int32](2)}})
+	orphan := &Widget{ObjectMeta: c.meta("orphan")}
+	orphan.Labels = map[string]string{assignment: "b", heldBy: "dead"}
+	c.create(orphan)
+	c.await(orphan, belaytest.Waiting, "NotFound")
+	c.Expect(time.Since(began)).To(BeNumerically(">", 2*time.Second))
+}
+
+func TestShardsOfARingAnnounceThemselvesAsItsSharderExpects(t *testing.T) {
+	c := &crew{rig: newRig(t)}
+	stop := c.join(belay.Shard{Ring: "widgets", Name: "a"})
+	var lease coordinationv1.Lease
+	holder := func() (*string, error) {
+		err := c.api.Get(c.ctx, c.key("a"), &lease)
+		return lease.Spec.HolderIdentity, err
+	}
+	c.Eventually(holder).Should(HaveValue(Equal("a")))
+	c.Expect(lease.Labels).To(Equal(map[string]string{"alpha.sharding.timebertt.dev/controllerring": "widgets"}))
+	w := c.widget("w")
+	c.label(w, `{"`+ringShard+`":"a"}`)
+	c.await(w, belaytest.Waiting, "NotFound")
+	stop()
+	c.Eventually(holder).Should(HaveValue(BeEmpty()))
+}
+
+func TestShardsRefuseABadDescription(t *testing.T) {
+	for want, s := range map[string]belay.Shard{
+		"either a Label or a Ring":  {Label: "a", Ring: "b"},
+		`"a b" cannot be a label`:   {Label: "a b"},
+		`"A,b" cannot name a shard`: {Label: "a", Name: "A,b"},
+		"which is not valid":        {Ring: "a/b", Name: "c"},
+	} {
+		_, err := belay.NewShardManager(cp.Config, ctrl.Options{LeaderElectionID: "id", LeaderElectionNamespace: "default"}, s)
+		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)))
+	}
+}

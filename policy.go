@@ -1,0 +1,67 @@
+package belay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/belay-k8s/belay/internal/policy"
+)
+
+// FinalizerPolicy returns a YAML manifest that has the API server add your finalizers to objects as
+// they are created. That saves each object a write, and no deletion can come before the finalizer.
+//
+// Give it your manager's options, and the function that adds your controllers. It needs no cluster. The
+// version is that of the MutatingAdmissionPolicy API: "v1" from Kubernetes 1.36, and "v1beta1" before.
+//
+// The policy covers just the objects to which a controller would add the finalizer itself. It keeps to the cache's
+// namespaces and selectors, to [Builder.OnlyWhere] and to [Builder.CleanupWhere]. A controller that chooses its
+// objects with a Go function gets no policy, and a comment in the manifest says so.
+func FinalizerPolicy(version string, options manager.Options, setup func(manager.Manager) error) ([]byte, error) {
+	if version != "v1" && version != "v1beta1" {
+		return nil, fmt.Errorf("%q is no version of MutatingAdmissionPolicy: use v1 or v1beta1", version)
+	}
+	offline := &rest.Config{Dial: func(context.Context, string, string) (net.Conn, error) {
+		return nil, errors.New("there is no cluster while a finalizer policy is written")
+	}}
+	options.Cache.ByObject = maps.Clone(options.Cache.ByObject) // a manager writes to it
+	mgr, err := manager.New(offline, manager.Options{
+		Scheme: options.Scheme, Cache: options.Cache, NewCache: options.NewCache,
+		Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: ptr.To(true)},
+		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) {
+			return guesser{meta.NewDefaultRESTMapper(nil)}, nil
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	controllers, err := policy.Collect(mgr, func() error { return setup(mgr) })
+	if err != nil {
+		return nil, err
+	}
+	return policy.Manifest(version, controllers)
+}
+
+// guesser lets a manager be set up with no cluster. No policy depends on its answers.
+type guesser struct{ meta.RESTMapper }
+
+func (guesser) RESTMapping(kind schema.GroupKind, _ ...string) (*meta.RESTMapping, error) {
+	resource, _ := meta.UnsafeGuessKindToResource(kind.WithVersion("v1"))
+	return &meta.RESTMapping{Resource: resource, GroupVersionKind: kind.WithVersion("v1"), Scope: meta.RESTScopeNamespace}, nil
+}
+
+func (g guesser) RESTMappings(kind schema.GroupKind, _ ...string) ([]*meta.RESTMapping, error) {
+	mapping, err := g.RESTMapping(kind)
+	return []*meta.RESTMapping{mapping}, err
+}
