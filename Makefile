@@ -7,6 +7,7 @@ PROMTOOL := $(or $(shell command -v promtool),bin/promtool)
 AUTOSCALER := operator/internal/controller/oke/externalgrpc
 IN_PLACE := operator/internal/controller/ipam/upstream
 CONTROLLERS := addon ipam network node oke
+FINALIZING := addon ipam node
 EXAMPLES := database webapp
 
 # The commit whose API make lint holds us to, and the Go that the library's go.mod names.
@@ -128,12 +129,16 @@ $(CONTROLLER_GEN) object paths=./$(IN_PLACE) output:object:dir=$(1)/$(IN_PLACE) 
 for name in $(CONTROLLERS); do \
 	$(CONTROLLER_GEN) rbac:roleName=belay-$$name paths=./operator/internal/controller/$$name output:rbac:dir=$(1)/config/rbac/$$name || exit; \
 done && \
+$(NEWEST) build -o ../bin/ ./cmd/belay-operator && mkdir -p $(1)/config/policy && \
+for name in $(FINALIZING); do \
+	bin/belay-operator --controllers=$$name --print-finalizer-policy=v1 > $(1)/config/policy/$$name.yaml || exit; \
+done && \
 for dir in $(1)/config/crd $(1)/config/rbac/*/; do \
 	(cd $$dir && echo '# Generated. With no .yaml in its name, kubectl apply -f passes over it.' && echo resources: && LC_ALL=C ls *.yaml | sed 's/^/  - /') > $$dir/Kustomization; \
 done
 endef
 
-generate: $(CONTROLLER_GEN) $(PROTOGEN) ## Generate deep copies, CRDs, RBAC and gRPC code
+generate: $(CONTROLLER_GEN) $(PROTOGEN) ## Generate deep copies, CRDs, RBAC, finalizer policies and gRPC code
 	$(call generate,.)
 
 check-generated: $(CONTROLLER_GEN) $(PROTOGEN)

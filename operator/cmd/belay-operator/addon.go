@@ -7,7 +7,9 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 	"github.com/belay-k8s/belay/operator/internal/controller/addon"
 )
 
@@ -33,7 +35,8 @@ func init() {
 				return nil
 			})
 		},
-		addToScheme: addon.AddToScheme,
-		setup:       func(mgr ctrl.Manager, _ *options) error { return addon.Setup(mgr, opts) },
+		addToScheme:  addon.AddToScheme,
+		shardedKinds: []client.Object{&v1alpha1.Addon{}},
+		setup:        func(mgr ctrl.Manager, _ *options) error { return addon.Setup(mgr, opts) },
 	}
 }

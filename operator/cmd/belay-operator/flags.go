@@ -13,6 +13,8 @@ import (
 	"go.uber.org/zap/zapcore"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+
+	"github.com/belay-k8s/belay"
 )
 
 // options are the flags that all controllers share.
@@ -26,6 +28,8 @@ type options struct {
 	webhookPort                   int
 	webhookCertDir                string
 	log                           zap.Options
+	shard                         belay.Shard
+	policyVersion                 string
 
 	// ownNamespace is the pod's, or the kubeconfig context's. newManager sets it.
 	ownNamespace string
@@ -48,6 +52,10 @@ func parseFlags(args []string, help io.Writer) (*options, error) {
 	fs.StringVar(&opts.probesAddress, "health-probe-bind-address", "0", "the `address` for /healthz and /readyz, such as :8081; 0 is off")
 	fs.IntVar(&opts.webhookPort, "webhook-port", 0, "the `port` for the chosen controllers' admission webhooks; 0 is off")
 	fs.StringVar(&opts.webhookCertDir, "webhook-cert-dir", "", "the `directory` with the webhooks' tls.crt and tls.key, read again when they change (default $TMPDIR/k8s-webhook-server/serving-certs)")
+	fs.StringVar(&opts.shard.Label, "shard-label", "", "be the shard of the objects whose `label` of this key has the value --shard-name, or with no name of those that lack it")
+	fs.StringVar(&opts.shard.Ring, "shard-ring", "", "be a shard of the ControllerRing of this `name`")
+	fs.StringVar(&opts.shard.Name, "shard-name", "", "the shard's `name` (default none with --shard-label, and the host's with --shard-ring)")
+	fs.StringVar(&opts.policyVersion, "print-finalizer-policy", "", "print the admission policy that adds the finalizers of an operator with these flags, in this API `version`, v1 or v1beta1, and exit")
 	opts.log.BindFlags(fs)
 	for _, p := range plugins {
 		if p.flags != nil {
@@ -73,11 +81,19 @@ func parseFlags(args []string, help io.Writer) (*options, error) {
 		return nil, fmt.Errorf("--controllers is required: any of %s", known)
 	case opts.webhookPort < 0 || opts.webhookPort > math.MaxUint16:
 		return nil, fmt.Errorf("--webhook-port: %d is not a port", opts.webhookPort)
+	case opts.shard.Label != "" && opts.shard.Ring != "":
+		return nil, errors.New("give --shard-label or --shard-ring, not both")
+	case opts.shard.Name != "" && !opts.sharded():
+		return nil, errors.New("--shard-name needs --shard-label or --shard-ring")
 	}
 	for _, name := range opts.controllers {
-		if _, ok := plugins[name]; !ok {
+		p, ok := plugins[name]
+		if !ok {
 			return nil, fmt.Errorf("--controllers: %q is not one of %s", name, known)
+		} else if opts.sharded() && len(p.shardedKinds) == 0 {
+			return nil, fmt.Errorf("%s cannot be sharded, since it needs one view of the cluster: run it in a process of its own", name)
 		}
+		opts.shard.Kinds = append(opts.shard.Kinds, p.shardedKinds...)
 	}
 	for _, name := range opts.namespaces {
 		if len(validation.IsDNS1123Label(name)) > 0 {
@@ -86,6 +102,8 @@ func parseFlags(args []string, help io.Writer) (*options, error) {
 	}
 	return opts, nil
 }
+
+func (o *options) sharded() bool { return o.shard.Label != "" || o.shard.Ring != "" }
 
 // A list is a flag of comma-separated names. It is kept sorted, without repeats.
 type list []string

@@ -3,12 +3,15 @@ package main
 import (
 	"context"
 	"flag"
+	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -45,9 +48,12 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		"":                              "--controllers is required",
 		"--controllers=network,storage": `"storage" is not one of`,
 		"--controllers=network extra":   `unexpected argument "extra"`,
-		"--controllers=network --watch-namespaces=a,": `--watch-namespaces: ""`,
-		"--controllers=network --webhook-port=70000":  "not a port",
-		"--controllers=network --unknown":             "-unknown",
+		"--controllers=network --watch-namespaces=a,":        `--watch-namespaces: ""`,
+		"--controllers=network --webhook-port=70000":         "not a port",
+		"--controllers=network,ipam --shard-ring=a":          "ipam cannot be sharded",
+		"--controllers=addon --shard-name=a":                 "--shard-name needs",
+		"--controllers=addon --shard-ring=a --shard-label=b": "not both",
+		"--controllers=network --unknown":                    "-unknown",
 	} {
 		_, err := parseFlags(strings.Fields(args), io.Discard)
 		g.Expect(err).To(MatchError(ContainSubstring(want)), args)
@@ -86,7 +92,13 @@ func TestOperatorServesItsNamespacesAsLeader(t *testing.T) {
 		"--controllers=network", "--watch-namespaces=default,"+served, "--leader-elect", "--leader-election-namespace="+served,
 		"--metrics-insecure", "--metrics-bind-address="+metrics, "--health-probe-bind-address="+probes,
 	)
-	operator.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig)
+	var traces atomic.Pointer[string]
+	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) {
+		body, _ := io.ReadAll(req.Body)
+		traces.CompareAndSwap(nil, new(req.URL.Path+" "+string(body)))
+	}))
+	defer collector.Close()
+	operator.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL, "OTEL_SERVICE_NAME=renamed")
 	operator.Stderr = t.Output()
 	g.Expect(operator.Start()).To(Succeed())
 	t.Cleanup(func() { _ = operator.Wait() }) // if the test ends early, its context kills the operator
@@ -113,9 +125,29 @@ func TestOperatorServesItsNamespacesAsLeader(t *testing.T) {
 
 	g.Expect(operator.Process.Signal(syscall.SIGTERM)).To(Succeed())
 	g.Expect(operator.Wait()).To(Succeed())
+	g.Expect(traces.Load()).To(HaveValue(And(HavePrefix("/v1/traces "), ContainSubstring("renamed"), ContainSubstring("NetworkCheck"))))
 	var lease coordinationv1.Lease
 	g.Expect(c.Get(t.Context(), client.ObjectKey{Namespace: served, Name: "belay-network"}, &lease)).To(Succeed())
 	g.Expect(lease.Spec.HolderIdentity).To(HaveValue(BeEmpty()), "a standby need not wait for the Lease to run out")
+}
+
+func TestTracesGoNowhereUnlessTheVariablesSaySo(t *testing.T) {
+	for variables, want := range map[string]string{
+		"":                    "<nil> <nil>",
+		"OTEL_SERVICE_NAME=a": "<nil> <nil>",
+		"OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:1 OTEL_SDK_DISABLED=true":    "<nil> <nil>",
+		"OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:1 OTEL_TRACES_EXPORTER=none": "<nil> <nil>",
+		"OTEL_TRACES_EXPORTER=zipkin":                                              "use otlp or none",
+		"OTEL_TRACES_EXPORTER=otlp OTEL_EXPORTER_OTLP_PROTOCOL=http/json":          "use http/protobuf or grpc",
+	} {
+		t.Run(variables, func(t *testing.T) {
+			for variable := range strings.FieldsSeq(variables) {
+				name, value, _ := strings.Cut(variable, "=")
+				t.Setenv(name, value)
+			}
+			NewWithT(t).Expect(fmt.Sprint(newExporter(t.Context()))).To(ContainSubstring(want))
+		})
+	}
 }
 
 func freeAddress(t testing.TB) string {

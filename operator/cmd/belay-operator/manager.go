@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -44,16 +45,18 @@ func newManager(opts *options) (ctrl.Manager, error) {
 	}
 	opts.ownNamespace = namespace
 
-	scheme := runtime.NewScheme()
-	err = clientgoscheme.AddToScheme(scheme)
-	for _, name := range opts.controllers {
-		err = errors.Join(err, plugins[name].addToScheme(scheme))
-	}
+	scheme, err := newScheme(opts)
 	if err != nil {
 		return nil, err
 	}
 
-	mgr, err := belay.NewFencedManager(config, ctrl.Options{
+	build := belay.NewFencedManager
+	if opts.sharded() {
+		build = func(config *rest.Config, options ctrl.Options) (ctrl.Manager, error) {
+			return belay.NewShardManager(config, options, opts.shard)
+		}
+	}
+	mgr, err := build(config, ctrl.Options{
 		Scheme:  scheme,
 		Cache:   cacheOptions(opts),
 		Metrics: metricsOptions(opts),
@@ -81,6 +84,15 @@ func newManager(opts *options) (ctrl.Manager, error) {
 			return nil
 		}),
 	)
+}
+
+func newScheme(opts *options) (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	err := clientgoscheme.AddToScheme(scheme)
+	for _, name := range opts.controllers {
+		err = errors.Join(err, plugins[name].addToScheme(scheme))
+	}
+	return scheme, err
 }
 
 func metricsOptions(opts *options) metricsserver.Options {

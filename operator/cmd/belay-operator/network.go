@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 	"github.com/belay-k8s/belay/operator/internal/controller/network"
 )
 
@@ -19,9 +20,10 @@ func init() {
 			fs.StringVar(&opts.MultusNamespace, "multus-namespace", metav1.NamespaceSystem,
 				"network: the `namespace` in which Multus looks up a pod's default network")
 		},
-		addToScheme: network.AddToScheme,
-		cache:       map[client.Object]cache.ByObject{&corev1.Event{}: network.EventCache()},
-		keepPod:     network.KeepPodFields,
-		setup:       func(mgr ctrl.Manager, _ *options) error { return network.Setup(mgr, opts) },
+		addToScheme:  network.AddToScheme,
+		cache:        map[client.Object]cache.ByObject{&corev1.Event{}: network.EventCache()},
+		shardedKinds: []client.Object{&v1alpha1.NetworkCheck{}}, // a check lists pods, whichever shard has their gates
+		keepPod:      network.KeepPodFields,
+		setup:        func(mgr ctrl.Manager, _ *options) error { return network.Setup(mgr, opts) },
 	}
 }

@@ -20,7 +20,9 @@ type plugin struct {
 	cache map[client.Object]cache.ByObject
 	// keepPod copies the fields of a pod that the controller reads. No others are cached.
 	keepPod controller.KeepPod
-	setup   func(ctrl.Manager, *options) error
+	// shardedKinds are those of which a shard need cache only its own objects. A controller with none cannot be sharded.
+	shardedKinds []client.Object
+	setup        func(ctrl.Manager, *options) error
 }
 
 // plugins is keyed by the names in --controllers. Each plugin's file adds it from init.

@@ -88,7 +88,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 		WithOptions(crcontroller.Options{MaxConcurrentReconciles: workers}).
 		Reconcile(r.with((*pass).install)).
 		Cleanup(belay.Step(v1alpha1.ReasonDeletingObjects, r.with((*pass).uninstall))).
-		CleanupIf(func(a *addon) bool { return a.Spec.DeletionPolicy == v1alpha1.AddonDelete }).
+		CleanupWhere("spec.deletionPolicy", string(v1alpha1.AddonDelete)).
 		Complete()
 }
 

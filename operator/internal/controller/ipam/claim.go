@@ -66,6 +66,20 @@ func (r *claims) serves(claim *ipamv1.IPAddressClaim) bool {
 	return r.backEndOf(claim) != nil && (r.WatchFilter == "" || claim.Labels[clusterv1.WatchLabel] == r.WatchFilter)
 }
 
+// onlyServed says what serves does, in the form that a finalizer policy can test.
+func (r *claims) onlyServed(b *belay.Builder[*ipamv1.IPAddressClaim]) *belay.Builder[*ipamv1.IPAddressClaim] {
+	var kinds []string
+	for _, kind := range knownKinds {
+		if kind.family == r.family && r.backEnds[kind] != nil {
+			kinds = append(kinds, kind.name)
+		}
+	}
+	if r.WatchFilter != "" {
+		b.OnlyWhere("metadata.labels."+clusterv1.WatchLabel, r.WatchFilter)
+	}
+	return b.OnlyWhere("spec.poolRef.apiGroup", r.group).OnlyWhere("spec.poolRef.kind", kinds...)
+}
+
 // backEndOf returns nil for another provider's claim.
 func (r *claims) backEndOf(claim *ipamv1.IPAddressClaim) backEnd {
 	if kind := poolOfClaim(claim).kind; kind.family == r.family {

@@ -116,8 +116,7 @@ type setup struct {
 // serveClaims adds the controllers of a family's claims and addresses.
 func (s *setup) serveClaims(f *family) error {
 	r := &claims{setup: s, family: f, events: s.mgr.GetEventRecorder(f.name("orphaned-address"))}
-	claims := belay.For[*ipamv1.IPAddressClaim](s.mgr, f.name("ipaddressclaim")).
-		Only(r.serves).
+	claims := r.onlyServed(belay.For[*ipamv1.IPAddressClaim](s.mgr, f.name("ipaddressclaim"))).
 		OnlyConditions(belay.ConditionReady, belay.ConditionPaused).
 		Index(&ipamv1.IPAddressClaim{}, indexHostname, indexByHostname).
 		Index(&ipamv1.IPAddressClaim{}, indexGlobalPool, indexByGlobalPool).

@@ -53,7 +53,7 @@ func TestMain(m *testing.M) {
 	utilruntime.Must(ipam.AddToScheme(scheme))
 	crds, err := capi.CRDs(context.Background())
 	utilruntime.Must(err)
-	belaytest.Main(m, &cp, belaytest.Options{CRDPaths: []string{ourCRDs}, CRDs: append(crds, capi.ProviderCRDs()...), Controllers: []string{"garbagecollector", "namespace"}})
+	belaytest.Main(m, &cp, belaytest.Options{CRDPaths: []string{ourCRDs}, CRDs: append(crds, capi.ProviderCRDs()...), Controllers: []string{"garbagecollector", "namespace"}, AdmissionPolicies: true})
 }
 
 // A world is a namespace, and a controller that holds only its generated roles and sees only the world's objects.
@@ -115,6 +115,12 @@ func (w *world) start() { w.stop = w.run(&w.tap) }
 
 // run starts an operator, beside any that is running.
 func (w *world) run(tap *apicall.Tap) (stop func()) {
+	return w.cp.ManagerAs(w.t, tap.Wrap(w.config), w.managerOptions(), w.setup)
+}
+
+func (w *world) setup(mgr ctrl.Manager) error { return ipam.Setup(mgr, w.opts) }
+
+func (w *world) managerOptions() ctrl.Options {
 	ours := cache.ByObject{Label: labels.SelectorFromSet(w.labels())}
 	options := w.manager
 	options.Scheme, options.BaseContext = scheme, w.clock.Context
@@ -127,7 +133,7 @@ func (w *world) run(tap *apicall.Tap) (stop func()) {
 			options.Cache.ByObject[kind] = ours
 		}
 	}
-	return w.cp.ManagerAs(w.t, tap.Wrap(w.config), options, func(mgr ctrl.Manager) error { return ipam.Setup(mgr, w.opts) })
+	return options
 }
 
 func (w *world) labels() map[string]string { return map[string]string{worldLabel: w.ns} }

@@ -22,7 +22,7 @@ import (
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 )
 
-// +kubebuilder:rbac:groups=belay.dev,resources=networkchecks,verbs=get;list;watch
+// +kubebuilder:rbac:groups=belay.dev,resources=networkchecks,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=belay.dev,resources=networkchecks/status,verbs=patch
 // +kubebuilder:rbac:groups=k8s.cni.cncf.io,resources=network-attachment-definitions,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;patch
