@@ -15,9 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
 	"github.com/belay-k8s/belay/internal/test/testbed"
 	"github.com/belay-k8s/belay/internal/test/testrig"
@@ -41,8 +43,10 @@ type bench struct {
 }
 
 // withCluster gives f a new control plane, so that no turn inherits another's garbage.
-func withCluster(ctx context.Context, f func(*bench)) {
-	cp := value(belaytest.Start(ctx, belaytest.Options{CRDs: []*apiextensionsv1.CustomResourceDefinition{testrig.CRD(testrig.GroupVersion.Group)}}))
+func withCluster(ctx context.Context, s style, f func(*bench)) {
+	cp := value(belaytest.Start(ctx, belaytest.Options{
+		CRDs: []*apiextensionsv1.CustomResourceDefinition{testrig.CRD(testrig.GroupVersion.Group)}, AdmissionPolicies: s.policy,
+	}))
 	dir := value(os.MkdirTemp("", "belay-bench"))
 	defer func() { must(errors.Join(cp.Stop(), os.RemoveAll(dir))) }()
 	ctx, cancel := context.WithCancel(ctx)
@@ -55,6 +59,9 @@ func withCluster(ctx context.Context, f func(*bench)) {
 		seen: map[metav1.ConditionStatus]map[string]time.Time{metav1.ConditionTrue: {}, metav1.ConditionFalse: {}},
 	}
 	must(os.WriteFile(b.kubeconfig, cp.Kubeconfig(), 0o600))
+	if s.policy {
+		must(testbed.InstallPolicy(ctx, b.client, value(belay.FinalizerPolicy("v1beta1", ctrl.Options{Scheme: scheme}, s.setup)), widget("sample", nil)))
+	}
 
 	watch := value(cache.New(cp.Config, cache.Options{Scheme: scheme}))
 	value(value(watch.GetInformer(ctx, &Widget{})).AddEventHandler(toolscache.ResourceEventHandlerFuncs{

@@ -19,7 +19,7 @@ import (
 
 func main() {
 	child := flag.String("serve", "", "be the controller of this `style`")
-	sizes := flag.String("objects", "1000,20000", "the `numbers` of objects")
+	sizes := flag.String("objects", "1000", "the `numbers` of objects")
 	only := flag.String("workloads", "life,wake,fanout,failure,hot,secrets,children,rollouts", "the `workloads` to run")
 	among := flag.String("styles", "", "the `styles` to run, if not all")
 	rounds := flag.Int("rounds", 3, "how many times each style takes its turn")
@@ -62,7 +62,7 @@ func (suite suite) run(ctx context.Context, n, rounds int) *results {
 		for round := range rounds {
 			for turn := range suite.styles {
 				s := suite.styles[(round+turn)%len(suite.styles)] // nobody always goes first
-				withCluster(ctx, func(b *bench) {
+				withCluster(ctx, s, func(b *bench) {
 					b.workload = w.name
 					w.run(b, s, n, func(measure string, v float64) {
 						log.Printf("%d objects, round %d, %s: %s: %s", n, round+1, s.name, measure, number(v))

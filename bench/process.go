@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path"
 	"runtime/pprof"
+	"slices"
 	"syscall"
 	"time"
 
@@ -33,14 +34,18 @@ type style struct {
 	setup func(ctrl.Manager) error
 	// uncached kinds are read from the API server each time.
 	uncached []client.Object
+	// policy says that the API server adds the finalizer.
+	policy bool
 }
 
-var lifeStyles = []style{
+var plainStyles = []style{
 	{name: "kubebuilder", setup: setupKubebuilder},
 	{name: "Flux", setup: setupFlux, uncached: []client.Object{&corev1.Secret{}}}, // as its own controllers have it
 	{name: "hand-tuned", setup: setupTuned},
 	{name: "Belay", setup: setupBelay},
 }
+
+var lifeStyles = append(slices.Clone(plainStyles), style{name: "Belay with its policy", setup: setupBelay, policy: true})
 
 // usage is what a controller's process has used since it started.
 type usage struct {
@@ -64,14 +69,18 @@ func serve(s style) error {
 	if err := s.setup(mgr); err != nil {
 		return err
 	}
-	if dir := os.Getenv("BENCH_PROFILES"); dir != "" {
-		must(pprof.StartCPUProfile(value(os.CreateTemp(dir, path.Base(s.name)+"-*.pprof"))))
+	dir := os.Getenv("BENCH_PROFILES")
+	profile := func(of string) *os.File { return value(os.CreateTemp(dir, path.Base(s.name)+"-*."+of)) }
+	if dir != "" {
+		must(pprof.StartCPUProfile(profile("cpu")))
 	}
 	go func() {
 		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 			must(json.NewEncoder(os.Stdout).Encode(ownUsage()))
 		}
-		pprof.StopCPUProfile()
+		if pprof.StopCPUProfile(); dir != "" {
+			must(pprof.WriteHeapProfile(profile("heap")))
+		}
 		os.Exit(0)
 	}()
 	return mgr.Start(context.Background())

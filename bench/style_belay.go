@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 
-	corev1 "k8s.io/api/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay"
 )
@@ -12,8 +12,8 @@ import (
 func setupBelay(mgr ctrl.Manager) error {
 	return belay.For[*Widget](mgr, finalizer).
 		Reconcile(func(ctx context.Context, c belay.Client, w *Widget) error {
-			if key, ok := w.needs(); ok {
-				if err := c.Need(ctx, key, &corev1.Secret{}); err != nil {
+			if needed := w.dependency(); needed != nil {
+				if err := c.Need(ctx, client.ObjectKeyFromObject(needed), needed); err != nil {
 					return err
 				}
 			}

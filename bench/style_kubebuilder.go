@@ -22,7 +22,7 @@ type scaffolded struct {
 }
 
 func setupKubebuilder(mgr ctrl.Manager) error {
-	return watchingSecrets(mgr).For(&Widget{}).Complete(scaffolded{mgr.GetClient(), mgr.GetEventRecorder("bench")})
+	return watchingDependencies(mgr).For(&Widget{}).Complete(scaffolded{mgr.GetClient(), mgr.GetEventRecorder("bench")})
 }
 
 func (r scaffolded) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {

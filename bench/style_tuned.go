@@ -16,15 +16,15 @@ import (
 )
 
 // tuned makes the fewest calls that it can: it ignores its own echoes, patches
-// only what changed, and has a watch on Secrets wired by hand.
+// only what changed, and has its watches wired by hand.
 type tuned struct{ client.Client }
 
 func setupTuned(mgr ctrl.Manager) error {
-	return watchingSecrets(mgr).For(&Widget{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).Complete(tuned{mgr.GetClient()})
+	return watchingDependencies(mgr).For(&Widget{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).Complete(tuned{mgr.GetClient()})
 }
 
-// watchingSecrets returns a builder on which a Secret wakes the widgets that need it.
-func watchingSecrets(mgr ctrl.Manager) *builder.Builder {
+// watchingDependencies returns a builder on which a dependency wakes the widgets that need it.
+func watchingDependencies(mgr ctrl.Manager) *builder.Builder {
 	must(mgr.GetFieldIndexer().IndexField(context.Background(), &Widget{}, "needs", func(obj client.Object) []string {
 		return []string{obj.(*Widget).Spec["needs"]}
 	}))
@@ -36,7 +36,8 @@ func watchingSecrets(mgr ctrl.Manager) *builder.Builder {
 		}
 		return requests
 	}
-	return ctrl.NewControllerManagedBy(mgr).Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(waiters))
+	wake := handler.EnqueueRequestsFromMapFunc(waiters)
+	return ctrl.NewControllerManagedBy(mgr).Watches(&corev1.Secret{}, wake).Watches(&corev1.ServiceAccount{}, wake)
 }
 
 func (r tuned) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
@@ -70,10 +71,10 @@ func (r tuned) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, er
 	return ctrl.Result{}, err
 }
 
-// work is the peers' whole job. NotFound means that the Secret is missing.
+// work is the peers' whole job. NotFound means that the dependency is missing.
 func work(ctx context.Context, c client.Reader, w *Widget) error {
-	if key, ok := w.needs(); ok {
-		if err := c.Get(ctx, key, &corev1.Secret{}); err != nil {
+	if needed := w.dependency(); needed != nil {
+		if err := c.Get(ctx, client.ObjectKeyFromObject(needed), needed); err != nil {
 			return err
 		}
 	}

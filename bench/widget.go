@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -15,7 +16,7 @@ import (
 )
 
 // Widget is what every style reconciles. It gets a finalizer, waits for the
-// Secret in spec.needs if there is one, fails if spec.fail is set, and is otherwise Ready.
+// object in spec.needs if there is one, fails if spec.fail is set, and is otherwise Ready.
 type Widget struct {
 	testrig.Widget `json:",inline"`
 }
@@ -49,8 +50,16 @@ func (w *Widget) GetConditions() []metav1.Condition { return w.Status.Conditions
 // SetConditions is for Flux.
 func (w *Widget) SetConditions(conditions []metav1.Condition) { w.Status.Conditions = conditions }
 
-func (w *Widget) needs() (client.ObjectKey, bool) {
-	return client.ObjectKey{Namespace: w.Namespace, Name: w.Spec["needs"]}, w.Spec["needs"] != ""
+// dependency returns what the widget waits for, with just its name, or nil.
+func (w *Widget) dependency() client.Object {
+	switch name := w.Spec["needs"]; {
+	case name == "":
+		return nil
+	case w.Spec["kind"] == "ServiceAccount":
+		return &corev1.ServiceAccount{ObjectMeta: named(name)}
+	default:
+		return &corev1.Secret{ObjectMeta: named(name)}
+	}
 }
 
 // provision is the outside work, which takes no time.

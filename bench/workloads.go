@@ -23,7 +23,8 @@ type suite struct {
 }
 
 var suites = []suite{
-	{lifeStyles, []workload{{"life", life}, {"wake", wake}, {"fanout", fanOut}, {"failure", massFailure}, {"hot", hotLoop}, {"secrets", secrets}}},
+	{lifeStyles, []workload{{"life", life}}},
+	{plainStyles, []workload{{"wake", wake}, {"fanout", fanOut}, {"failure", massFailure}, {"hot", hotLoop}, {"secrets", secrets}}},
 	{childStyles, []workload{{"children", install}, {"rollouts", rollouts}}},
 }
 
@@ -55,14 +56,19 @@ func (b *bench) widgets(n int, spec map[string]string) {
 
 // life takes a backlog to Ready, restarts another process on it, leaves that idle, and deletes it all.
 func life(b *bench, s style, n int, record func(string, float64)) {
+	empty, began := b.served(), time.Now()
 	b.widgets(n, map[string]string{"size": "1"})
+	creating := time.Since(began)
 	before := b.quiet()
-	began := time.Now()
+	began = time.Now()
 	p := b.start(s)
 	defer p.stop()
 	b.awaitAll(metav1.ConditionTrue, n)
-	record(measureReady, time.Since(began).Seconds())
-	record("the API server's CPU seconds until then", b.served().cpuSeconds-before.cpuSeconds)
+	took, ready := time.Since(began), b.served()
+	record(measureReady, took.Seconds())
+	record("the same with the creates", (creating + took).Seconds())
+	record("the API server's CPU seconds until all are Ready", ready.cpuSeconds-before.cpuSeconds)
+	record("that CPU with the creates", ready.cpuSeconds-empty.cpuSeconds)
 	p.quiet()
 
 	settled, began := b.served(), time.Now()
@@ -90,26 +96,43 @@ func percentile(samples []time.Duration, p int) float64 {
 	return float64(samples[(len(samples)-1)*p/100]) / float64(time.Millisecond)
 }
 
-// wake times from the creation of a Secret until its one waiter is Ready. The Secrets come spread over one poll interval.
+// wake times from the creation of a dependency until its one waiter is Ready. They come spread over one poll interval.
 func wake(b *bench, s style, _ int, record func(string, float64)) {
-	const samples = 50
+	const samples = 100
 	p := b.start(s)
 	defer p.stop()
-	b.create(samples, func(i int) client.Object {
-		return widget(fmt.Sprint("w", i), map[string]string{"needs": fmt.Sprint("w", i)})
-	})
-	b.awaitAll(metav1.ConditionFalse, samples)
-	began := map[string]time.Time{}
-	for i := range samples {
-		time.Sleep(pollInterval / samples)
-		began[fmt.Sprint("w", i)] = time.Now()
-		must(b.client.Create(b.ctx, &corev1.Secret{ObjectMeta: named(fmt.Sprint("w", i))}))
+	name := func(i int) string { return fmt.Sprint("w", i) }
+	dependency := func(i int) client.Object { return widget(name(i), needing(i, name(i))).dependency() }
+	b.create(2*samples, func(i int) client.Object { return widget(name(i), needing(i, name(i))) })
+	b.awaitAll(metav1.ConditionFalse, 2*samples)
+	var began []time.Time
+	var reads []time.Duration
+	for i := range 2 * samples {
+		time.Sleep(pollInterval / (2 * samples))
+		if i%2 == 0 && i > 0 {
+			at := time.Now()
+			must(b.client.Get(b.ctx, client.ObjectKeyFromObject(dependency(i-2)), &corev1.Secret{}))
+			reads = append(reads, time.Since(at))
+			time.Sleep(10 * time.Millisecond)
+		}
+		began = append(began, time.Now())
+		must(b.client.Create(b.ctx, dependency(i)))
 	}
-	var delays []time.Duration
-	for name, at := range began {
-		delays = append(delays, b.readyAt(name).Sub(at))
+	var delays [2][]time.Duration
+	for i, at := range began {
+		delays[i%2] = append(delays[i%2], b.readyAt(name(i)).Sub(at))
 	}
-	record("ms from a dependency to Ready, median", percentile(delays, 50))
+	record("ms from a dependency of a cached kind to Ready, median", percentile(delays[1], 50))
+	record("the same for a Secret", percentile(delays[0], 50))
+	record("ms for a bare client to read a Secret", percentile(reads, 50))
+}
+
+// needing returns the spec of a widget that needs a Secret or, for an odd number, a ServiceAccount.
+func needing(i int, name string) map[string]string {
+	if i%2 == 1 {
+		return map[string]string{"needs": name, "kind": "ServiceAccount"}
+	}
+	return map[string]string{"needs": name}
 }
 
 func fanOut(b *bench, s style, n int, record func(string, float64)) {
@@ -144,16 +167,21 @@ func massFailure(b *bench, s style, n int, record func(string, float64)) {
 	}
 	p := b.start(s)
 	p.quiet()
+	empty := b.served()
 	record("ms for a new object in a quiet cluster, p99", p99("quiet", fixed()))
+	healthy := b.count(metav1.ConditionTrue)
+	writesEach := (b.served().writes - empty.writes) / float64(healthy)
 	p.stop()
 
 	b.widgets(n, map[string]string{"fail": "steadily"})
-	before := b.served()
+	before, began := b.served(), time.Now()
 	p = b.start(s)
 	defer p.stop()
 	b.awaitAll(metav1.ConditionFalse, 1)
 	record("the same while all others fail for the first time", p99("first", func(int) bool { return b.count(metav1.ConditionFalse) >= n }))
-	record("writes an object until all have failed", (b.served().writes-before.writes)/float64(n))
+	record("seconds until all have failed", time.Since(began).Seconds())
+	ofHealthy := writesEach * float64(b.count(metav1.ConditionTrue)-healthy)
+	record("writes an object until all have failed", (b.served().writes-before.writes-ofHealthy)/float64(n))
 	record("CPU seconds until all have failed", p.usage().CPU.Seconds())
 	record("ms for a new object while all others are retried, p99", p99("later", fixed()))
 	record("peak MB with all failing", p.usage().PeakMB)
