@@ -12,7 +12,13 @@ type Config struct {
 	Name string
 	// IPAM is whether a plugin is told to assign addresses. Some assign them without being told.
 	IPAM bool
+	// Reports is whether Multus's answer is sure to list an attachment. It lists only the interfaces that a plugin
+	// reports in the sandbox: results before CNI 0.3.0 have no place for them, and a plugin for DPDK makes none.
+	Reports bool
 }
+
+// reporting are plugins that always report their interface.
+var reporting = []string{"bridge", "ipvlan", "macvlan", "ptp", "vlan"}
 
 type plugin struct {
 	Type string `json:"type"`
@@ -29,6 +35,7 @@ func ParseConfig(config, name string) (Config, error) {
 	var c struct {
 		plugin
 		Name    string   `json:"name"`
+		Version string   `json:"cniVersion"`
 		Plugins []plugin `json:"plugins"`
 	}
 	if err := unmarshal(config, &c); err != nil {
@@ -42,7 +49,8 @@ func ParseConfig(config, name string) (Config, error) {
 		return Config{}, errors.New(`it needs a "type", or "plugins" whose first entry has one`)
 	}
 	return Config{
-		Name: cmp.Or(c.Name, name),
-		IPAM: slices.ContainsFunc(plugins, func(p plugin) bool { return p.IPAM.Type != "" }),
+		Name:    cmp.Or(c.Name, name),
+		IPAM:    slices.ContainsFunc(plugins, func(p plugin) bool { return p.IPAM.Type != "" }),
+		Reports: slices.Contains(reporting, plugins[0].Type) && !slices.Contains([]string{"", "0.1.0", "0.2.0"}, c.Version),
 	}, nil
 }

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // A Match is a request and the entry of the answer that belongs to it.
@@ -60,6 +62,27 @@ func MatchAll(requests []Request, attachments []Attachment, needsIP func(Request
 		}
 	}
 	return matches
+}
+
+// Unlisted returns the matches that have no attachment, although the pod's own requests ask for them.
+func Unlisted(matches []Match, requests []Request) (unlisted []*Match) {
+	spare := map[types.NamespacedName]int{}
+	for _, r := range requests {
+		spare[r.Network]++
+	}
+	for _, m := range matches {
+		if m.Attachment != nil {
+			spare[m.Request.Network]--
+		}
+	}
+	for i, m := range matches {
+		asked := slices.ContainsFunc(requests, func(r Request) bool { return r.String() == m.Request.String() })
+		if m.Attachment == nil && asked && spare[m.Request.Network] > 0 {
+			spare[m.Request.Network]--
+			unlisted = append(unlisted, &matches[i])
+		}
+	}
+	return unlisted
 }
 
 // Refine returns wanted with the interface, addresses and MAC that the pod's own requests add to each.

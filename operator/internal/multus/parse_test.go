@@ -182,10 +182,13 @@ func FuzzParseStatus(f *testing.F) {
 }
 
 var validConfigs = map[string]multus.Config{
-	``:                                  {Name: "nad"},
-	`{"type":"macvlan"}`:                {Name: "nad"},
-	`{"type":"bridge","ipam":{}}`:       {Name: "nad"},
-	`{"type":"bridge","name":"inside"}`: {Name: "inside"},
+	``: {Name: "nad"},
+	`{"type":"macvlan","cniVersion":"0.2.0"}`:                                  {Name: "nad"},
+	`{"type":"macvlan","cniVersion":"0.3.0"}`:                                  {Name: "nad", Reports: true},
+	`{"type":"userspace","cniVersion":"1.0.0"}`:                                {Name: "nad"},
+	`{"type":"macvlan"}`:                                                       {Name: "nad"},
+	`{"type":"bridge","ipam":{}}`:                                              {Name: "nad"},
+	`{"type":"bridge","name":"inside"}`:                                        {Name: "inside"},
 	`{"type":"ovn-k8s-cni-overlay","subnets":"10.0.0.0/24"}`:                   {Name: "nad"},
 	`{"type":"macvlan","ipam":{"type":"whereabouts","range":"10.0.0.0/24"}}`:   {Name: "nad", IPAM: true},
 	`{"plugins":[{"type":"sriov"},{"type":"tuning"}]}`:                         {Name: "nad"},

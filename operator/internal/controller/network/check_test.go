@@ -60,7 +60,7 @@ func TestExhaustedPoolGoesOverdueAcrossARestartAndRecovers(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.network("other", roomy)
-	w.network("small", `{"name":"inner","type":"macvlan","ipam":{"type":"whereabouts","range":"10.0.0.0/30"}}`)
+	w.network("small", `{"cniVersion":"1.0.0","name":"inner","type":"macvlan","ipam":{"type":"whereabouts","range":"10.0.0.0/30"}}`)
 	first := w.pod("a", "small")
 	w.running(first)
 	w.running(w.pod("b", "small"))
@@ -150,8 +150,8 @@ func TestUnknownWordingIsStillReported(t *testing.T) {
 func TestRequireIP(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.network("layer2", `{"type":"bridge"}`)
-	w.network("dhcp", `{"type":"macvlan","ipam":{"type":"dhcp"}}`) // the played node gives it no address
+	w.network("layer2", `{"cniVersion":"1.0.0","type":"bridge"}`)
+	w.network("dhcp", `{"cniVersion":"1.0.0","type":"macvlan","ipam":{"type":"dhcp"}}`) // the played node gives it no address
 	w.running(w.pod("web", "layer2,dhcp"))
 	w.clock.Advance(time.Minute)
 

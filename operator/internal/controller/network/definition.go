@@ -1,7 +1,6 @@
 package network
 
 import (
-	"bytes"
 	"fmt"
 	"time"
 
@@ -34,7 +33,7 @@ func definitionOf(nad *nadv1.NetworkAttachmentDefinition) definition {
 		changed:  nad.CreationTimestamp.Time,
 	}
 	for _, entry := range nad.ManagedFields {
-		if entry.Time != nil && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:config"`)) {
+		if owns(entry, `"f:config"`) {
 			d.changed = latest(d.changed, entry.Time.Time)
 		}
 	}

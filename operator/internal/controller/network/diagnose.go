@@ -91,13 +91,7 @@ func diagnose(pod *corev1.Pod, in intent, defs definitions, pol policy, now time
 		return nil, p
 	}
 
-	met, p := afterSetup(pod, in, func(r multus.Request) bool {
-		if pol.requireIP == v1alpha1.RequireIPAuto {
-			// Multus read the config at setup. One written since says nothing about this pod.
-			return defs[r.Network].IPAM && !defs[r.Network].changed.After(ended)
-		}
-		return pol.requireIP == v1alpha1.RequireIPAlways
-	})
+	met, p := afterSetup(pod, t, in, defs, pol.requireIP)
 	if p == nil || p.final {
 		return met, p
 	}
@@ -142,21 +136,46 @@ func waitingForInterfaces(r multus.Request) *problem {
 	return &problem{request: r, reason: v1alpha1.ReasonWaitingForInterfaces, cause: "not yet attached" + to(r)}
 }
 
-func afterSetup(pod *corev1.Pod, in intent, needsIP func(multus.Request) bool) (met []multus.Match, p *problem) {
+func afterSetup(pod *corev1.Pod, t timeline, in intent, defs definitions, requireIP v1alpha1.RequireIP) (met []multus.Match, p *problem) {
 	attachments, err := multus.ParseStatus(answerOf(pod), pod.Namespace)
 	if err != nil {
 		return nil, invalidAnnotation(multus.StatusAnnotation, err)
 	}
+	// Multus read each config at setup. One written since says nothing about this pod.
+	atSetup := func(r multus.Request) (config multus.Config, known bool) {
+		if d := defs[r.Network]; d.reason == "" && !d.changed.After(t.setupEnded()) {
+			return d.Config, true
+		}
+		return multus.Config{}, false
+	}
+	needsIP := func(r multus.Request) bool {
+		config, _ := atSetup(r)
+		return requireIP == v1alpha1.RequireIPAlways || requireIP == v1alpha1.RequireIPAuto && config.IPAM
+	}
+	answered := !t.answered.IsZero()
 	why := "Multus attaches networks only when a sandbox is created, so recreate the pod"
 	switch {
 	case stale(pod, attachments):
-		attachments, why = nil, "Multus's answer is for an earlier sandbox, so this one bypassed Multus; recreate the pod"
+		attachments, answered, why = nil, false, "Multus's answer is for an earlier sandbox, so this one bypassed Multus; recreate the pod"
 	case pod.Spec.HostNetwork:
 		why = "it uses the host's network"
-	case len(attachments) == 0:
+	case len(attachments) == 0 && !answered:
 		why = "Multus left no answer, so it was bypassed (recreate the pod) or has no kubeconfig"
 	}
-	for _, m := range multus.MatchAll(in.wanted, attachments, needsIP) {
+	matches := multus.MatchAll(in.wanted, attachments, needsIP)
+	// Multus answers only once every attachment has succeeded. So a network that it leaves out is attached all
+	// the same, provided that its plugin may report no interface and that the pod had asked for it by then.
+	for _, m := range multus.Unlisted(matches, in.requested) {
+		config, known := atSetup(m.Request)
+		if !answered || config.Reports || t.askedLate() && (!t.askedByMaker || !known) {
+			continue
+		}
+		m.Attachment = &multus.Attachment{Network: m.Request.Network, Interface: m.Request.Interface}
+		if needsIP(m.Request) && known && !config.IPAM && len(m.Request.IPs) == 0 {
+			m.Lack = "an address that Multus knows of"
+		}
+	}
+	for _, m := range matches {
 		switch r := m.Request; {
 		case m.OK():
 			met = append(met, m)

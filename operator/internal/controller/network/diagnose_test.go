@@ -22,6 +22,7 @@ import (
 const (
 	attached = `[{"name":"ns/a","interface":"net1","ips":["10.0.0.1"]},{"name":"cluster","default":true,"ips":["10.1.0.1"]}]`
 	bare     = `[{"name":"ns/a","interface":"net1"}]`
+	omitted  = `[{"name":"cluster","default":true,"ips":["10.1.0.1"]}]`
 )
 
 var networkA = types.NamespacedName{Namespace: "ns", Name: "a"}
@@ -37,7 +38,7 @@ type scene struct {
 type step func(*scene)
 
 func newScene(steps ...step) *scene {
-	s := &scene{pod: kubelet.Pod("ns", "p", "a"), def: definition{Config: multus.Config{Name: "a", IPAM: true}}}
+	s := &scene{pod: kubelet.Pod("ns", "p", "a"), def: definition{Config: multus.Config{Name: "a", IPAM: true, Reports: true}}}
 	s.pod.CreationTimestamp = second(0)
 	for _, step := range steps {
 		step(s)
@@ -85,6 +86,20 @@ func answered(at int, answer string) step {
 	}
 }
 
+// asked is a write by the manager of the pod's request, which has the other fields too.
+func asked(at int, others string) step {
+	return func(s *scene) {
+		s.pod.ManagedFields = append(s.pod.ManagedFields, metav1.ManagedFieldsEntry{
+			Time:     new(second(at)),
+			FieldsV1: metav1.NewFieldsV1(`{"f:metadata":{"f:annotations":{"f:` + multus.NetworksAnnotation + `":{}}}` + others + `}`),
+		})
+	}
+}
+
+const maker = `,"f:spec":{"f:containers":{"k:{\"name\":\"main\"}":{}}}`
+
+func silent(s *scene) { s.def.Reports = false }
+
 func podIP(ip string) step { return func(s *scene) { s.pod.Status.PodIPs = []corev1.PodIP{{IP: ip}} } }
 
 func initRunning(at int) step {
@@ -106,31 +121,41 @@ func TestDiagnose(t *testing.T) {
 		now   int
 		want  string
 	}{
-		"unscheduled":                {nil, 9999, "WaitingForScheduling"},
-		"time runs from scheduling":  {[]step{scheduled(100)}, 101, "WaitingForInterfaces until 401"},
-		"born on a node":             {[]step{func(s *scene) { s.pod.Spec.NodeName = "n" }}, 1, "WaitingForInterfaces until 301"},
-		"answered, pulling an image": {[]step{scheduled(1), sandboxDown(2), answered(2, attached)}, 9999, "attached"},
-		"old annotation":             {[]step{scheduled(1), sandboxUp(2), carrying(multus.OldStatusAnnotation, attached)}, 9, "attached"},
-		"old annotation outranked":   {[]step{scheduled(1), answered(2, `[]`), carrying(multus.OldStatusAnnotation, attached)}, 9, "InterfaceMissing, final"},
-		"copied answer":              {[]step{scheduled(1), carrying(multus.StatusAnnotation, attached)}, 9, "WaitingForInterfaces until 302"},
-		"copied, then bypassed":      {[]step{scheduled(1), carrying(multus.StatusAnnotation, attached), sandboxUp(2), podIP("10.1.0.2")}, 9, "InterfaceMissing, final"},
-		"sandbox lost":               {[]step{scheduled(1), answered(2, attached), sandboxDown(1000)}, 1001, "WaitingForInterfaces until 1301"},
-		"new sandbox bypassed":       {[]step{scheduled(1), answered(2, attached), sandboxUp(1000), podIP("10.1.0.2")}, 1005, "InterfaceMissing, final"},
-		"kubelet behind the answer":  {[]step{scheduled(1), sandboxUp(2), podIP("10.1.0.2"), answered(1000, attached)}, 1001, "WaitingForInterfaces until 1005"},
-		"within the grace":           {[]step{scheduled(1), sandboxUp(10)}, 14, "WaitingForInterfaces until 302"},
-		"past the grace":             {[]step{scheduled(1), sandboxUp(10)}, 15, "InterfaceMissing, final"},
-		"a container started":        {[]step{scheduled(1), sandboxDown(2), initRunning(10)}, 15, "InterfaceMissing, final"},
-		"no address":                 {[]step{scheduled(1), answered(2, bare)}, 9, "AddressMissing, final"},
-		"ipam added afterwards":      {[]step{scheduled(1), answered(2, bare), func(s *scene) { s.def.changed = second(3).Time }}, 9, "attached"},
-		"network deleted afterwards": {[]step{scheduled(1), answered(2, attached), deleted}, 9, "attached"},
-		"network missing":            {[]step{scheduled(1), deleted}, 9, "NetworkNotFound until 302"},
-		"ran without Multus":         {[]step{scheduled(1), sandboxUp(2), func(s *scene) { s.def = withoutMultus(networkA) }}, 9, "MultusNotInstalled, final"},
-		"garbled answer":             {[]step{scheduled(1), answered(2, `{`)}, 2, "InvalidAnnotation, final"},
-		"two default networks":       {[]step{carrying(multus.DefaultNetworkAnnotation, "a,b")}, 0, "InvalidAnnotation, final"},
-		"device not requested":       {[]step{scheduled(1), needsDevice}, 2, "ResourceNotRequested until 302"},
-		"empty default network":      {[]step{carrying(multus.DefaultNetworkAnnotation, "")}, 0, "InvalidAnnotation, final"},
-		"device from a claim":        {[]step{scheduled(1), needsDevice, func(s *scene) { s.pod.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "vf"}} }}, 2, "WaitingForInterfaces until 302"},
-		"device requested":           {[]step{scheduled(1), needsDevice, hasDevice}, 2, "WaitingForInterfaces until 302"},
+		"unscheduled":                  {nil, 9999, "WaitingForScheduling"},
+		"time runs from scheduling":    {[]step{scheduled(100)}, 101, "WaitingForInterfaces until 401"},
+		"born on a node":               {[]step{func(s *scene) { s.pod.Spec.NodeName = "n" }}, 1, "WaitingForInterfaces until 301"},
+		"answered, pulling an image":   {[]step{scheduled(1), sandboxDown(2), answered(2, attached)}, 9999, "attached"},
+		"old annotation":               {[]step{scheduled(1), sandboxUp(2), carrying(multus.OldStatusAnnotation, attached)}, 9, "attached"},
+		"old annotation outranked":     {[]step{scheduled(1), answered(2, `[]`), carrying(multus.OldStatusAnnotation, attached)}, 9, "InterfaceMissing, final"},
+		"copied answer":                {[]step{scheduled(1), carrying(multus.StatusAnnotation, attached)}, 9, "WaitingForInterfaces until 302"},
+		"copied, then bypassed":        {[]step{scheduled(1), carrying(multus.StatusAnnotation, attached), sandboxUp(2), podIP("10.1.0.2")}, 9, "InterfaceMissing, final"},
+		"sandbox lost":                 {[]step{scheduled(1), answered(2, attached), sandboxDown(1000)}, 1001, "WaitingForInterfaces until 1301"},
+		"new sandbox bypassed":         {[]step{scheduled(1), answered(2, attached), sandboxUp(1000), podIP("10.1.0.2")}, 1005, "InterfaceMissing, final"},
+		"kubelet behind the answer":    {[]step{scheduled(1), sandboxUp(2), podIP("10.1.0.2"), answered(1000, attached)}, 1001, "WaitingForInterfaces until 1005"},
+		"within the grace":             {[]step{scheduled(1), sandboxUp(10)}, 14, "WaitingForInterfaces until 302"},
+		"past the grace":               {[]step{scheduled(1), sandboxUp(10)}, 15, "InterfaceMissing, final"},
+		"a container started":          {[]step{scheduled(1), sandboxDown(2), initRunning(10)}, 15, "InterfaceMissing, final"},
+		"no address":                   {[]step{scheduled(1), answered(2, bare)}, 9, "AddressMissing, final"},
+		"ipam added afterwards":        {[]step{scheduled(1), answered(2, bare), func(s *scene) { s.def.changed = second(3).Time }}, 9, "attached"},
+		"network deleted afterwards":   {[]step{scheduled(1), answered(2, attached), deleted}, 9, "attached"},
+		"network missing":              {[]step{scheduled(1), deleted}, 9, "NetworkNotFound until 302"},
+		"ran without Multus":           {[]step{scheduled(1), sandboxUp(2), func(s *scene) { s.def = withoutMultus(networkA) }}, 9, "MultusNotInstalled, final"},
+		"garbled answer":               {[]step{scheduled(1), answered(2, `{`)}, 2, "InvalidAnnotation, final"},
+		"two default networks":         {[]step{carrying(multus.DefaultNetworkAnnotation, "a,b")}, 0, "InvalidAnnotation, final"},
+		"device not requested":         {[]step{scheduled(1), needsDevice}, 2, "ResourceNotRequested until 302"},
+		"empty default network":        {[]step{carrying(multus.DefaultNetworkAnnotation, "")}, 0, "InvalidAnnotation, final"},
+		"device from a claim":          {[]step{scheduled(1), needsDevice, func(s *scene) { s.pod.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "vf"}} }}, 2, "WaitingForInterfaces until 302"},
+		"left out by its plugin":       {[]step{silent, asked(0, maker), scheduled(1), answered(2, omitted)}, 2, "attached"},
+		"all are left out":             {[]step{silent, asked(0, maker), scheduled(1), answered(2, `[]`)}, 9, "attached"},
+		"left out, asked by a webhook": {[]step{silent, scheduled(1), answered(2, omitted)}, 9, "attached"},
+		"left out, deleted afterwards": {[]step{asked(0, maker), scheduled(1), answered(2, omitted), deleted}, 9, "attached"},
+		"left out, pod relabelled":     {[]step{silent, scheduled(1), answered(2, omitted), asked(5, maker)}, 9, "attached"},
+		"left out, asked for late":     {[]step{silent, scheduled(1), answered(2, omitted), asked(5, "")}, 9, "InterfaceMissing, final"},
+		"absent, asked for late":       {[]step{scheduled(1), answered(2, omitted), asked(5, maker), deleted}, 9, "InterfaceMissing, final"},
+		"left out, yet it reports":     {[]step{scheduled(1), answered(2, omitted), asked(5, maker)}, 9, "InterfaceMissing, final"},
+		"left out of a stale answer":   {[]step{silent, scheduled(1), answered(2, omitted), sandboxUp(3), podIP("10.1.0.2")}, 9, "InterfaceMissing, final"},
+		"left out of a copied answer":  {[]step{silent, scheduled(1), carrying(multus.StatusAnnotation, omitted), sandboxUp(2)}, 9, "InterfaceMissing, final"},
+		"device requested":             {[]step{scheduled(1), needsDevice, hasDevice}, 2, "WaitingForInterfaces until 302"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(tc.steps...)
@@ -156,6 +181,7 @@ func drawScene(t *rapid.T) *scene {
 		answered(at.Draw(t, "answered"), rapid.SampledFrom([]string{attached, bare, `[]`}).Draw(t, "answer")),
 		carrying(multus.OldStatusAnnotation, attached), carrying("example.com/large", "…"),
 		podIP(rapid.SampledFrom([]string{"10.1.0.1", "10.1.0.2"}).Draw(t, "ip")), needsDevice, hasDevice,
+		silent, asked(at.Draw(t, "asked"), rapid.SampledFrom([]string{"", maker}).Draw(t, "asker")),
 	} {
 		if rapid.Bool().Draw(t, "happens") {
 			steps = append(steps, step)

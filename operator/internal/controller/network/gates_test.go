@@ -68,6 +68,23 @@ func TestReadinessGateStaysShutWhenMultusWasBypassed(t *testing.T) {
 	w.Expect(w.podCondition(pod, corev1.PodReady)()).To(HaveField("Status", corev1.ConditionFalse))
 }
 
+func TestANetworkThatMultusLeavesOutOfItsAnswerHoldsNoPodBack(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.network("old", `{"cniVersion":"0.2.0","type":"macvlan","ipam":{"type":"whereabouts","range":"10.0.0.0/24"}}`)
+	w.network("unversioned", `{"type":"macvlan"}`)
+	pod := w.pod("p", "old@old0,unversioned", readinessGated)
+	w.Eventually(w.podCondition(pod, corev1.PodReady)).Should(HaveField("Status", corev1.ConditionTrue))
+	w.Expect(testbed.Read(w, pod).Annotations["k8s.v1.cni.cncf.io/network-status"]).NotTo(ContainSubstring(w.ns + "/"))
+	w.reaches(w.check(v1alpha1.NetworkCheckSpec{Networks: []string{"old"}, RequireIP: v1alpha1.RequireIPAlways}), "Ready")
+
+	twice := w.check(v1alpha1.NetworkCheckSpec{Networks: []string{"unversioned", "unversioned"}})
+	addressed := w.check(v1alpha1.NetworkCheckSpec{RequireIP: v1alpha1.RequireIPAlways})
+	w.clock.Advance(10 * time.Second)
+	w.reaches(twice, "Stalled InterfaceMissing")
+	w.reaches(addressed, "Stalled AddressMissing")
+}
+
 func TestHostNetworkPodIsJudgedByItsAnswer(t *testing.T) {
 	t.Parallel()
 	for attach, want := range map[bool]OmegaMatcher{false: isFalse("InterfaceMissing"), true: isTrue} {

@@ -26,6 +26,12 @@ func KeepPodFields(pod, kept *corev1.Pod) {
 	for _, entry := range pod.ManagedFields {
 		if wroteAnswer(entry) {
 			kept.ManagedFields = append(kept.ManagedFields, entry)
+		} else if owns(entry, requestField) { // such an entry is long, and two of its fields matter
+			fields := `{"f:metadata":{"f:annotations":{` + requestField + `:{}}}`
+			if owns(entry, containersField) {
+				fields += `,"f:spec":{` + containersField + `:{}}`
+			}
+			kept.ManagedFields = append(kept.ManagedFields, metav1.ManagedFieldsEntry{Time: entry.Time, FieldsV1: metav1.NewFieldsV1(fields + "}")})
 		}
 	}
 	kept.Spec.NodeName = pod.Spec.NodeName
@@ -60,6 +66,10 @@ type timeline struct {
 	scheduled time.Time
 	// answered is when Multus wrote its answer. One that came with the manifest has no such time.
 	answered time.Time
+	// asked is the last write by whoever set the pod's request for networks. If that is also who made the pod
+	// (askedByMaker), the write may well have changed something else.
+	asked        time.Time
+	askedByMaker bool
 	// sandboxUp and sandboxDown are since when the pod has had a sandbox, or has been said to have none.
 	sandboxUp, sandboxDown time.Time
 }
@@ -74,6 +84,8 @@ func timelineOf(pod *corev1.Pod) (t timeline) {
 	for _, entry := range pod.ManagedFields {
 		if wroteAnswer(entry) {
 			t.answered = latest(t.answered, entry.Time.Time)
+		} else if owns(entry, requestField) && (t.asked.IsZero() || entry.Time.Time.Before(t.asked)) {
+			t.asked, t.askedByMaker = entry.Time.Time, owns(entry, containersField)
 		}
 	}
 	switch c, running := condition(pod, corev1.PodReadyToStartContainers), firstRunning(pod); {
@@ -92,6 +104,9 @@ func timelineOf(pod *corev1.Pod) (t timeline) {
 // lostSandbox reports whether the sandbox that Multus answered for is gone, as after a reboot.
 func (t timeline) lostSandbox() bool { return !t.answered.IsZero() && t.sandboxDown.After(t.answered) }
 
+// askedLate reports whether the pod's request may have changed since Multus answered it.
+func (t timeline) askedLate() bool { return t.asked.After(t.answered) }
+
 // setupStarted is when the pod's time began to run, and zero if it is not scheduled.
 func (t timeline) setupStarted() time.Time {
 	if t.lostSandbox() {
@@ -109,13 +124,19 @@ func (t timeline) setupEnded() time.Time {
 	return latest(t.sandboxUp, t.answered)
 }
 
+// Fields as managedFields names them.
+const (
+	requestField    = `"f:` + multus.NetworksAnnotation + `"`
+	containersField = `"f:containers"`
+)
+
+func owns(entry metav1.ManagedFieldsEntry, field string) bool {
+	return entry.Time != nil && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(field))
+}
+
 // wroteAnswer recognises Multus's write, which goes through pods/status.
 func wroteAnswer(entry metav1.ManagedFieldsEntry) bool {
-	if entry.Subresource != "status" || entry.Time == nil || entry.FieldsV1 == nil {
-		return false
-	}
-	fields := entry.FieldsV1.GetRawBytes()
-	return bytes.Contains(fields, []byte(multus.StatusAnnotation)) || bytes.Contains(fields, []byte(multus.OldStatusAnnotation))
+	return entry.Subresource == "status" && (owns(entry, multus.StatusAnnotation) || owns(entry, multus.OldStatusAnnotation))
 }
 
 func answerOf(pod *corev1.Pod) string {

@@ -38,7 +38,7 @@ type Options struct {
 	Retry time.Duration
 	// NamespaceIsolation forbids networks of namespaces other than the pod's and "default".
 	NamespaceIsolation bool
-	// AttachHostNetwork calls Multus for hostNetwork pods too, which real runtimes are assumed not to do.
+	// AttachHostNetwork calls Multus for hostNetwork pods too, which containerd does not do.
 	AttachHostNetwork bool
 	// Reword replaces the text of each sandbox error, since that of real plugins is partly assumed.
 	Reword func(string) string

@@ -52,6 +52,9 @@ func (p *player) attach(ctx context.Context, pod *corev1.Pod, podIP netip.Addr) 
 		if err != nil {
 			return "", fmt.Errorf("error adding container to network %q: %w", config.Name, err)
 		}
+		if unreported(nad.Spec.Config) {
+			continue
+		}
 		entry := nadv1.NetworkStatus{Name: r.Network.String(), Interface: cmp.Or(r.Interface, fmt.Sprint("net", i+1)), Mac: r.MAC.String()}
 		for _, ip := range ips {
 			entry.IPs = append(entry.IPs, ip.String())
@@ -60,6 +63,12 @@ func (p *player) attach(ctx context.Context, pod *corev1.Pod, podIP netip.Addr) 
 	}
 	text, err := json.Marshal(answer)
 	return string(text), err
+}
+
+// unreported is whether Multus leaves a network out of its answer, as it does if the plugin's result has no interfaces.
+func unreported(config string) bool {
+	var c struct{ CNIVersion string }
+	return json.Unmarshal([]byte(config), &c) == nil && c.CNIVersion < "0.3.0"
 }
 
 // runPlugin understands a single plugin with an optional ipam.range. Any other config yields no address.
