@@ -30,11 +30,12 @@ CLAIMS ?= 2000
 VERSION ?= dev
 IMAGE ?= belay-operator
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
+DIST ?= dist
 RAPID_SEED ?= 1
 TWINS ?= 20
 EXPLORED ?= $(addprefix ./operator/internal/controller/,$(CONTROLLERS)) $(addprefix ./examples/,$(EXAMPLES))
 
-.PHONY: help build demo test test-oldest lint generate check-api check-tidy check-generated check-alerts explore soak soak-ipam bench dist check-dist check-install check-clusterctl
+.PHONY: help build demo test test-oldest lint generate check-api check-tidy check-generated check-alerts explore soak soak-ipam e2e bench dist check-dist check-install check-clusterctl
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -87,26 +88,34 @@ soak: bin/etcdutl ## Churn all five controllers while leaders, the API server, e
 	$(NEWEST) build -o ../bin/ ./cmd/belay-operator ./internal/soak
 	@rm -rf bin/soak-logs && bin/soak --duration=$(DURATION) $(SOAKFLAGS)
 
+e2e: ## Install a release on real nodes, and run pods; needs Linux and root, or a CONTEXT. See docs/e2e.md
+	$(NEWEST) test -c -o ../bin/e2e.test ./internal/e2e
+	bin/e2e.test -test.v -test.timeout=20m -test.parallel=32 $(TESTFLAGS) -e2e -context='$(CONTEXT)' -load='$(LOAD)' \
+		-multus='$(MULTUS)' -cluster-autoscaler='$(CLUSTER_AUTOSCALER)' $(if $(IF_POSSIBLE),-if-possible)
+
 bench: ## Measure Belay beside its peers; BENCHFLAGS=-objects=1000 leaves out the long runs
 	go -C bench run . $(BENCHFLAGS)
 
-# Renders config/$(1) as dist/$(2), with the release's image.
-render = kubectl kustomize config/$(1) -o dist/unnamed.yaml && \
-	sed 's|image: belay-operator:dev|image: $(IMAGE):$(VERSION)|' dist/unnamed.yaml > dist/$(2) && rm dist/unnamed.yaml
+# Renders config/$(1) as $(DIST)/$(2), with the release's image.
+render = kubectl kustomize config/$(1) -o $(DIST)/unnamed.yaml && \
+	sed 's|image: belay-operator:dev|image: $(IMAGE):$(VERSION)|' $(DIST)/unnamed.yaml > $(DIST)/$(2) && rm $(DIST)/unnamed.yaml
+
+# QUICK=1 links the packages that make build has compiled, which saves minutes. It is for make e2e, not for a release.
+release_flags = $(if $(QUICK),,-trimpath) -ldflags '-s -w -X main.release=$(VERSION)$(if $(QUICK), -linkmode=external -extldflags=-static)'
 
 dist: ## Build archives, an image and manifests in dist/; needs kubectl, for kustomize
-	rm -rf dist && mkdir dist
+	rm -rf $(DIST) && mkdir -p $(DIST)
 	$(call render,default,install.yaml)
 	$(call render,clusterctl,ipam-components.yaml)
-	cp config/clusterctl/metadata.yaml dist
+	cp config/clusterctl/metadata.yaml $(DIST)
 	for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/} && dir=belay-$(VERSION)-$$os-$$arch && \
-		(export CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch && $(call programs,dist/$$dir,-trimpath -ldflags '-s -w -X main.release=$(VERSION)')) && \
-		cp LICENSE dist/$$dir && tar -C dist -czf dist/$$dir.tar.gz $$dir && \
-		{ [ $$os != linux ] || go -C tools run ./image ../dist/$$dir/belay-operator $$arch $(IMAGE):$(VERSION) ../dist/$$dir-image.tar; } && \
-		rm -r dist/$$dir || exit; \
+		(export CGO_ENABLED=$(if $(QUICK),1,0) GOOS=$$os GOARCH=$$arch && $(call programs,$(DIST)/$$dir,$(release_flags))) && \
+		cp LICENSE $(DIST)/$$dir && tar -C $(DIST) -czf $(DIST)/$$dir.tar.gz $$dir && \
+		{ [ $$os != linux ] || go -C tools run ./image ../$(DIST)/$$dir/belay-operator $$arch $(IMAGE):$(VERSION) ../$(DIST)/$$dir-image.tar; } && \
+		rm -r $(DIST)/$$dir || exit; \
 	done
-	cd dist && shasum -a 256 * > SHA256SUMS
+	cd $(DIST) && shasum -a 256 * > SHA256SUMS
 
 check-dist: ## Try dist/ outside the checkout; give it the VERSION and IMAGE of make dist
 	$(NEWEST) test ./cmd/belay-operator -count=1 -timeout 30m -run '^TestDist' $(TESTFLAGS) -dist.version=$(VERSION) -dist.image=$(IMAGE)

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
+	"github.com/belay-k8s/belay/internal/test/programs"
 	"github.com/belay-k8s/belay/internal/test/tether"
 )
 
@@ -74,11 +75,11 @@ type ControlPlane struct {
 // The programs come from the directory KUBEBUILDER_ASSETS if that is set, else from conda-forge if micromamba is
 // on PATH, else from setup-envtest. They are installed once, under [os.UserCacheDir].
 func Start(ctx context.Context, opts Options) (*ControlPlane, error) {
-	programs, err := findPrograms(ctx)
+	bin, err := programs.Find(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("installing the control plane's programs (set KUBEBUILDER_ASSETS to use your own): %w", err)
 	}
-	cp := &ControlPlane{programs: programs}
+	cp := &ControlPlane{programs: bin}
 	if _, err := exec.LookPath(cp.program(controllerManager)); err != nil && len(opts.Controllers) > 0 {
 		return nil, ErrNoControllerManager
 	}
@@ -86,7 +87,7 @@ func Start(ctx context.Context, opts Options) (*ControlPlane, error) {
 		return nil, err
 	}
 	if err := cp.start(ctx, opts); err != nil {
-		return nil, errors.Join(fmt.Errorf("starting the control plane from %s: %w", programs, err), cp.Stop())
+		return nil, errors.Join(fmt.Errorf("starting the control plane from %s: %w", bin, err), cp.Stop())
 	}
 	return cp, nil
 }

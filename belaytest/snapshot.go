@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/belay-k8s/belay/internal/test/programs"
 )
 
 // revisionBump puts every revision after a restore beyond those that clients saw before it.
@@ -56,7 +58,7 @@ func (s *Snapshot) Restore(ctx context.Context, etcdutl string) error {
 	if err := os.WriteFile(file, s.data, 0o600); err != nil {
 		return err
 	}
-	if _, err := run(ctx, "", etcdutl, "snapshot", "restore", file, "--data-dir", restored, "--bump-revision", revisionBump, "--mark-compacted"); err != nil {
+	if _, err := programs.Run(ctx, "", etcdutl, "snapshot", "restore", file, "--data-dir", restored, "--bump-revision", revisionBump, "--mark-compacted"); err != nil {
 		return err
 	}
 	return cp.withoutAPIServer(func() error {
