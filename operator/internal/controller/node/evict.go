@@ -22,6 +22,7 @@ import (
 const (
 	maxParallelEvictions = 32
 	evictionTimeout      = 10 * time.Second
+	evictionGrace        = 3 * time.Second
 	// racePause follows an answer that may only have lost a race, and overlapPause one that takes a person.
 	racePause, overlapPause = time.Second, time.Minute
 	// lagPause is the API server's own Retry-After for a budget whose status lags.
@@ -118,8 +119,16 @@ func (s site) evict(ctx context.Context, pod *corev1.Pod, unreachable bool) erro
 	if err != nil {
 		return err
 	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// The API server charges the budget before it deletes the pod, and a request that is dropped in between blocks the
+	// budget for two minutes. So one that is under way may outlast a shutdown, such as when the drain evicts the operator.
+	request, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(evictionGrace, cancel) })()
 	return core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
-		Body(eviction).MaxRetries(0).Timeout(evictionTimeout).Do(ctx).Error()
+		Body(eviction).MaxRetries(0).Timeout(evictionTimeout).Do(request).Error()
 }
 
 // interpret reads the API server's answer to an eviction.
