@@ -285,7 +285,8 @@ spec:
                 description: Nodes counts the pool's nodes by state.
                 properties:
                   creating:
-                    description: Creating nodes are CREATING or UPDATING.
+                    description: Creating nodes are CREATING or UPDATING, or are not
+                      listed yet.
                     type: integer
                   deleting:
                     description: Deleting nodes are DELETING, or about to be.
@@ -295,10 +296,15 @@ spec:
                     type: integer
                   inactive:
                     description: Inactive nodes are in any other state. The autoscaler
-                      is not told of them.
+                      is told that they are running.
                     type: integer
                   running:
                     description: Running nodes are ACTIVE.
+                    type: integer
+                  writtenOff:
+                    description: WrittenOff is how many of the failed and creating
+                      nodes the autoscaler has given up. They count towards OKE's
+                      size, but not its own.
                     type: integer
                 required:
                 - creating

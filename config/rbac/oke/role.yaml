@@ -14,7 +14,7 @@ rules:
 - apiGroups:
   - belay.dev
   resources:
-  - okenodepools
+  - okenodepooldiscoveries
   verbs:
   - get
   - list
@@ -22,9 +22,21 @@ rules:
 - apiGroups:
   - belay.dev
   resources:
+  - okenodepooldiscoveries/status
   - okenodepools/status
   verbs:
   - patch
+- apiGroups:
+  - belay.dev
+  resources:
+  - okenodepools
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - events.k8s.io
   resources:

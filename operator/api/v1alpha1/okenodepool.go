@@ -198,14 +198,18 @@ type OKENodePoolStatus struct {
 type OKENodeCounts struct {
 	// Running nodes are ACTIVE.
 	Running int `json:"running"`
-	// Creating nodes are CREATING or UPDATING.
+	// Creating nodes are CREATING or UPDATING, or are not listed yet.
 	Creating int `json:"creating"`
 	// Deleting nodes are DELETING, or about to be.
 	Deleting int `json:"deleting"`
 	// Failed nodes have an error, such as a lack of capacity.
 	Failed int `json:"failed"`
-	// Inactive nodes are in any other state. The autoscaler is not told of them.
+	// Inactive nodes are in any other state. The autoscaler is told that they are running.
 	Inactive int `json:"inactive"`
+	// WrittenOff is how many of the failed and creating nodes the autoscaler has given up. They count towards OKE's size, but not its own.
+	//
+	// +optional
+	WrittenOff int `json:"writtenOff,omitempty"`
 }
 
 // OKENodePoolList is a list of OKENodePools.

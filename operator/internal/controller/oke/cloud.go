@@ -31,10 +31,11 @@ const (
 // A pool's reads are the budget's item that is named after it. Its other calls are parts of that item, so that
 // a good read does not excuse a forbidden write, and a quota that stops growth does not stop cleaning up.
 const (
-	growItem   = "/grow"
-	shrinkItem = "/shrink"
-	deleteItem = "/delete"
-	followItem = "/follow"
+	growItem    = "/grow"
+	shrinkItem  = "/shrink"
+	deleteItem  = "/delete"
+	followItem  = "/follow"
+	historyItem = "/history"
 )
 
 // cloud is Oracle's API behind a budget. Its calls may be made once login has succeeded.
@@ -46,6 +47,8 @@ type cloud struct {
 	loginMu   sync.Mutex
 	loginErr  error
 	nextLogin time.Time
+	// key is what the clients sign with, if they use a file.
+	key apiKey
 }
 
 func newCloud(opts Options) (*cloud, error) {
@@ -125,12 +128,12 @@ func (c *cloud) getWorkRequest(ctx context.Context, poolID, id string) (p progre
 			p.ended = true
 		case containerengine.WorkRequestStatusFailed, containerengine.WorkRequestStatusCanceled:
 			p.ended, p.failure = true, fmt.Sprintf("%s %s is %s", res.OperationType, id, res.Status)
-			list, err := call(ctx, engine.ListWorkRequestErrors, containerengine.ListWorkRequestErrorsRequest{WorkRequestId: &id, CompartmentId: res.CompartmentId})
-			if err = explain("ListWorkRequestErrors", list.RawResponse, err); err != nil {
+			causes, err := c.workErrors(ctx, &id, res.CompartmentId)
+			if err != nil {
 				p.failure += fmt.Sprintf(", and its errors cannot be read: %v", err)
 				return err
 			}
-			for _, e := range list.Items {
+			for _, e := range causes {
 				p.failure += fmt.Sprintf(": %s: %s", text(e.Code), text(e.Message))
 			}
 		default:
@@ -139,6 +142,51 @@ func (c *cloud) getWorkRequest(ctx context.Context, poolID, id string) (p progre
 		return nil
 	})
 	return p, err
+}
+
+func (c *cloud) workErrors(ctx context.Context, id, compartment *string) ([]containerengine.WorkRequestError, error) {
+	res, err := call(ctx, c.clients.Load().engine.ListWorkRequestErrors, containerengine.ListWorkRequestErrorsRequest{WorkRequestId: id, CompartmentId: compartment})
+	return res.Items, explain("ListWorkRequestErrors", res.RawResponse, err)
+}
+
+// getHistory reads a pool's last work requests, of which OKE makes some by itself.
+func (c *cloud) getHistory(ctx context.Context, poolID string, compartment *string) (h history, err error) {
+	err = c.budget.Do(ctx, engineEndpoint, poolID+historyItem, func(ctx context.Context) error {
+		res, err := call(ctx, c.clients.Load().engine.ListWorkRequests, containerengine.ListWorkRequestsRequest{
+			CompartmentId: compartment, ResourceId: &poolID, ResourceType: containerengine.ListWorkRequestsResourceTypeNodepool, Limit: new(10),
+			SortBy: containerengine.ListWorkRequestsSortByTimeAccepted, SortOrder: containerengine.ListWorkRequestsSortOrderDesc,
+		})
+		if err != nil {
+			return explain("ListWorkRequests", res.RawResponse, err)
+		}
+		ends := []containerengine.WorkRequestStatusEnum{containerengine.WorkRequestStatusSucceeded, containerengine.WorkRequestStatusFailed, containerengine.WorkRequestStatusCanceled}
+		h.ended = !slices.ContainsFunc(res.Items, func(w containerengine.WorkRequestSummary) bool { return !slices.Contains(ends, w.Status) })
+		if !h.ended || len(res.Items) == 0 || res.Items[0].Status == containerengine.WorkRequestStatusSucceeded {
+			return nil
+		}
+		last := res.Items[0]
+		h.failure = errorInfo(new(v1alpha1.ReasonWorkRequestFailed), new(fmt.Sprintf("%s %s is %s", last.OperationType, text(last.Id), last.Status)))
+		causes, err := c.workErrors(ctx, last.Id, compartment)
+		if len(causes) > 0 {
+			h.failure = errorInfo(causes[0].Code, causes[0].Message)
+		}
+		return err
+	})
+	return h, err
+}
+
+// listPools reads every page.
+func (c *cloud) listPools(ctx context.Context, compartment, cluster string) (all []containerengine.NodePoolSummary, err error) {
+	err = c.budget.Do(ctx, engineEndpoint, compartment+"/"+cluster, func(ctx context.Context) error {
+		for request := (containerengine.ListNodePoolsRequest{CompartmentId: &compartment, ClusterId: &cluster}); ; {
+			res, err := call(ctx, c.clients.Load().engine.ListNodePools, request)
+			if all = append(all, res.Items...); err != nil || text(res.OpcNextPage) == "" {
+				return explain("ListNodePools", res.RawResponse, err)
+			}
+			request.Page = res.OpcNextPage
+		}
+	})
+	return all, err
 }
 
 // listShapes reads every page.

@@ -1,15 +1,17 @@
 package oke
 
 import (
-	"fmt"
+	"context"
 	"net/http"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/oracle/oci-go-sdk/v65/common"
 	"github.com/oracle/oci-go-sdk/v65/common/auth"
 	"github.com/oracle/oci-go-sdk/v65/containerengine"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 )
 
 // Auth is a way to log in to OCI. None falls back on another.
@@ -22,20 +24,44 @@ const (
 	WorkloadIdentity  Auth = "workload-identity"
 )
 
-// loginPause is how long a failed login stands for every pool.
+// loginPause is how long a failed login stands for every pool, and how often the key's files are read.
 const loginPause = 10 * time.Second
 
-// login builds the SDK's clients, unless that is done.
-func (c *cloud) login(now time.Time) error {
+// login builds the SDK's clients, at first and whenever the key in the files has changed.
+func (c *cloud) login(ctx context.Context, now time.Time) error {
 	c.loginMu.Lock()
 	defer c.loginMu.Unlock()
-	if c.clients.Load() == nil && !now.Before(c.nextLogin) {
-		var built *clients
-		built, c.loginErr = newClients(c.opts)
-		c.clients.Store(built)
+	if !now.Before(c.nextLogin) {
 		c.nextLogin = now.Add(loginPause)
+		before := c.loginErr
+		if c.loginErr = c.renew(ctx); c.loginErr != nil && before == nil && c.clients.Load() != nil {
+			log.FromContext(ctx).Error(c.loginErr, "Keeping the last OCI API key, since its files are now unusable")
+		}
 	}
-	return c.loginErr
+	if c.clients.Load() == nil {
+		return belay.Wait(v1alpha1.ReasonOCICredentialsUnusable, "waiting for OCI credentials (--oci-auth=%s): %v", c.opts.Auth, c.loginErr).Poll()
+	}
+	return nil
+}
+
+func (c *cloud) renew(ctx context.Context) (err error) {
+	var key apiKey
+	if c.opts.Auth == ConfigFile {
+		if key, err = readAPIKey(c.opts.ConfigFile); err != nil {
+			return err
+		}
+	}
+	if c.clients.Load() != nil && key == c.key { // the other logins renew their own tokens
+		return nil
+	}
+	built, err := newClients(c.opts, key)
+	if err != nil {
+		return err
+	}
+	if c.key = key; c.clients.Swap(built) != nil {
+		log.FromContext(ctx).Info("Using a new OCI API key", "fingerprint", key.fingerprint)
+	}
+	return nil
 }
 
 type clients struct {
@@ -44,8 +70,8 @@ type clients struct {
 	compute common.BaseClient
 }
 
-func newClients(opts Options) (*clients, error) {
-	provider, err := credentials(opts)
+func newClients(opts Options, key apiKey) (*clients, error) {
+	provider, err := credentials(opts.Auth, key)
 	if err != nil {
 		return nil, err
 	}
@@ -72,38 +98,13 @@ func newClients(opts Options) (*clients, error) {
 	return &clients{engine, compute}, nil
 }
 
-func credentials(opts Options) (common.ConfigurationProvider, error) {
-	switch opts.Auth {
+func credentials(way Auth, key apiKey) (common.ConfigurationProvider, error) {
+	switch way {
 	case InstancePrincipal:
 		return auth.InstancePrincipalConfigurationProvider()
 	case WorkloadIdentity:
 		return auth.OkeWorkloadIdentityConfigurationProvider()
 	default:
-		return fileCredentials(opts.ConfigFile)
+		return common.NewRawConfigurationProvider(key.tenancy, key.user, key.region, key.fingerprint, key.pem, &key.passphrase), nil
 	}
-}
-
-func fileCredentials(path string) (common.ConfigurationProvider, error) {
-	if path == "" {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return nil, fmt.Errorf("finding ~/.oci/config: %w", err)
-		}
-		path = filepath.Join(home, ".oci", "config")
-	}
-	if _, err := os.Stat(path); err != nil {
-		return nil, err // the SDK says the same at five times the length
-	}
-	provider, err := common.ConfigurationProviderFromFileWithProfile(path, "DEFAULT", "")
-	if err != nil {
-		return nil, err
-	}
-	// Given such a file, the SDK would quietly turn to the instance's metadata service.
-	switch kind, err := provider.AuthType(); {
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w", path, err)
-	case kind.AuthType != common.UserPrincipal:
-		return nil, fmt.Errorf("%s sets authentication_type, but only an API key is taken from a file: see --oci-auth", path)
-	}
-	return provider, nil
 }

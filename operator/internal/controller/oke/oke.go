@@ -1,7 +1,8 @@
 // Package oke offers OKE node pools to a stock Cluster Autoscaler, over its externalgrpc protocol.
 //
 // refresh.go reads each pool into memory (pool.go), and provider.go answers the autoscaler from there.
-// scale.go makes the autoscaler's changes. Every call to Oracle goes through cloud.go, and so through one budget.
+// scale.go makes the autoscaler's changes, and discover.go finds pools by their tags.
+// Every call to Oracle goes through cloud.go, and so through one budget.
 package oke
 
 import (
@@ -19,8 +20,9 @@ import (
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 )
 
-// +kubebuilder:rbac:groups=belay.dev,resources=okenodepools,verbs=get;list;watch
-// +kubebuilder:rbac:groups=belay.dev,resources=okenodepools/status,verbs=patch
+// +kubebuilder:rbac:groups=belay.dev,resources=okenodepools,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=belay.dev,resources=okenodepooldiscoveries,verbs=get;list;watch
+// +kubebuilder:rbac:groups=belay.dev,resources=okenodepools/status;okenodepooldiscoveries/status,verbs=patch
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=get;patch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
@@ -72,12 +74,18 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	if err := addServer(mgr, opts.Autoscaler, r); err != nil {
 		return err
 	}
-	return belay.For[*v1alpha1.OKENodePool](mgr, name).
-		Index(&v1alpha1.OKENodePool{}, poolIDField, poolID).
-		Watches(&v1alpha1.OKENodePool{}, belay.Observe(r.pools.seen, r.pools.gone)).
-		WithOptions(ctrlcontroller.Options{MaxConcurrentReconciles: workers}).
-		Reconcile(r.refresh).
-		Complete()
+	return errors.Join(
+		belay.For[*v1alpha1.OKENodePool](mgr, name).
+			Index(&v1alpha1.OKENodePool{}, poolIDField, poolID).
+			Watches(&v1alpha1.OKENodePool{}, belay.Observe(r.pools.seen, r.pools.gone)).
+			WithOptions(ctrlcontroller.Options{MaxConcurrentReconciles: workers}).
+			Reconcile(r.refresh).
+			Complete(),
+		belay.For[*v1alpha1.OKENodePoolDiscovery](mgr, name+"-discovery").
+			Index(&v1alpha1.OKENodePool{}, poolIDField, poolID).
+			Reconcile(r.discover).
+			Complete(),
+	)
 }
 
 // AddToScheme adds the kinds that the controller uses.

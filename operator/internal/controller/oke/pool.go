@@ -23,6 +23,8 @@ type pool struct {
 	view     atomic.Pointer[view]
 	template atomic.Pointer[corev1.Node]
 	owner    atomic.Pointer[owner]
+	// benched is the number of the autoscaler's loop that the pool sits out, or zero.
+	benched atomic.Int64
 
 	mu sync.Mutex
 	// ticks orders the starts of reads and the accepted changes. A read that began before newest is old news.
@@ -32,6 +34,8 @@ type pool struct {
 	superseded []int32
 	// leaving are the nodes whose removal was accepted.
 	leaving []string
+	// writtenOff are the placeholders that the autoscaler has deleted, and that OKE's size still counts.
+	writtenOff []string
 	// doubt is a resize whose reply was lost, until the autoscaler has seen its result.
 	doubt       *change
 	requests    []workRequest
@@ -48,6 +52,8 @@ type owner struct {
 type change struct {
 	from, to int32
 	nodes    []string
+	// again sends a size that does not change, which asks OKE to try once more for the nodes that it lacks.
+	again bool
 }
 
 // workRequest is a change that OKE is carrying out.
@@ -99,7 +105,7 @@ func (p *pool) observe(t ticket, r *reading) {
 	if t.settled || !slices.Contains(p.superseded, r.size) { // ours has shown, or has failed, or someone else's has
 		p.superseded = nil
 	}
-	if t.settled && !overfull(r) {
+	if t.settled && r.listed() <= r.size { // the list has followed a smaller size
 		p.leaving = nil // any that is still there was not removed after all
 	}
 	if p.doubt != nil && r.size == p.doubt.to {
@@ -107,17 +113,6 @@ func (p *pool) observe(t ticket, r *reading) {
 		p.doubt.nodes = nil
 	}
 	p.publish(r, r.unusable() == nil && r.raw.LifecycleState != containerengine.NodePoolLifecycleStateCreating)
-}
-
-// overfull reports whether the list of nodes has yet to follow a smaller size.
-func overfull(r *reading) bool {
-	room := r.size
-	for _, n := range r.nodes {
-		if n.state != pb.State_DELETING {
-			room--
-		}
-	}
-	return room < 0
 }
 
 // accept shows a change at once.
@@ -138,12 +133,34 @@ func (p *pool) publish(r *reading, offered bool) {
 	if len(p.superseded) > 0 {
 		v.target = p.promised
 	}
+	v.idle = r.history.ended && len(p.requests) == 0
+	v.fill(p.leaving)
+	var still []string // one that has got a machine after all, or is gone, is forgotten
 	for i, n := range v.members {
-		if slices.Contains(p.leaving, n.id) {
-			v.members[i].state, v.members[i].failure = pb.State_DELETING, nil
+		if n.state != pb.State_DELETING && slices.Contains(p.writtenOff, n.id) {
+			v.members[i].writtenOff, still = true, append(still, n.id)
 		}
 	}
+	p.writtenOff = still
 	p.view.Store(v)
+}
+
+// writeOff hides placeholders from the autoscaler, and takes them off the size that it is told.
+func (p *pool) writeOff(ids []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	last := p.view.Load()
+	p.writtenOff = append(p.writtenOff, ids...)
+	p.publish(last.reading, last.offered)
+}
+
+// revive undoes writeOff for as many placeholders as it takes for the autoscaler to be told the size that it wants.
+func (p *pool) revive(wanted int32) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	last := p.view.Load()
+	p.writtenOff = p.writtenOff[:min(len(p.writtenOff), int(max(last.target-wanted, 0)))]
+	p.publish(last.reading, last.offered)
 }
 
 // setDoubt notes a resize whose reply was lost, or with nil that the matter is closed.
@@ -153,15 +170,15 @@ func (p *pool) setDoubt(c *change) {
 	p.doubt = c
 }
 
-// baseline returns the size from which the autoscaler is counting: the target, unless that holds an
+// baseline returns the size from which the autoscaler is counting: what it is told, unless that holds an
 // increase that it was told had failed and has not seen since.
 func (p *pool) baseline(v *view) int32 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.doubt != nil && p.doubt.to == v.target {
-		return min(p.doubt.from, v.target)
+		return min(p.doubt.from, v.target) - v.writtenOff()
 	}
-	return v.target
+	return v.wanted()
 }
 
 // told notes the target that the autoscaler was given.

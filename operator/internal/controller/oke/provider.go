@@ -1,13 +1,17 @@
 package oke
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/anypb"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	pb "github.com/belay-k8s/belay/operator/internal/controller/oke/externalgrpc"
@@ -22,14 +26,29 @@ const (
 )
 
 // provider is the autoscaler's cloud provider. It answers every read from memory.
+//
+// The autoscaler abandons its loop, for all pools, if a read or a decrease fails. So none does, whatever the pool's state.
 type provider struct {
 	pb.UnimplementedCloudProviderServer
 	*controller
 	// base is the manager's context. Changes run under it, for its logger and its clock.
 	base context.Context
+	// loop counts the autoscaler's loops, and groups is what it was given in this one, in the order of their IDs.
+	loop   atomic.Int64
+	groups atomic.Pointer[[]*pb.Group]
 }
 
-func (*provider) Refresh(context.Context, *pb.Empty) (*pb.Empty, error) { return &pb.Empty{}, nil }
+// Refresh begins each of the autoscaler's loops.
+func (s *provider) Refresh(context.Context, *pb.Empty) (*pb.Empty, error) {
+	s.loop.Add(1)
+	s.groups.Store(nil)
+	return &pb.Empty{}, nil
+}
+
+// NodeGroupGetOptions leaves the autoscaler its defaults. Up to 1.28, it takes Unimplemented for a failure.
+func (*provider) NodeGroupGetOptions(context.Context, *pb.Empty) (*pb.Empty, error) {
+	return &pb.Empty{}, nil
+}
 
 func (*provider) Cleanup(context.Context, *pb.Empty) (*pb.Empty, error) { return &pb.Empty{}, nil }
 
@@ -52,11 +71,31 @@ func (s *provider) NodeGroups(context.Context, *pb.Empty) (*pb.Groups, error) {
 	pools := s.pools.all()
 	groups := make([]*pb.Group, 0, len(pools))
 	for _, p := range pools {
-		if obj := s.pools.offered(p); obj != nil {
-			groups = append(groups, obj.group)
+		if group := s.groupNow(p); group != nil {
+			groups = append(groups, group)
 		}
 	}
+	s.groups.Store(&groups)
 	return &pb.Groups{Groups: groups}, nil
+}
+
+func (s *provider) groupNow(p *pool) *pb.Group {
+	if obj, benched := s.pools.offered(p), p.benched.Load(); obj != nil && (benched == 0 || benched != s.loop.Load()) {
+		return obj.group
+	}
+	return nil
+}
+
+// groupInLoop keeps to the groups that the autoscaler has, since it fails on a node of one that has come or gone since.
+func (s *provider) groupInLoop(p *pool) *pb.Group {
+	groups := s.groups.Load()
+	if groups == nil {
+		return s.groupNow(p)
+	}
+	if i, found := slices.BinarySearchFunc(*groups, p.id, func(g *pb.Group, id string) int { return strings.Compare(g.GetId(), id) }); found {
+		return (*groups)[i]
+	}
+	return nil
 }
 
 func (s *provider) NodeGroupForNode(_ context.Context, req *pb.NodeRequest) (*pb.GroupResponse, error) {
@@ -65,11 +104,10 @@ func (s *provider) NodeGroupForNode(_ context.Context, req *pb.NodeRequest) (*pb
 	if id := n.GetAnnotations()[poolAnnotation]; id != "" {
 		p = s.pools.get(id)
 	}
-	obj := s.pools.offered(p)
-	if foreign(n) || obj == nil {
+	if p == nil || foreign(n) {
 		return &pb.GroupResponse{Group: &pb.Group{}}, nil
 	}
-	return &pb.GroupResponse{Group: obj.group}, nil
+	return &pb.GroupResponse{Group: cmp.Or(s.groupInLoop(p), &pb.Group{})}, nil
 }
 
 func bareID(providerID string) string { return strings.TrimPrefix(providerID, "oci://") }
@@ -97,7 +135,7 @@ func (s *provider) NodeGroupTargetSize(_ context.Context, req *pb.GroupRequest) 
 		return nil, err
 	}
 	p.told(v.target)
-	return &pb.Size{Size: v.target}, nil
+	return &pb.Size{Size: v.wanted()}, nil
 }
 
 func (s *provider) NodeGroupNodes(_ context.Context, req *pb.GroupRequest) (*pb.Instances, error) {
@@ -107,20 +145,23 @@ func (s *provider) NodeGroupNodes(_ context.Context, req *pb.GroupRequest) (*pb.
 	}
 	instances := make([]*pb.Instance, 0, len(v.members))
 	for _, n := range v.members {
-		instances = append(instances, &pb.Instance{Id: n.id, Status: &pb.Status{State: n.state, ErrorInfo: n.failure}})
+		if !n.writtenOff {
+			instances = append(instances, &pb.Instance{Id: n.id, Status: &pb.Status{State: n.state, ErrorInfo: n.failure}})
+		}
 	}
 	return &pb.Instances{Instances: instances}, nil
 }
 
 func (s *provider) NodeGroupTemplateNodeInfo(_ context.Context, req *pb.GroupRequest) (*pb.Template, error) {
+	var template *corev1.Node
 	if p := s.pools.get(req.GetId()); p != nil {
-		if template := p.template.Load(); template != nil {
-			encoded, err := template.DeepCopy().Marshal() // a Quantity caches its text
-			return &pb.Template{EmbeddedNode: encoded, Node: encoded}, err
-		}
+		template = p.template.Load()
 	}
-	// This is how a provider says that it has no template, as opposed to having failed.
-	return nil, status.Errorf(codes.Unimplemented, "node pool %q has no template node: see its OKENodePool's conditions", req.GetId())
+	if template == nil { // up to 1.28, the autoscaler has no way to be told so
+		template = emptyNode(req.GetId())
+	}
+	encoded, err := template.DeepCopy().Marshal() // a Quantity caches its text
+	return &pb.Template{EmbeddedNode: encoded, Node: encoded}, err
 }
 
 func (s *provider) NodeGroupIncreaseSize(ctx context.Context, req *pb.ResizeRequest) (*pb.Empty, error) {
@@ -134,8 +175,12 @@ func (s *provider) NodeGroupDecreaseTargetSize(ctx context.Context, req *pb.Resi
 	if req.GetDelta() >= 0 {
 		return nil, status.Errorf(codes.InvalidArgument, "a decrease must be negative, not %d", req.GetDelta())
 	}
-	// Any error here ends the autoscaler's whole loop, for every pool. It reads the size again, and asks again.
-	_, _ = s.scale(ctx, req.GetId(), "decrease", func(ctx context.Context, s scaler) error { return s.decrease(ctx, req.GetDelta()) })
+	_, err := s.scale(ctx, req.GetId(), "decrease", func(ctx context.Context, s scaler) error { return s.decrease(ctx, req.GetDelta()) })
+	// The autoscaler ends its loop here whatever we answer, and does so in every loop while the size looks wrong. A loop
+	// without the pool makes it forget that, and it then waits for --max-node-provision-time before it asks again.
+	if p := s.pools.get(req.GetId()); err != nil && p != nil {
+		p.benched.Store(s.loop.Load() + 1)
+	}
 	return &pb.Empty{}, nil
 }
 
@@ -178,6 +223,6 @@ func (s *provider) scale(rpc context.Context, id, action string, run func(contex
 		}
 		return nil, status.Error(code, status.Convert(err).Message())
 	}
-	logger.Info("Made the autoscaler's change", "targetSize", p.view.Load().target)
+	logger.Info("Made the autoscaler's change", "targetSize", p.view.Load().wanted())
 	return &pb.Empty{}, nil
 }

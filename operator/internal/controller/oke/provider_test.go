@@ -56,8 +56,7 @@ func TestReadsComeFromMemory(t *testing.T) {
 	w.Expect(w.ca.GPULabel(w.ctx, &pb.Empty{})).To(HaveField("Label", "nvidia.com/gpu"))
 	w.Expect(w.ca.GetAvailableGPUTypes(w.ctx, &pb.Empty{})).To(HaveField("Types", BeEmpty()))
 	w.Expect(w.ca.Cleanup(w.ctx, &pb.Empty{})).NotTo(BeNil())
-	_, err := w.ca.NodeGroupGetOptions(w.ctx, &pb.Empty{})
-	w.Expect(status.Code(err)).To(Equal(codes.Unimplemented))
+	w.Expect(w.ca.NodeGroupGetOptions(w.ctx, &pb.Empty{})).NotTo(BeNil())
 	w.Expect(w.oke.Calls("", "")).To(HaveLen(1))
 }
 
@@ -86,10 +85,10 @@ func TestAnEmptyPoolHasATemplate(t *testing.T) {
 	w := newWorld(t)
 	obj, id := w.offer("arm", 0, func(p *okeapi.Pool) {
 		p.Shape, p.Labels, p.KubeletArgs = "VM.Standard.A1.Flex", map[string]string{"team": "a"}, "--v=2 --register-with-taints=team=a:NoSchedule"
-		p.Tags = map[string]string{"cluster-autoscaler/node-ephemeral-storage": "50Gi"}
+		p.Tags = map[string]string{"cluster-autoscaler/node-ephemeral-storage": "40Gi"}
 	})
 	node := w.template(id)
-	w.Expect(amounts(node.Status.Allocatable)).To(Equal(map[string]string{"cpu": "2", "memory": "16Gi", "pods": "110", "ephemeral-storage": "50Gi"}))
+	w.Expect(amounts(node.Status.Allocatable)).To(Equal(map[string]string{"cpu": "2", "memory": "16Gi", "pods": "110", "ephemeral-storage": "40Gi"}))
 	for key, value := range map[string]string{
 		"kubernetes.io/arch": "arm64", "kubernetes.io/os": "linux", "kubernetes.io/hostname": node.Name, "team": "a",
 		"node.kubernetes.io/instance-type": "VM.Standard.A1.Flex", "oci.oraclecloud.com/fault-domain": "FAULT-DOMAIN-1",
@@ -108,11 +107,11 @@ func TestAnEmptyPoolHasATemplate(t *testing.T) {
 	w.Expect(amounts(node.Status.Allocatable)).To(And(HaveKeyWithValue("cpu", "1900m"), HaveKeyWithValue("memory", "20Gi")))
 	w.Expect(amounts(node.Status.Capacity)).To(HaveKeyWithValue("cpu", "2"))
 
-	_, fixed := w.offer("fixed", 0, fixedShape("VM.Standard2.4"))
-	w.Expect(amounts(w.template(fixed).Status.Capacity)).To(Equal(map[string]string{"cpu": "8", "memory": "60Gi", "pods": "110"}))
+	_, fixed := w.offer("fixed", 0, fixedShape("VM.Standard2.4"), func(p *okeapi.Pool) { p.BootVolumeGB, p.MaxPods = 200, 31 })
+	w.Expect(amounts(w.template(fixed).Status.Capacity)).To(Equal(map[string]string{"cpu": "8", "memory": "60Gi", "pods": "31", "ephemeral-storage": "200Gi"}))
 	_, gpu := w.offer("gpu", 0, fixedShape("VM.GPU.A10.2"))
 	node = w.template(gpu)
-	w.Expect(amounts(node.Status.Capacity)).To(HaveKeyWithValue("nvidia.com/gpu", "2"))
+	w.Expect(amounts(node.Status.Capacity)).To(And(HaveKeyWithValue("nvidia.com/gpu", "2"), HaveKeyWithValue("ephemeral-storage", "50Gi")))
 	w.Expect(node.Spec.Taints).To(ConsistOf(corev1.Taint{Key: "nvidia.com/gpu", Effect: "NoSchedule"}))
 	w.Expect(node.Labels).To(HaveKeyWithValue("kubernetes.io/arch", "amd64"), "the A10 is the GPU")
 	w.Expect(w.oke.Calls(okeapi.ListShapes, "")).To(HaveLen(3), "three pages, once")
@@ -123,8 +122,7 @@ func TestAPoolWithoutATemplateIsStillScaledAndRefreshed(t *testing.T) {
 	w.oke.Inject(okeapi.Fault{Operation: okeapi.ListShapes, Status: http.StatusNotFound})
 	obj, id := w.offer("a", 1, fixedShape("VM.Standard2.4"))
 	w.Expect(w.await(obj, v1alpha1.ReasonTemplateIncomplete)).To(ContainSubstring("ListShapes: 404"))
-	_, err := w.ca.NodeGroupTemplateNodeInfo(w.ctx, &pb.GroupRequest{Id: id})
-	w.Expect(status.Code(err)).To(Equal(codes.Unimplemented))
+	w.Expect(w.template(id).Status.Allocatable).To(BeEmpty(), "an error would stop an old autoscaler in every pool")
 	w.run(30 * time.Minute)
 	w.Expect(w.reads(id)).To(BeNumerically(">=", 30))
 	w.Expect(len(w.oke.Calls(okeapi.ListShapes, ""))).To(BeNumerically("<=", 14))

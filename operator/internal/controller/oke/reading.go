@@ -16,6 +16,9 @@ import (
 // placeholderPrefix starts the ID that stands in for a node that has no instance.
 const placeholderPrefix = "unprovisioned://"
 
+// maxMissing bounds the placeholders of one pool, so that no size makes an answer too large for gRPC.
+const maxMissing = 2000
+
 // The autoscaler's classes of error.
 const (
 	classOutOfResources = 1
@@ -29,6 +32,16 @@ type reading struct {
 	etag  *string
 	size  int32
 	nodes []node
+	// history is known only if the pool is short of nodes.
+	history history
+}
+
+// history is how a pool's work requests stand, whoever made them.
+type history struct {
+	// ended says that none is under way.
+	ended bool
+	// failure is why the last one failed, if it did.
+	failure *pb.ErrorInfo
 }
 
 // node is a member of a pool that is not DELETED.
@@ -38,6 +51,8 @@ type node struct {
 	// inactive is a machine that is stopped or failing. The autoscaler must still count it, or it would try to lower the size for ever.
 	inactive bool
 	failure  *pb.ErrorInfo
+	// writtenOff is a placeholder that the autoscaler has deleted, but that still counts towards OKE's size.
+	writtenOff bool
 }
 
 func (n node) placeholder() bool { return strings.HasPrefix(n.id, placeholderPrefix) }
@@ -65,7 +80,7 @@ func newReading(id string, raw containerengine.NodePool, etag *string) *reading 
 			n.state, n.inactive = pb.State_RUNNING, true
 		}
 		if member.NodeError != nil && n.state != pb.State_DELETING {
-			n.state, n.failure = pb.State_CREATING, errorInfo(member.NodeError) // it heeds an error in no other state
+			n.state, n.failure = pb.State_CREATING, errorInfo(member.NodeError.Code, member.NodeError.Message) // it heeds an error in no other state
 		}
 		if n.id == "" {
 			n.id = fmt.Sprintf("%s%s/%s/%d", placeholderPrefix, id, n.name, namesakes[n.name])
@@ -77,13 +92,22 @@ func newReading(id string, raw containerengine.NodePool, etag *string) *reading 
 	return r
 }
 
-func errorInfo(e *containerengine.NodeError) *pb.ErrorInfo {
-	info := &pb.ErrorInfo{Code: cmp.Or(text(e.Code), "Unknown"), Message: text(e.Message), Class: classOther}
-	if info.Code == "LimitExceeded" || info.Code == "QuotaExceeded" ||
-		info.Code == "InternalError" && strings.Contains(info.Message, "Out of host capacity") {
+func errorInfo(code, message *string) *pb.ErrorInfo {
+	info := &pb.ErrorInfo{Code: cmp.Or(text(code), "Unknown"), Message: fmt.Sprintf("%.300s", text(message)), Class: classOther}
+	if info.Code == "LimitExceeded" || info.Code == "QuotaExceeded" || strings.Contains(text(message), "Out of host capacity") {
 		info.Class = classOutOfResources
 	}
 	return info
+}
+
+// listed counts the nodes that are not on their way out.
+func (r *reading) listed() (count int32) {
+	for _, n := range r.nodes {
+		if n.state != pb.State_DELETING {
+			count++
+		}
+	}
+	return count
 }
 
 // unusable says why the pool can no longer be scaled, if so.
@@ -107,37 +131,4 @@ func (r *reading) describe() string {
 		state += " (" + details + ")"
 	}
 	return state
-}
-
-// view is a reading with our accepted changes laid over it. It is never changed.
-type view struct {
-	*reading
-	offered bool
-	target  int32
-	members []node
-}
-
-func (v *view) find(id string) (node, bool) {
-	for _, n := range v.members {
-		if n.id == id {
-			return n, true
-		}
-	}
-	return node{}, false
-}
-
-// staying reports whether the node is in the pool and not on its way out.
-func (v *view) staying(id string) bool {
-	n, ok := v.find(id)
-	return ok && n.state != pb.State_DELETING
-}
-
-// machines counts the staying nodes that have an instance. At any smaller size OKE would pick one to destroy.
-func (v *view) machines() (count int32) {
-	for _, n := range v.members {
-		if !n.placeholder() && n.state != pb.State_DELETING {
-			count++
-		}
-	}
-	return count
 }

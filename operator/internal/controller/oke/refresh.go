@@ -32,8 +32,8 @@ func (r *controller) refresh(ctx context.Context, c belay.Client, obj *v1alpha1.
 	if err := soleOwner(ctx, c, obj); err != nil {
 		return err
 	}
-	if err := r.cloud.login(c.Now()); err != nil {
-		return belay.Wait(v1alpha1.ReasonOCICredentialsUnusable, "waiting for OCI credentials (--oci-auth=%s): %v", r.cloud.opts.Auth, err).Poll()
+	if err := r.cloud.login(ctx, c.Now()); err != nil {
+		return err
 	}
 	p := r.claim(ctx, c, obj)
 	if obj.Spec.RefreshInterval != nil { // the API server defaults it
@@ -58,11 +58,12 @@ const poolIDField = "spec.nodePoolID"
 
 func poolID(obj client.Object) []string { return []string{obj.(*v1alpha1.OKENodePool).Spec.NodePoolID} }
 
+func leaves(_, after *v1alpha1.OKENodePool) bool { return after.DeletionTimestamp != nil }
+
 // soleOwner stalls all but the oldest of the objects that name one pool.
 func soleOwner(ctx context.Context, c belay.Client, obj *v1alpha1.OKENodePool) error {
 	var rivals v1alpha1.OKENodePoolList
-	leaves := belay.WakeIf(func(_, after *v1alpha1.OKENodePool) bool { return after.DeletionTimestamp != nil })
-	if err := c.List(ctx, &rivals, client.MatchingFields{poolIDField: obj.Spec.NodePoolID}, leaves); err != nil {
+	if err := c.List(ctx, &rivals, client.MatchingFields{poolIDField: obj.Spec.NodePoolID}, belay.WakeIf(leaves)); err != nil {
 		return err
 	}
 	staying := slices.DeleteFunc(rivals.Items, func(rival v1alpha1.OKENodePool) bool { return rival.DeletionTimestamp != nil })
@@ -91,6 +92,12 @@ func (r *controller) claim(ctx context.Context, c belay.Client, obj *v1alpha1.OK
 func (r *controller) read(ctx context.Context, p *pool) (*view, error) {
 	ticket := p.beginRead()
 	found, err := r.cloud.getPool(ctx, p.id)
+	if err == nil && ticket.settled && found.listed() < found.size {
+		var unread error
+		if found.history, unread = r.cloud.getHistory(ctx, p.id, found.raw.CompartmentId); unread != nil {
+			log.FromContext(ctx).V(1).Info("Cannot read why the pool is short of nodes", "cause", unread)
+		}
+	}
 	if found != nil || hasStatus(err, http.StatusNotFound) {
 		p.observe(ticket, found)
 		r.pools.index(p)
@@ -133,10 +140,13 @@ func (r *controller) record(ctx context.Context, status *v1alpha1.OKENodePoolSta
 	status.Nodes, status.NodeErrors = &v1alpha1.OKENodeCounts{}, nil
 	var inactive []string
 	for _, n := range v.members {
+		if n.writtenOff {
+			status.Nodes.WrittenOff++
+		}
 		switch {
 		case n.failure != nil:
 			if status.Nodes.Failed++; len(status.NodeErrors) < maxNodeErrors {
-				status.NodeErrors = append(status.NodeErrors, fmt.Sprintf("%s: %s: %.300s", cmp.Or(n.name, n.id), n.failure.Code, n.failure.Message))
+				status.NodeErrors = append(status.NodeErrors, fmt.Sprintf("%s: %s: %s", cmp.Or(n.name, n.id), n.failure.Code, n.failure.Message))
 			}
 		case n.inactive && n.state == pb.State_RUNNING:
 			inactive = append(inactive, n.id)
@@ -158,6 +168,13 @@ func health(v *view, status v1alpha1.OKENodePoolStatus) error {
 	switch {
 	case v.raw.LifecycleState == containerengine.NodePoolLifecycleStateCreating:
 		return belay.Wait(v1alpha1.ReasonNodePoolCreating, "%s", v.describe())
+	case status.Nodes.WrittenOff > 0:
+		cause := "OKE gave no reason"
+		if len(status.NodeErrors) > 0 {
+			cause = status.NodeErrors[0]
+		}
+		return belay.Wait(v1alpha1.ReasonNodesFailing, "%d of the pool's nodes got no instance (%s). The autoscaler no longer counts them; to stop OKE trying, set the pool's size to %d",
+			status.Nodes.WrittenOff, cause, v.wanted())
 	case status.Nodes.Failed > 0:
 		return belay.Wait(v1alpha1.ReasonNodesFailing, "%d of the pool's nodes failed: %s", status.Nodes.Failed, status.NodeErrors[0])
 	case v.raw.LifecycleState == containerengine.NodePoolLifecycleStateNeedsAttention:

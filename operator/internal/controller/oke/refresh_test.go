@@ -139,7 +139,7 @@ func TestAVanishedPoolIsWithdrawnAndRetriedOnRequest(t *testing.T) {
 	w.oke.Edit(id, func(p *okeapi.Pool) { p.Gone = false })
 	w.annotate(obj, belay.AnnotationRetry, "now")
 	w.await(obj, ready)
-	w.Expect(w.groupOf(node)).To(Equal(id))
+	w.Expect(w.loop()).To(ConsistOf(id))
 }
 
 func TestARefreshWithNothingNewWritesNothing(t *testing.T) {

@@ -32,23 +32,34 @@ type scaler struct {
 }
 
 func (s scaler) increase(ctx context.Context, delta int32) error {
-	return s.resize(ctx, func(v *view) (change, error) {
+	var wanted int32
+	err := s.resize(ctx, func(v *view) (change, error) {
 		base := s.pool.baseline(v)
 		if delta > s.spec.MaxSize-base {
 			return change{}, status.Errorf(codes.FailedPrecondition, "%d nodes more than %d would be above maxSize %d", delta, base, s.spec.MaxSize)
 		}
-		return change{from: v.target, to: max(base+delta, v.target)}, nil
+		wanted = base + delta
+		return change{from: v.target, to: max(wanted, v.target), again: v.writtenOff() > 0}, nil
 	})
+	if err == nil {
+		s.pool.revive(wanted)
+	}
+	return err
 }
 
 // decrease cancels capacity that was asked for and never came.
 func (s scaler) decrease(ctx context.Context, delta int32) error {
-	return s.resize(ctx, func(v *view) (change, error) {
-		if v.target+delta < v.machines() {
-			return change{}, status.Errorf(codes.FailedPrecondition, "a size of %d would destroy some of the pool's %d instances", v.target+delta, v.machines())
+	var ids []string
+	for _, n := range s.pool.view.Load().members {
+		if n.placeholder() && n.state != pb.State_DELETING && !n.writtenOff && len(ids) < -int(delta) {
+			ids = append(ids, n.id)
 		}
-		return change{from: v.target, to: v.target + delta}, nil
-	})
+	}
+	if len(ids) == 0 {
+		return status.Error(codes.FailedPrecondition, "every node of the pool has an instance, and a smaller size would destroy one")
+	}
+	s.dropPlaceholders(ctx, ids)
+	return nil
 }
 
 // deleteNodes stops at the first node that it cannot delete.
@@ -70,9 +81,7 @@ func (s scaler) deleteNodes(ctx context.Context, nodes []*pb.Node) error {
 			machines = append(machines, n)
 		}
 	}
-	if err := s.dropPlaceholders(ctx, placeholders); err != nil {
-		return err
-	}
+	s.dropPlaceholders(ctx, placeholders)
 	for i, n := range machines {
 		if err := s.deleteMachine(ctx, n); err != nil {
 			return fmt.Errorf("deleted %d of %d nodes, and then %s: %w", i, len(machines), cmp.Or(n.GetName(), instanceID(n)), err)
@@ -84,21 +93,25 @@ func (s scaler) deleteNodes(ctx context.Context, nodes []*pb.Node) error {
 	return nil
 }
 
-// dropPlaceholders lowers the size, which is the only way to be rid of a node that has no instance.
-// They run nothing, so minSize does not hold them.
-func (s scaler) dropPlaceholders(ctx context.Context, ids []string) error {
+// dropPlaceholders rids the autoscaler of nodes that have no instance. They run nothing, so minSize does not hold them.
+// OKE has no call for that but a smaller size. Where that is unsafe, or fails, they are written off: while the autoscaler
+// counts them it expects them to come, and asks no other pool.
+func (s scaler) dropPlaceholders(ctx context.Context, ids []string) {
 	if len(ids) == 0 {
-		return nil
+		return
 	}
-	return s.resize(ctx, func(v *view) (change, error) {
-		c := change{from: v.target, to: v.target}
-		for _, id := range ids {
-			if v.staying(id) && !slices.Contains(c.nodes, id) && c.to > v.machines() {
-				c.to, c.nodes = c.to-1, append(c.nodes, id)
+	if err := s.resize(ctx, func(v *view) (change, error) {
+		c, floor := change{from: v.target, to: v.target}, v.floor()
+		for _, n := range v.members {
+			if c.to > floor && n.state != pb.State_DELETING && (n.writtenOff || slices.Contains(ids, n.id)) {
+				c.to, c.nodes = c.to-1, append(c.nodes, n.id)
 			}
 		}
 		return c, nil
-	})
+	}); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot lower the size, so the nodes without an instance are written off")
+	}
+	s.pool.writeOff(ids)
 }
 
 // resize sets the size that plan works out from a fresh read. Once a reply has been lost, the size is never
@@ -109,7 +122,7 @@ func (s scaler) resize(ctx context.Context, plan func(*view) (change, error)) er
 		var c change
 		switch {
 		case sent == nil:
-			if c, err = plan(v); err != nil || c.to == c.from {
+			if c, err = plan(v); err != nil || c.to == c.from && !c.again {
 				return false, err
 			}
 		case v.target == sent.to:
@@ -149,7 +162,7 @@ func (s scaler) deleteMachine(ctx context.Context, n *pb.Node) error {
 			return false, fmt.Errorf("the node is still in the pool: %w", denial)
 		}
 		c := change{from: v.target, to: v.target - 1, nodes: []string{id}}
-		if v.target <= s.spec.MinSize {
+		if v.wanted() <= s.spec.MinSize {
 			if n.GetAnnotations()[fakeNodeAnnotation] == "" {
 				return false, status.Errorf(codes.FailedPrecondition, "the pool is at its minSize of %d", s.spec.MinSize)
 			}

@@ -236,36 +236,6 @@ func TestADeletedNodeIsTainted(t *testing.T) {
 	w.expectSize(id, 0)
 }
 
-func TestNodesWithoutAnInstanceAreCleanedUpOnce(t *testing.T) {
-	eitherWay(t, func(w *world, behave func(*okeapi.Pool)) {
-		obj, id := w.offer("a", 1, behave, func(p *okeapi.Pool) { p.NoCapacity = true })
-		w.Expect(w.increase(id, 4)).To(Succeed())
-		w.Expect(w.await(obj, v1alpha1.ReasonNodesFailing)).To(ContainSubstring("Out of host capacity"))
-		w.Expect(w.instances(id)[1:]).To(And(HaveLen(4), HaveEach(HaveField("Status", And(
-			HaveField("State", pb.State_CREATING), HaveField("ErrorInfo.Class", int32(1)), HaveField("ErrorInfo.Code", "InternalError"))))))
-		nodes := w.nodes(id)
-		failed := fake(nodes[4], "create-error") // not the one that OKE will drop
-		w.Expect(w.groupOf(failed)).To(Equal(id))
-		for range 2 {
-			w.Expect(w.delete(id, failed, failed)).To(Succeed())
-			w.expectSize(id, 4)
-		}
-
-		w.Expect(w.decrease(id, -4)).To(Succeed(), "an error would stop the autoscaler in every pool")
-		w.expectSize(id, 4)
-		w.Expect(w.decrease(id, 1)).To(mention("must be negative"))
-		w.Expect(w.decrease(id, -1)).To(Succeed())
-		w.expectSize(id, 3)
-
-		w.oke.Settle(id)
-		inTime(w, w.status(obj)).Should(And(HaveField("Nodes.Failed", 2), HaveField("WorkRequests", BeEmpty())))
-		w.Expect(w.delete(id, nodes[1:]...)).To(Succeed())
-		w.expectSize(id, 1)
-		w.await(obj, ready)
-		w.Expect(w.oke.Pool(id).Nodes).To(ConsistOf(HaveField("State", okeapi.Active)))
-	})
-}
-
 func TestAFailedWorkRequestIsReportedAcrossARestart(t *testing.T) {
 	eitherWay(t, func(w *world, behave func(*okeapi.Pool)) {
 		obj, id := w.offer("a", 1, behave, func(p *okeapi.Pool) { p.FailWork = true })

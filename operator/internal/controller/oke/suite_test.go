@@ -50,7 +50,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	belaytest.Main(m, &cp, belaytest.Options{CRDPaths: []string{"../../../../config/crd/belay.dev_okenodepools.yaml"}})
+	belaytest.Main(m, &cp, belaytest.Options{CRDPaths: []string{"../../../../config/crd/belay.dev_okenodepools.yaml", "../../../../config/crd/belay.dev_okenodepooldiscoveries.yaml"}})
 }
 
 const role = "../../../../config/rbac/oke/role.yaml"
@@ -73,6 +73,8 @@ type world struct {
 	stop   func()
 	config *rest.Config
 	tap    apicall.Tap
+	// pools chooses the objects that the controller sees.
+	pools labels.Selector
 }
 
 func newWorld(t *testing.T, edits ...func(*world)) *world {
@@ -99,6 +101,7 @@ func startWorld(t testing.TB, edits ...func(*world)) *world {
 		Autoscaler: oke.ServerOptions{BindAddress: w.freeAddress(), Insecure: true},
 	}
 	w.Expect(okeapi.WriteConfig(w.opts.ConfigFile)).To(Succeed())
+	w.pools = labels.SelectorFromSet(labels.Set{"world": w.name})
 	w.mgr = ctrl.Options{BaseContext: w.clock.Context}
 	w.ca = w.dial(insecure.NewCredentials())
 	for _, edit := range edits {
@@ -124,7 +127,7 @@ func (w *world) start() {
 	opts := w.mgr
 	opts.Scheme = runtime.NewScheme() // a manager that elects a leader adds to its scheme
 	w.Expect(oke.AddToScheme(opts.Scheme)).To(Succeed())
-	opts.Cache = cache.Options{ByObject: map[client.Object]cache.ByObject{&nodePool{}: {Label: labels.SelectorFromSet(labels.Set{"world": w.name})}}}
+	opts.Cache = cache.Options{ByObject: map[client.Object]cache.ByObject{&nodePool{}: {Label: w.pools}}}
 	w.stop = cp.ManagerAs(w.t, w.tap.Wrap(w.config), opts, func(mgr ctrl.Manager) error { return oke.Setup(mgr, w.opts) })
 }
 

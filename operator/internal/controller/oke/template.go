@@ -1,15 +1,22 @@
 package oke
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
 	"fmt"
+	"io"
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/oracle/oci-go-sdk/v65/containerengine"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 )
@@ -18,23 +25,36 @@ const (
 	gpuResource      = corev1.ResourceName("nvidia.com/gpu")
 	faultDomainLabel = "oci.oraclecloud.com/fault-domain"
 	storageTag       = "cluster-autoscaler/node-ephemeral-storage"
-	podsPerNode      = 110
+	// These are OKE's defaults.
+	podsPerNode  = 110
+	bootVolumeGB = 50
+	maxUserData  = 1 << 20
 )
 
 var (
 	armShape  = regexp.MustCompile(`\.A\d+\.`)
-	taintFlag = regexp.MustCompile(`--register-with-taints[= ]["']?([^-\s"'][^\s"']*)`)
+	taintFlag = regexp.MustCompile(`--register-with-taints[= ]["']?([^-\s"'][^\s"';\\]*)`)
+	podsFlag  = regexp.MustCompile(`--max-pods[= ]["']?(\d{1,6})`)
+	comment   = regexp.MustCompile(`(?m)^\s*#.*$`)
 )
+
+// tail returns the end of an OCID, which is enough to tell it from others.
+func tail(ocid string) string { return ocid[max(len(ocid)-12, strings.LastIndex(ocid, ".")+1):] }
+
+// emptyNode is a template that no pod fits on.
+func emptyNode(poolID string) *corev1.Node {
+	name := "template-" + tail(poolID)
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name}, Annotations: map[string]string{poolAnnotation: poolID}},
+		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+	}
+}
 
 // templateNode returns what a new node of the pool would look like. With an error it lacks only what the error names.
 func templateNode(r *reading, s shape, overrides v1alpha1.OKENodeTemplate) (*corev1.Node, error) {
 	s = s.configured(r.raw.NodeShapeConfig)
-	name := "template-" + r.id[max(len(r.id)-12, strings.LastIndex(r.id, ".")+1):]
-	n := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: templateLabels(r, s, name), Annotations: map[string]string{poolAnnotation: r.id}},
-		Spec:       corev1.NodeSpec{Taints: parseTaints(r.raw.NodeMetadata["kubelet-extra-args"])},
-		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
-	}
+	n, args := emptyNode(r.id), kubeletArguments(r.raw.NodeMetadata)
+	n.Labels, n.Spec.Taints = templateLabels(r, s, n.Name), parseTaints(args)
 	maps.Copy(n.Labels, overrides.Labels)
 
 	threads := 2.0
@@ -42,17 +62,18 @@ func templateNode(r *reading, s shape, overrides v1alpha1.OKENodeTemplate) (*cor
 		threads = 1
 	}
 	capacity := corev1.ResourceList{
-		corev1.ResourcePods:   *resource.NewQuantity(podsPerNode, resource.DecimalSI),
-		corev1.ResourceCPU:    *resource.NewMilliQuantity(int64(float64(s.OCPUs)*threads*1000), resource.DecimalSI),
-		corev1.ResourceMemory: *resource.NewQuantity(int64(float64(s.MemoryGB)*(1<<30)), resource.BinarySI),
+		corev1.ResourcePods:             *resource.NewQuantity(maxPods(r.raw, args), resource.DecimalSI),
+		corev1.ResourceEphemeralStorage: *resource.NewQuantity(bootVolume(r.raw)<<30, resource.BinarySI),
+		corev1.ResourceCPU:              *resource.NewMilliQuantity(int64(float64(s.OCPUs)*threads*1000), resource.DecimalSI),
+		corev1.ResourceMemory:           *resource.NewQuantity(int64(float64(s.MemoryGB)*(1<<30)), resource.BinarySI),
 	}
 	if s.GPUs > 0 {
 		capacity[gpuResource] = *resource.NewQuantity(int64(s.GPUs), resource.DecimalSI)
 	}
 	maps.Copy(capacity, overrides.Capacity.DeepCopy())
 	var err error
-	if tag, ok := r.raw.FreeformTags[storageTag]; ok && capacity.StorageEphemeral().IsZero() {
-		if storage, bad := resource.ParseQuantity(tag); bad == nil {
+	if tag, ok := r.raw.FreeformTags[storageTag]; ok && overrides.Capacity.StorageEphemeral().IsZero() {
+		if storage, bad := resource.ParseQuantity(strings.ReplaceAll(tag, " ", "")); bad == nil {
 			capacity[corev1.ResourceEphemeralStorage] = storage
 		} else {
 			err = fmt.Errorf("the pool's tag %s is %q, which is no quantity such as 50Gi", storageTag, tag)
@@ -99,13 +120,48 @@ func templateLabels(r *reading, s shape, hostname string) map[string]string {
 	return labels
 }
 
+func bootVolume(raw containerengine.NodePool) (gigabytes int64) {
+	source, _ := raw.NodeSourceDetails.(containerengine.NodeSourceViaImageDetails)
+	return ptr.Deref(source.BootVolumeSizeInGBs, bootVolumeGB)
+}
+
+// maxPods is the lower of what the pool's network has addresses for, and what its kubelets accept.
+func maxPods(raw containerengine.NodePool, args string) int64 {
+	var limits []int64
+	if raw.NodeConfigDetails != nil {
+		network, _ := raw.NodeConfigDetails.NodePoolPodNetworkOptionDetails.(containerengine.OciVcnIpNativeNodePoolPodNetworkOptionDetails)
+		if network.MaxPodsPerNode != nil {
+			limits = append(limits, int64(*network.MaxPodsPerNode))
+		}
+	}
+	if match := podsFlag.FindStringSubmatch(args); match != nil {
+		limit, _ := strconv.ParseInt(match[1], 10, 64) // it is a few digits
+		limits = append(limits, limit)
+	}
+	if len(limits) == 0 {
+		return podsPerNode
+	}
+	return slices.Min(limits)
+}
+
+// kubeletArguments returns the texts that may hold a kubelet's flags: OKE's own setting, and the cloud-init script.
+func kubeletArguments(metadata map[string]string) string {
+	script, _ := base64.StdEncoding.DecodeString(metadata["user_data"]) // of a damaged one, what can be read
+	if unzipped, err := gzip.NewReader(bytes.NewReader(script)); err == nil {
+		script, _ = io.ReadAll(io.LimitReader(unzipped, maxUserData))
+	}
+	return metadata["kubelet-extra-args"] + "\n" + string(comment.ReplaceAll(script, nil))
+}
+
 // parseTaints reads key[=value]:effect from each --register-with-taints among a kubelet's arguments.
 func parseTaints(args string) (taints []corev1.Taint) {
 	for _, match := range taintFlag.FindAllStringSubmatch(args, -1) {
 		for spec := range strings.SplitSeq(match[1], ",") {
-			if pair, effect, ok := strings.Cut(spec, ":"); ok {
-				key, value, _ := strings.Cut(pair, "=")
-				taints = append(taints, corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)})
+			pair, effect, ok := strings.Cut(spec, ":")
+			key, value, _ := strings.Cut(pair, "=")
+			taint := corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)}
+			if ok && !strings.Contains(spec, "$") && !slices.Contains(taints, taint) { // a script's variables are unknown here
+				taints = append(taints, taint)
 			}
 		}
 	}

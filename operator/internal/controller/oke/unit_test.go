@@ -1,8 +1,13 @@
 package oke
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -32,6 +37,66 @@ func TestTaintsAreReadFromKubeletArguments(t *testing.T) {
 	}
 }
 
+func TestCloudInitMayRegisterTaintsAndLimitPods(t *testing.T) {
+	const script = `#!/bin/bash
+# bash /var/run/oke-init.sh --kubelet-extra-args "--register-with-taints=old:NoSchedule"
+bash /var/run/oke-init.sh --kubelet-extra-args "--max-pods=20 --register-with-taints=a=b:NoSchedule,c:NoExecute,$MORE:NoSchedule"; echo done`
+	var zipped bytes.Buffer
+	g, zipper := NewWithT(t), gzip.NewWriter(&zipped)
+	g.Expect(io.WriteString(zipper, script)).To(Equal(len(script)))
+	g.Expect(zipper.Close()).To(Succeed())
+	for _, data := range [][]byte{[]byte(script), zipped.Bytes()} {
+		args := kubeletArguments(map[string]string{"user_data": base64.StdEncoding.EncodeToString(data), "kubelet-extra-args": "--register-with-taints=c:NoExecute"})
+		g.Expect(parseTaints(args)).To(ConsistOf(HaveField("Value", "b"), HaveField("Key", "c")))
+		g.Expect(maxPods(containerengine.NodePool{}, args)).To(BeEquivalentTo(20))
+	}
+	g.Expect(parseTaints(kubeletArguments(map[string]string{"user_data": "not base64"}))).To(BeEmpty())
+}
+
+func TestAConfigurationIsReadAsTheSDKReadsIt(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	path, keyFile := filepath.Join(dir, "config"), filepath.Join(dir, "key")
+	g.Expect(os.WriteFile(keyFile, []byte("PEM"), 0o600)).To(Succeed())
+	g.Expect(os.WriteFile(path, []byte("[OTHER]\nuser=other\n[DEFAULT]\r\n#user=old\nuser = u\r\nTenancy=t\nfingerprint=f\nregion=r\npass_phrase=a=b\nkey_file="+keyFile+"\n[LAST]\nregion=other"), 0o600)).To(Succeed())
+	g.Expect(readAPIKey(path)).To(Equal(apiKey{tenancy: "t", user: "u", region: "r", fingerprint: "f", pem: "PEM", passphrase: "a=b"}))
+	g.Expect(os.WriteFile(path, []byte("[DEFAULT]\ntenancy=t\n"), 0o600)).To(Succeed())
+	_, err := readAPIKey(path)
+	g.Expect(err).To(MatchError(ContainSubstring("has no user in its DEFAULT profile")))
+}
+
+// The autoscaler stops scaling every pool to mend one that has fewer instances than its size.
+func TestWhateverOKEListsTheInstancesAddUpToTheSize(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		p := newPool("id", v1alpha1.OKENodePoolStatus{})
+		read := func(t *rapid.T) {
+			raw := containerengine.NodePool{NodeConfigDetails: &containerengine.NodePoolNodeConfigDetails{Size: new(rapid.IntRange(0, 6).Draw(t, "size"))}}
+			for i := range rapid.IntRange(0, 6).Draw(t, "nodes") {
+				raw.Nodes = append(raw.Nodes, containerengine.Node{
+					Id:             new(rapid.SampledFrom([]string{"", strconv.Itoa(i)}).Draw(t, "id")),
+					LifecycleState: rapid.SampledFrom([]containerengine.NodeLifecycleStateEnum{"ACTIVE", "CREATING", "DELETING", "DELETED", "INACTIVE"}).Draw(t, "state"),
+				})
+			}
+			p.observe(p.beginRead(), newReading("id", raw, nil))
+		}
+		read(t)
+		t.Repeat(map[string]func(*rapid.T){
+			"read": read,
+			"write off": func(t *rapid.T) {
+				for _, n := range p.view.Load().members {
+					if n.placeholder() && rapid.Bool().Draw(t, "deleted") {
+						p.writeOff([]string{n.id})
+					}
+				}
+			},
+			"revive": func(t *rapid.T) { p.revive(rapid.Int32Range(0, 6).Draw(t, "wanted")) },
+			"": func(t *rapid.T) {
+				v := p.view.Load()
+				NewWithT(t).Expect(v.count(func(n node) bool { return !n.writtenOff })).To(Equal(max(v.wanted(), v.machines())))
+			},
+		})
+	})
+}
+
 func TestAnyFieldOfAPoolMayBeAbsent(t *testing.T) {
 	g := NewWithT(t)
 	r := newReading("ocid1.nodepool.oc1.phx.a", containerengine.NodePool{
@@ -52,7 +117,7 @@ func TestAConfigurationFileCannotChooseAnotherLogin(t *testing.T) {
 	g := NewWithT(t)
 	path := filepath.Join(t.TempDir(), "config")
 	g.Expect(os.WriteFile(path, []byte("[DEFAULT]\nauthentication_type=instance_principal\n"), 0o600)).To(Succeed())
-	_, err := fileCredentials(path)
+	_, err := readAPIKey(path)
 	g.Expect(err).To(MatchError(ContainSubstring("only an API key")))
 }
 

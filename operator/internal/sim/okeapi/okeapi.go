@@ -29,6 +29,8 @@ const (
 	DeleteNode            = "DeleteNode"
 	GetWorkRequest        = "GetWorkRequest"
 	ListWorkRequestErrors = "ListWorkRequestErrors"
+	ListWorkRequests      = "ListWorkRequests"
+	ListNodePools         = "ListNodePools"
 	ListShapes            = "ListShapes"
 )
 
@@ -71,6 +73,7 @@ type Server struct {
 	requests map[string]*workRequest
 	faults   []*Fault
 	calls    []Call
+	revoked  []string
 }
 
 // Start runs a simulator, which times its calls by now, until it is closed.
@@ -140,6 +143,23 @@ func (s *Server) arrive(operation, id string) Fault {
 	return Fault{}
 }
 
+// Revoke answers 401 to calls that are signed under a fingerprint.
+func (s *Server) Revoke(fingerprint string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.revoked = append(s.revoked, fingerprint)
+}
+
+func (s *Server) accepts(authorization string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	match := signature.FindStringSubmatch(authorization)
+	return match != nil && !slices.Contains(s.revoked, match[1])
+}
+
+// Fingerprint is that of the key that [WriteConfig] writes.
+const Fingerprint = "00:11:22"
+
 var apiKey = sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.GenerateKey(rand.Reader, 2048) })
 
 // WriteConfig writes an OCI configuration file, and beside it an API key that no real account knows.
@@ -150,7 +170,7 @@ func WriteConfig(path string) error {
 	}
 	keyFile := filepath.Join(filepath.Dir(path), "oci-key.pem")
 	config := "[DEFAULT]\nuser=ocid1.user.oc1..simulated\ntenancy=ocid1.tenancy.oc1..simulated\n" +
-		"fingerprint=00:11:22\nregion=us-phoenix-1\nkey_file=" + keyFile + "\n"
+		"fingerprint=" + Fingerprint + "\nregion=us-phoenix-1\nkey_file=" + keyFile + "\n"
 	return errors.Join(
 		os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}), 0o600),
 		os.WriteFile(path+".new", []byte(config), 0o600),

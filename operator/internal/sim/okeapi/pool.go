@@ -22,9 +22,13 @@ type Pool struct {
 	Size             int
 	// OCPUs and MemoryGB are the nodeShapeConfig, which is left out if they are zero.
 	OCPUs, MemoryGB float32
-	Labels, Tags    map[string]string
-	KubeletArgs     string
-	Nodes           []Node
+	// A tag whose key has a dot is a defined one.
+	Labels, Tags map[string]string
+	// UserData is the cloud-init script, in base64.
+	KubeletArgs, UserData string
+	// BootVolumeGB and MaxPods are left out if they are zero.
+	BootVolumeGB, MaxPods int
+	Nodes                 []Node
 	// Gone makes the pool answer 404, as one does that is long deleted or forbidden.
 	Gone bool
 
@@ -43,6 +47,10 @@ type Behaviour struct {
 	NoCapacity, NullIDs bool
 	// FailWork makes changes end as FAILED, with the size as it was.
 	FailWork bool
+	// Unlisted goes with NoCapacity: new nodes are not listed at all, and the change ends as FAILED with the pool still UPDATING.
+	Unlisted bool
+	// DropsMachines has a smaller size take running nodes before those without an instance.
+	DropsMachines bool
 }
 
 // A Node is a member of a pool.
@@ -53,7 +61,26 @@ type Node struct {
 
 func (n Node) staying() bool { return n.State != Deleting && n.State != Deleted }
 
-type workRequest struct{ pool, operation, status string }
+type workRequest struct {
+	pool, operation, status string
+	// number orders them by age.
+	number int
+}
+
+// addWork starts a work request, and returns its ID.
+func (s *Server) addWork(pool, operation string) string {
+	id := fmt.Sprint("ocid1.clustersworkrequest.oc1.phx.w", len(s.requests))
+	s.requests[id] = &workRequest{pool, operation, "IN_PROGRESS", len(s.requests)}
+	return id
+}
+
+// Reconcile has OKE begin, by itself, to give a pool the nodes that it lacks.
+func (s *Server) Reconcile(id string) {
+	s.Edit(id, func(p *Pool) {
+		p.resize(p.Size)
+		s.addWork(id, "NODEPOOL_RECONCILE")
+	})
+}
 
 // AddPool adds an active pool of running nodes, and returns its OCID. The name is lower-case letters and digits.
 func (s *Server) AddPool(name string, size int) string {
@@ -83,6 +110,18 @@ func (s *Server) Pool(id string) Pool {
 	return p
 }
 
+// Busy reports whether a pool has a work request under way.
+func (s *Server) Busy(id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, request := range s.requests {
+		if request.pool == id && request.status == "IN_PROGRESS" {
+			return true
+		}
+	}
+	return false
+}
+
 // Settle ends the changes that are under way in a pool.
 func (s *Server) Settle(id string) {
 	s.Edit(id, func(p *Pool) {
@@ -91,7 +130,9 @@ func (s *Server) Settle(id string) {
 			result = "FAILED"
 			p.Resize(p.shownSize)
 		}
-		p.settle()
+		if p.settle(); p.short() > 0 {
+			result, p.State = "FAILED", Updating
+		}
 		for _, request := range s.requests {
 			if request.pool == id && request.status == "IN_PROGRESS" {
 				request.status = result
@@ -109,13 +150,11 @@ func (p *Pool) Resize(size int) {
 // resize adds nodes, or drops those without an instance and then the oldest.
 func (p *Pool) resize(size int) {
 	p.Size, p.State = size, Updating
-	excess := -size
-	for _, n := range p.Nodes {
-		if n.staying() {
-			excess++
-		}
+	if !p.NoCapacity { // those without an instance are tried again
+		p.Nodes = slices.DeleteFunc(p.Nodes, func(n Node) bool { return n.ID == "" })
 	}
-	for ; excess < 0; excess++ {
+	excess := -p.short()
+	for ; excess < 0 && (!p.NoCapacity || !p.Unlisted); excess++ {
 		p.named++
 		name := fmt.Sprintf("%sn%d", p.ID[strings.LastIndex(p.ID, ".")+1:], p.named)
 		n := Node{ID: "ocid1.instance.oc1.phx." + name, Name: "oke-" + name, State: Creating}
@@ -125,12 +164,24 @@ func (p *Pool) resize(size int) {
 		p.Nodes = append(p.Nodes, n)
 	}
 	for ; excess > 0; excess-- {
-		if i := slices.IndexFunc(p.Nodes, func(n Node) bool { return n.ID == "" }); i >= 0 {
+		machine := slices.IndexFunc(p.Nodes, func(n Node) bool { return n.ID != "" && n.staying() })
+		if i := slices.IndexFunc(p.Nodes, func(n Node) bool { return n.ID == "" }); i >= 0 && (machine < 0 || !p.DropsMachines) {
 			p.Nodes = slices.Delete(p.Nodes, i, i+1)
 		} else {
-			p.Nodes[slices.IndexFunc(p.Nodes, Node.staying)].State = Deleting
+			p.Nodes[machine].State = Deleting
 		}
 	}
+}
+
+// short is how many nodes the pool lacks.
+func (p *Pool) short() int {
+	lack := p.Size
+	for _, n := range p.Nodes {
+		if n.staying() {
+			lack--
+		}
+	}
+	return lack
 }
 
 func (p *Pool) settle() {

@@ -12,15 +12,19 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
+// Every pool is in this compartment and cluster.
 const (
-	compartment = "ocid1.compartment.oc1..simulated"
-	// pageSize is the real server's cap on a page of shapes.
-	pageSize = 100
+	Compartment = "ocid1.compartment.oc1..simulated"
+	Cluster     = "ocid1.cluster.oc1.phx.simulated"
 )
 
-var signature = regexp.MustCompile(`^Signature version="1",headers="date \(request-target\) host[^"]*",keyId="[^/"]+/[^/"]+/[^/"]+",algorithm="rsa-sha256",signature="[^"]+"$`)
+// pageSize is the real server's cap on a page of shapes. Pools come two to a page, so that few are needed to make several.
+const pageSize, poolPageSize = 100, 2
+
+var signature = regexp.MustCompile(`^Signature version="1",headers="date \(request-target\) host[^"]*",keyId="[^/"]+/[^/"]+/([^/"]+)",algorithm="rsa-sha256",signature="[^"]+"$`)
 
 // object is JSON written by hand, so that the SDK's types are checked against it and not against themselves.
 type object = map[string]any
@@ -44,6 +48,8 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("DELETE /20180222/nodePools/{id}/node/{node}", s.handle(DeleteNode, s.change("NODEPOOL_UPDATE", deleteNode)))
 	mux.Handle("GET /20180222/workRequests/{id}", s.handle(GetWorkRequest, s.getWorkRequest))
 	mux.Handle("GET /20180222/workRequests/{id}/errors", s.handle(ListWorkRequestErrors, s.listWorkRequestErrors))
+	mux.Handle("GET /20180222/nodePools", s.handle(ListNodePools, s.listNodePools))
+	mux.Handle("GET /20180222/workRequests", s.handle(ListWorkRequests, s.listWorkRequests))
 	mux.Handle("GET /20160918/shapes", s.handle(ListShapes, listShapes))
 	return mux
 }
@@ -52,7 +58,7 @@ func (s *Server) handle(operation string, serve func(*http.Request) reply) http.
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body) // until then the server does not notice a caller that gives up
 		r.Body = io.NopCloser(bytes.NewReader(body))
-		fault := s.arrive(operation, r.PathValue("id"))
+		fault := s.arrive(operation, cmp.Or(r.PathValue("id"), r.URL.Query().Get("resourceId")))
 		if fault.Before != nil {
 			fault.Before(r.Context())
 		}
@@ -60,8 +66,8 @@ func (s *Server) handle(operation string, serve func(*http.Request) reply) http.
 		switch {
 		case err != nil || r.Context().Err() != nil:
 			return
-		case !signature.MatchString(r.Header.Get("Authorization")):
-			res = failure(http.StatusUnauthorized, "NotAuthenticated", "The request is not signed.")
+		case !s.accepts(r.Header.Get("Authorization")):
+			res = failure(http.StatusUnauthorized, "NotAuthenticated", "The request is not signed with a key that is in use.")
 		case fault.Status != 0:
 			res = failure(fault.Status, fault.Code, http.StatusText(fault.Status))
 			if fault.RetryAfter != "" {
@@ -113,16 +119,70 @@ func (s *Server) getNodePool(r *http.Request) reply {
 		labels = append(labels, object{"key": key, "value": value})
 	}
 	body := object{
-		"id": p.ID, "compartmentId": compartment, "lifecycleState": p.State, "nodeShape": p.Shape, "nodes": nodes,
-		"initialNodeLabels": labels, "freeformTags": maps.Clone(p.Tags), "nodeMetadata": object{"kubelet-extra-args": p.KubeletArgs},
+		"nodeShape": p.Shape, "nodes": nodes,
+		"initialNodeLabels": labels, "nodeMetadata": object{"kubelet-extra-args": p.KubeletArgs, "user_data": p.UserData},
 		"nodeConfigDetails": object{"size": size, "placementConfigs": []object{
 			{"availabilityDomain": "Abcd:PHX-AD-1", "subnetId": "ocid1.subnet.oc1.phx.simulated", "faultDomains": []string{"FAULT-DOMAIN-1"}},
 		}},
+	}
+	maps.Copy(body, p.summary())
+	if p.BootVolumeGB > 0 {
+		body["nodeSourceDetails"] = object{"sourceType": "IMAGE", "imageId": "ocid1.image.oc1.phx.simulated", "bootVolumeSizeInGBs": p.BootVolumeGB}
+	}
+	if p.MaxPods > 0 {
+		body["nodeConfigDetails"].(object)["nodePoolPodNetworkOptionDetails"] = object{"cniType": "OCI_VCN_IP_NATIVE", "maxPodsPerNode": p.MaxPods}
 	}
 	if p.OCPUs > 0 {
 		body["nodeShapeConfig"] = object{"ocpus": p.OCPUs, "memoryInGBs": p.MemoryGB}
 	}
 	return reply{http.StatusOK, map[string]string{"etag": p.etag()}, body}
+}
+
+func (p *Pool) summary() object {
+	freeform, defined := object{}, map[string]object{}
+	for key, value := range p.Tags {
+		namespace, name, dotted := strings.Cut(key, ".")
+		switch {
+		case !dotted:
+			freeform[key] = value
+		case defined[namespace] == nil:
+			defined[namespace] = object{name: value}
+		default:
+			defined[namespace][name] = value
+		}
+	}
+	return object{"id": p.ID, "compartmentId": Compartment, "clusterId": Cluster, "lifecycleState": p.State, "freeformTags": freeform, "definedTags": defined}
+}
+
+func (s *Server) listNodePools(r *http.Request) reply {
+	if r.URL.Query().Get("compartmentId") != Compartment {
+		return notFound
+	}
+	pools := []object{}
+	for _, id := range slices.Sorted(maps.Keys(s.pools)) {
+		if p := s.pools[id]; !p.Gone && cmp.Or(r.URL.Query().Get("clusterId"), Cluster) == Cluster {
+			pools = append(pools, p.summary())
+		}
+	}
+	return page(r, pools, poolPageSize)
+}
+
+func (s *Server) listWorkRequests(r *http.Request) reply {
+	query := r.URL.Query()
+	if query.Get("compartmentId") != Compartment {
+		return notFound
+	}
+	ids := slices.SortedFunc(maps.Keys(s.requests), func(a, b string) int { return s.requests[a].number - s.requests[b].number })
+	if query.Get("sortBy") == "TIME_ACCEPTED" && query.Get("sortOrder") == "DESC" {
+		slices.Reverse(ids)
+	}
+	requests := []object{}
+	for _, id := range ids {
+		if request := s.requests[id]; request.pool == query.Get("resourceId") {
+			requests = append(requests, object{"id": id, "operationType": request.operation, "status": request.status})
+		}
+	}
+	return page(r, requests, pageSize)
 }
 
 // change serves a mutation, which returns nil or why it was refused. Unlike OKE it insists on if-match.
@@ -141,9 +201,7 @@ func (s *Server) change(operation string, apply func(*Pool, *http.Request) *repl
 			return *refusal
 		}
 		p.version++
-		id := fmt.Sprint("ocid1.clustersworkrequest.oc1.phx.w", len(s.requests))
-		s.requests[id] = &workRequest{p.ID, operation, "IN_PROGRESS"}
-		return reply{status: http.StatusAccepted, header: map[string]string{"opc-work-request-id": id}}
+		return reply{status: http.StatusAccepted, header: map[string]string{"opc-work-request-id": s.addWork(p.ID, operation)}}
 	}
 }
 
@@ -183,13 +241,13 @@ func (s *Server) getWorkRequest(r *http.Request) reply {
 		return notFound
 	}
 	return reply{http.StatusOK, map[string]string{"retry-after": "1"}, object{
-		"id": r.PathValue("id"), "operationType": request.operation, "status": request.status, "compartmentId": compartment,
+		"id": r.PathValue("id"), "operationType": request.operation, "status": request.status, "compartmentId": Compartment,
 	}}
 }
 
 func (s *Server) listWorkRequestErrors(r *http.Request) reply {
 	request := s.requests[r.PathValue("id")]
-	if request == nil || r.URL.Query().Get("compartmentId") != compartment {
+	if request == nil || r.URL.Query().Get("compartmentId") != Compartment {
 		return notFound
 	}
 	errors := []object{}
@@ -201,7 +259,7 @@ func (s *Server) listWorkRequestErrors(r *http.Request) reply {
 
 // listShapes puts the shapes that matter on its third page.
 func listShapes(r *http.Request) reply {
-	if r.URL.Query().Get("compartmentId") != compartment {
+	if r.URL.Query().Get("compartmentId") != Compartment {
 		return notFound
 	}
 	var shapes []object
@@ -212,13 +270,17 @@ func listShapes(r *http.Request) reply {
 		object{"shape": "VM.Standard2.4", "ocpus": 4, "memoryInGBs": 60},
 		object{"shape": "VM.GPU.A10.2", "ocpus": 30, "memoryInGBs": 480, "gpus": 2},
 	)
+	return page(r, shapes, pageSize)
+}
+
+func page(r *http.Request, items []object, size int) reply {
 	start, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("page"), "0"))
-	if err != nil || start < 0 || start > len(shapes) {
+	if err != nil || start < 0 || start > len(items) {
 		return failure(http.StatusBadRequest, "InvalidParameter", "No such page.")
 	}
-	end := min(start+pageSize, len(shapes))
-	res := reply{status: http.StatusOK, body: shapes[start:end]}
-	if end < len(shapes) {
+	end := min(start+size, len(items))
+	res := reply{status: http.StatusOK, body: items[start:end]}
+	if end < len(items) {
 		res.header = map[string]string{"opc-next-page": strconv.Itoa(end)}
 	}
 	return res

@@ -18,6 +18,6 @@ func (s *Server) Load(state State) {
 		s.pools[p.ID] = &p
 	}
 	for _, r := range state.WorkRequests {
-		s.requests[r.ID] = &workRequest{r.Pool, r.Operation, r.Status}
+		s.requests[r.ID] = &workRequest{r.Pool, r.Operation, r.Status, len(s.requests)}
 	}
 }

@@ -55,7 +55,7 @@ type CloudProviderClient interface {
 	NodeGroupDeleteNodes(ctx context.Context, in *DeleteRequest, opts ...grpc.CallOption) (*Empty, error)
 	NodeGroupNodes(ctx context.Context, in *GroupRequest, opts ...grpc.CallOption) (*Instances, error)
 	NodeGroupTemplateNodeInfo(ctx context.Context, in *GroupRequest, opts ...grpc.CallOption) (*Template, error)
-	// These are optional and answer Unimplemented, so their messages are not spelt out.
+	// These are optional and answer nothing, so their messages are not spelt out.
 	NodeGroupGetOptions(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Empty, error)
 	PricingNodePrice(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Empty, error)
 	PricingPodPrice(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Empty, error)
@@ -235,7 +235,7 @@ type CloudProviderServer interface {
 	NodeGroupDeleteNodes(context.Context, *DeleteRequest) (*Empty, error)
 	NodeGroupNodes(context.Context, *GroupRequest) (*Instances, error)
 	NodeGroupTemplateNodeInfo(context.Context, *GroupRequest) (*Template, error)
-	// These are optional and answer Unimplemented, so their messages are not spelt out.
+	// These are optional and answer nothing, so their messages are not spelt out.
 	NodeGroupGetOptions(context.Context, *Empty) (*Empty, error)
 	PricingNodePrice(context.Context, *Empty) (*Empty, error)
 	PricingPodPrice(context.Context, *Empty) (*Empty, error)
