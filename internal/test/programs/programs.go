@@ -18,10 +18,10 @@ import (
 const KubernetesVersion = kubernetesSeries + ".3"
 
 const (
-	kubernetesSeries  = "1.34"
-	etcdModule        = "go.etcd.io/etcd/server/v3"
-	etcdVersion       = "v3.6.17"
-	setupEnvtest      = "sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3"
+	kubernetesSeries = "1.34"
+	etcdModule       = "go.etcd.io/etcd/server/v3"
+	etcdVersion      = "v3.6.17"
+	setupEnvtest     = "sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3"
 )
 
 // Find returns the directory that holds etcd, kube-apiserver and kubectl, installing them if need be.
