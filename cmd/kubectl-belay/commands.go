@@ -1,11 +1,13 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -58,7 +60,7 @@ func (o *output) addTo(cmd *cobra.Command) {
 
 func write[T any](o output, out io.Writer, result T, asText func(why.Printer, T)) error {
 	if o.format == "" {
-		asText(why.Printer{Out: out, Now: time.Now(), Colour: showsColour(out)}, result)
+		asText(why.Printer{Out: out, Now: time.Now(), Colour: showsColour(out), Width: widthOf(out)}, result)
 		return nil
 	}
 	encoder := json.NewEncoder(out)
@@ -71,14 +73,39 @@ func showsColour(out io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" && os.Getenv("NO_COLOR") == ""
 }
 
+// widthOf returns the width to wrap to: COLUMNS, or the terminal's, or 0 for a pipe.
+func widthOf(out io.Writer) int {
+	file, ok := out.(*os.File)
+	if !ok {
+		return 0
+	}
+	if width, err := strconv.Atoi(os.Getenv("COLUMNS")); err == nil {
+		return width
+	}
+	width, _, _ := term.GetSize(int(file.Fd()))
+	return max(width, 0)
+}
+
 func whyCommand(flags clientcmd.ClientConfig) *cobra.Command {
 	var o output
+	var logLines int64
+	var watching bool
+	var until string
+	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:               "why (TYPE/NAME | TYPE NAME)",
 		Short:             "Follow an object down to the root cause of its trouble",
-		Example:           "  kubectl belay why namespace/prod\n  kubectl belay why -n prod deploy/web -o json",
+		Example:           "  kubectl belay why namespace/prod\n  kubectl belay why -n prod deploy/web -o json\n  kubectl belay why -n prod deploy/web --watch --timeout=5m",
 		ValidArgsFunction: completeObjects(flags),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case until != "ready" && until != "deleted":
+				return fmt.Errorf("unknown --until %q: use ready or deleted", until)
+			case !watching && (cmd.Flags().Changed("until") || cmd.Flags().Changed("timeout")):
+				return errors.New("--until and --timeout need --watch")
+			case timeout < 0 || logLines < 0:
+				return errors.New("--timeout and --log-lines cannot be negative")
+			}
 			s, err := connect(flags)
 			if err != nil {
 				return err
@@ -89,33 +116,50 @@ func whyCommand(flags clientcmd.ClientConfig) *cobra.Command {
 			} else if len(targets) > 1 {
 				return errors.New("name one object; kubectl belay stuck lists many")
 			}
-			explainer, err := why.New(s.config, s.discovery, time.Now())
-			if err != nil {
+			look := func(ctx context.Context) (why.Answer, error) {
+				defer s.discovery.Invalidate() // a deploy may install kinds while it is watched
+				explainer, err := why.New(s.config, s.discovery, time.Now())
+				if err != nil {
+					return why.Answer{}, err
+				}
+				if o.format == "" { // a log may hold secrets, and JSON is stored and passed on
+					explainer.LogLines = logLines
+				}
+				return explainer.Why(ctx, targets[0].Ref)
+			}
+			if watching {
+				look = watcher{s, targets[0], until == "deleted", timeout, cmd.ErrOrStderr(), look}.run
+			}
+			answer, err := look(cmd.Context())
+			if answer.Finding == nil || cmd.Context().Err() != nil {
 				return err
 			}
-			answer, err := explainer.Why(cmd.Context(), targets[0].Ref)
-			if err != nil {
-				return err
-			}
-			return write(o, cmd.OutOrStdout(), answer, why.Printer.Answer)
+			return errors.Join(write(o, cmd.OutOrStdout(), answer, why.Printer.Answer), err)
 		},
 	}
 	o.addTo(cmd)
+	cmd.Flags().Int64Var(&logLines, "log-lines", 5, "How many lines of a failing container's log to show; 0 reads no log.")
+	cmd.Flags().BoolVarP(&watching, "watch", "w", false, "Follow the object until it is ready. Exits with 0 then, with 2 at the timeout, and with 3 if it has failed.")
+	cmd.Flags().StringVar(&until, "until", "ready", "What --watch waits for: ready or deleted.")
+	cmd.Flags().DurationVar(&timeout, "timeout", 10*time.Minute, "How long --watch waits; 0 is for ever.")
 	return cmd
 }
 
 func stuckCommand(flags clientcmd.ClientConfig) *cobra.Command {
 	var o output
 	var everywhere bool
-	var patience time.Duration
+	var patience why.Patience
 	cmd := &cobra.Command{
 		Use:   "stuck",
-		Short: "List what is stalled, overdue or long terminating, by root cause",
+		Short: "List all that has been in trouble for a while, by root cause",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			s, err := connect(flags)
 			if err != nil {
 				return err
+			}
+			if !cmd.Flags().Changed("terminating-for") {
+				patience.Deletion = patience.Trouble
 			}
 			if everywhere {
 				s.namespace = metav1.NamespaceAll
@@ -133,7 +177,8 @@ func stuckCommand(flags clientcmd.ClientConfig) *cobra.Command {
 	}
 	o.addTo(cmd)
 	cmd.Flags().BoolVarP(&everywhere, "all-namespaces", "A", false, "Look in every namespace, and at cluster-scoped objects.")
-	cmd.Flags().DurationVar(&patience, "terminating-for", 5*time.Minute, "How long an object must have been terminating to count.")
+	cmd.Flags().DurationVar(&patience.Trouble, "for", 5*time.Minute, "How long an object must have been in trouble to count. One that has failed counts at once.")
+	cmd.Flags().DurationVar(&patience.Deletion, "terminating-for", 5*time.Minute, "How long an object must have been terminating to count; by default as --for.")
 	return cmd
 }
 

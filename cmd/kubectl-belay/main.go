@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -35,7 +36,9 @@ func run(ctx context.Context, args []string, out, errOut io.Writer) int {
 	cmd.SetArgs(args)
 	if err := cmd.ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(errOut, "error:", why.Printable(strings.Join(strings.Fields(err.Error()), " ")))
-		return 1
+		exit := exitError{code: 1}
+		errors.As(err, &exit)
+		return exit.code
 	}
 	return 0
 }

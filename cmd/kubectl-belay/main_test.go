@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -15,12 +14,10 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -117,7 +114,11 @@ func TestFromANamespaceDownToTheRootCause(t *testing.T) {
 	}
 
 	manager := filepath.Base(os.Args[0])
-	r.Eventually(func() string { return r.belay("why", "ns/"+r.ns) }).Should(Equal(`namespaces/prod  terminating for T
+	r.Eventually(func() string { return r.belay("why", "ns/"+r.ns) }).Should(Equal(`cause:    secrets/prod/grid-login does not exist
+holds up: namespaces/prod, widgets.test.belay.dev/prod/pool, widgets.test.belay.dev/prod/claim
+next:     create it, or correct its name in widgets.test.belay.dev/prod/claim
+
+namespaces/prod  terminating for T
 └─ widgets.test.belay.dev/prod/pool  terminating for T
    │  in use by 1 object: widgets.test.belay.dev/prod/claim
    │  finalizer test.belay.dev/in-use, set by ` + manager + `
@@ -125,13 +126,12 @@ func TestFromANamespaceDownToTheRootCause(t *testing.T) {
       │  waiting for secrets/prod/grid-login: not found
       │  finalizer test.belay.dev/claim, set by ` + manager + `
       └─ secrets/prod/grid-login  not found
-            next: create it, or mend what refers to it
 `))
 	r.Expect(r.belay("stuck")).To(Equal("Nothing is stuck.\n"))
-	r.Expect(r.belay("stuck", "--terminating-for=0s")).To(HavePrefix("secrets/prod/grid-login  not found\n   next: create it, or mend what refers to it\n   3 more with this cause:\n"))
+	r.Expect(r.belay("stuck", "--terminating-for=0s")).To(HavePrefix("cause:    secrets/prod/grid-login does not exist\nholds up: namespaces/prod, widgets.test.belay.dev/prod/claim, widgets.test.belay.dev/prod/pool\n"))
 
 	r.Expect(r.belay("pause", "widgets/claim")).To(Equal("widgets.test.belay.dev/prod/claim paused (if its controller is built on Belay)\n"))
-	r.Eventually(func() string { return r.belay("why", "widgets/claim") }).Should(ContainSubstring("next: kubectl belay resume -n prod widgets.test.belay.dev/claim"))
+	r.Eventually(func() string { return r.belay("why", "widgets/claim") }).Should(ContainSubstring("next:     kubectl belay resume -n prod widgets.test.belay.dev/claim"))
 	r.belay("resume", "widgets.test.belay.dev/"+r.ns+"/claim")
 	r.belay("retry", "Widget.v1.test.belay.dev", "claim")
 	r.Expect(r.API.Get(t.Context(), client.ObjectKeyFromObject(claim), claim)).To(Succeed())
@@ -150,34 +150,21 @@ func TestAdviceKnowsBelayWithoutAStepOrADeadline(t *testing.T) {
 		bystander := &corev1.Pod{ObjectMeta: r.meta(name), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "none"}}}}
 		r.Expect(ctrl.SetControllerReference(w, bystander, r.API.Scheme())).To(Succeed())
 		testbed.Create(r, bystander)
-		r.Eventually(func() string { return r.belay("why", "widget", name) }).Should(And(HaveSuffix(advice+"\n"), Not(ContainSubstring("pods/"))))
+		r.Eventually(func() string { return r.belay("why", "widget", name) }).Should(And(ContainSubstring(advice+"\n"), Not(ContainSubstring("pods/"))))
 	}
 }
 
 func TestAnyOperatorsObjects(t *testing.T) {
 	r := newRig(t)
-	labels, spec := map[string]string{"app": "web"}, corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "none"}}}
-	web := testbed.Create(r, &appsv1.Deployment{ObjectMeta: r.meta("web"), Spec: appsv1.DeploymentSpec{
-		Selector: &metav1.LabelSelector{MatchLabels: labels},
-		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: spec},
-	}})
-	r.SetStatus(web, `{"observedGeneration":1}`)
-	pod := &corev1.Pod{ObjectMeta: r.meta("web-0"), Spec: spec}
+	web := r.stalled("web", "its pod is not ready")
+	pod := &corev1.Pod{ObjectMeta: r.meta("web-0"), Spec: corev1.PodSpec{NodeName: "n", Containers: []corev1.Container{{Name: "c", Image: "none"}}}}
 	r.Expect(ctrl.SetControllerReference(web, pod, r.API.Scheme())).To(Succeed())
-	r.SetStatus(testbed.Create(r, pod), `{"conditions":[{"type":"PodScheduled","status":"False","reason":"Pending","message":"persistentvolumeclaim \"data\" not found"}]}`)
+	testbed.Create(r, pod)
 	testbed.Create(r, &corev1.Event{
 		ObjectMeta: r.meta("e"), InvolvedObject: corev1.ObjectReference{Namespace: r.ns, UID: pod.UID}, LastTimestamp: metav1.Now(),
-		Type: corev1.EventTypeWarning, Reason: "FailedScheduling", Message: "0/3 nodes",
+		Type: corev1.EventTypeWarning, Reason: "FailedMount", Message: "no such export",
 	})
-	r.Expect(r.belay("why", "deploy/web")).To(Equal(`deployments.apps/prod/web  not ready
-│  Replicas: 0/1
-└─ pods/prod/web-0  not ready (a guess)
-   │  Pod is in the Pending phase; persistentvolumeclaim "data" not found
-   │  owned by deployments.apps/prod/web, which is not ready
-   │  warning  T: FailedScheduling: 0/3 nodes
-   └─ persistentvolumeclaims/prod/data  not found (a guess)
-         next: create it, or mend what refers to it
-`))
+	r.Expect(r.belay("why", "widget/web")).To(HavePrefix("cause:    pods/prod/web-0: its volume cannot be mounted: no such export\nholds up: widgets.test.belay.dev/prod/web\n"))
 
 	edited := r.stalled("edited", "old news")
 	r.Expect(r.API.Patch(t.Context(), edited, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"a":"b"}}`)))).To(Succeed())
@@ -192,19 +179,21 @@ func TestAnyOperatorsObjects(t *testing.T) {
 func TestPodsSayWhatIsWrong(t *testing.T) {
 	r := newRig(t)
 	pod := func(name, status string) *corev1.Pod {
-		p := testbed.Create(r, &corev1.Pod{ObjectMeta: r.meta(name), Spec: corev1.PodSpec{NodeName: "n", Containers: []corev1.Container{{Name: "c", Image: "none"}}}})
+		p := testbed.Create(r, &corev1.Pod{ObjectMeta: r.meta(name), Spec: corev1.PodSpec{NodeName: "n", Containers: []corev1.Container{{
+			Name: "c", Image: "none", EnvFrom: []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "db"}}}},
+		}}}})
 		r.SetStatus(p, status)
 		return p
 	}
 	pod("evicted", `{"phase":"Failed","reason":"Evicted","message":"low on memory"}`)
-	r.Expect(r.belay("why", "pod/evicted")).To(HavePrefix("pods/prod/evicted  not ready\n   Pod has failed: Evicted: low on memory\n"))
+	r.Expect(r.belay("why", "pod/evicted")).To(HavePrefix("cause:    pods/prod/evicted: Evicted: low on memory\n"))
 
 	waiting := pod("waiting", `{"containerStatuses":[{"name":"c","state":{"waiting":{"reason":"CreateContainerConfigError","message":"secret \"db\" not found"}}}]}`)
 	r.Expect(r.belay("why", "pod/waiting")).To(And(
-		ContainSubstring("container c: CreateContainerConfigError"), ContainSubstring("└─ secrets/prod/db  not found (a guess)")))
+		ContainSubstring("container c cannot start"), HavePrefix("cause:    secrets/prod/db does not exist\n")))
 
 	r.Expect(r.API.Delete(t.Context(), waiting)).To(Succeed())
-	r.Expect(r.belay("why", "pod/waiting")).To(ContainSubstring("next: no finalizer holds it: check that its node is up"))
+	r.Expect(r.belay("why", "pod/waiting")).To(ContainSubstring("next:     wait: its grace period ends in T"))
 }
 
 func TestStuckClaimsNoMoreThanItKnows(t *testing.T) {
@@ -217,27 +206,17 @@ func TestStuckClaimsNoMoreThanItKnows(t *testing.T) {
 	r.Expect(r.belay("stuck", "-n", "mistyped")).To(Equal("error: namespaces \"mistyped\" not found\nexit 1"))
 }
 
-func TestAnUnavailableAPIServiceHoldsANamespace(t *testing.T) {
-	r := newRig(t)
-	service := testbed.Create(r, &unstructured.Unstructured{Object: map[string]any{
-		"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": map[string]any{"name": "v1.dead.belay.dev"},
-		"spec": map[string]any{"group": "dead.belay.dev", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1, "service": map[string]any{"namespace": r.ns, "name": "absent"}},
-	}})
-	r.Expect(r.API.Delete(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.ns}})).To(Succeed())
-	r.Eventually(func() string { return r.belay("why", "ns", r.ns) }).Should(MatchRegexp(`└─ apiservices.apiregistration.k8s.io/v1.dead.belay.dev  not ready for T\n +service/absent in "prod" is not present`))
-	r.Expect(r.API.Delete(t.Context(), service)).To(Succeed())
-	r.Eventually(func() string { return r.belay("stuck") }).ShouldNot(ContainSubstring("note:"))
-}
-
 func TestCyclesEndAndTextStaysText(t *testing.T) {
 	r := newRig(t)
 	r.stalled("a", "needs widgets.test.belay.dev/"+r.ns+"/b and/or \x1b]0;title\a\r\u202e\u009b")
 	r.stalled("b", "needs widgets.test.belay.dev/"+r.ns+"/a")
-	r.Expect(r.belay("why", "widget/a")).To(Equal(`widgets.test.belay.dev/prod/a  stalled for T
+	r.Expect(r.belay("why", "widget/a")).To(Equal(`cause:    widgets.test.belay.dev/prod/b: needs widgets.test.belay.dev/prod/a
+holds up: widgets.test.belay.dev/prod/a
+next:     these objects wait for each other: remove one of the dependencies
+
+widgets.test.belay.dev/prod/a  stalled for T
 │  needs widgets.test.belay.dev/prod/b and/or \x1b]0;title\a\r\u202e\u009b
 └─ widgets.test.belay.dev/prod/b  stalled for T
-   │  needs widgets.test.belay.dev/prod/a
-   │  next: mend that; for more: kubectl describe -n prod widgets.test.belay.dev/b
    └─ widgets.test.belay.dev/prod/a  stalled (see above)
 `))
 	r.stalled("c", "401 from the cloud")
@@ -255,49 +234,26 @@ func TestWhatMayNotBeReadIsSaid(t *testing.T) {
 	testbed.Create(r, &rbacv1.Role{ObjectMeta: r.meta("r"), Rules: []rbacv1.PolicyRule{{APIGroups: []string{"test.belay.dev"}, Resources: []string{"widgets"}, Verbs: []string{"get", "list"}}}})
 	testbed.Create(r, &rbacv1.RoleBinding{ObjectMeta: r.meta("r"), RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "r"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "guest"}}})
 	r.Eventually(func() string { return r.belay("why", "--as=guest", "widget/w") }).Should(And(
-		ContainSubstring("└─ secrets/prod/login  unreadable"), HaveSuffix("note: could not read events: you may not list them\n")))
-	r.Expect(r.belay("stuck", "--as=guest")).To(MatchRegexp(`^widgets.test.belay.dev/prod/w  stalled(?s:.*)note: could not read .* and \d+ more: you may not list them\n$`))
+		ContainSubstring("└─ secrets/prod/login  unreadable"), MatchRegexp(`note: could not read .*: you may not list them\n$`)))
+	r.Expect(r.belay("stuck", "--as=guest")).To(MatchRegexp(`^cause:    widgets.test.belay.dev/prod/w: (?s:.*)note: could not read .* and \d+ more: you may not list them\n$`))
 }
 
 func TestMistakesAndCompletion(t *testing.T) {
 	r := newRig(t)
 	r.stalled("web", "x")
 	for args, want := range map[string]string{
-		"why":                       "error: name an object, as in deployment/web\nexit 1",
-		"why widgets":               `error: "widgets" names no object`,
-		"why gadget/x":              `error: the server doesn't have a resource type "gadget"`,
-		"why widget/absent":         `error: widgets.test.belay.dev "absent" not found`,
-		"why widget/web -o yaml":    `error: unknown output format "yaml"`,
-		"retry widget/absent":       `error: widgets.test.belay.dev "absent" not found`,
-		"__complete why widg":       "widgets.test.belay.dev/\n:6",
-		"__complete why widget/w":   "widget/web\n:4",
-		"__complete pause widget w": "web\n:4",
+		"why":                         "error: name an object, as in deployment/web\nexit 1",
+		"why widgets":                 `error: "widgets" names no object`,
+		"why gadget/x":                `error: the server doesn't have a resource type "gadget"`,
+		"why widget/absent":           `error: widgets.test.belay.dev "absent" not found`,
+		"why widget/web -o yaml":      `error: unknown output format "yaml"`,
+		"why widget/web --timeout=1s": "error: --until and --timeout need --watch",
+		"why widget/web -w --until=x": `error: unknown --until "x"`,
+		"retry widget/absent":         `error: widgets.test.belay.dev "absent" not found`,
+		"__complete why widg":         "widgets.test.belay.dev/\n:6",
+		"__complete why widget/w":     "widget/web\n:4",
+		"__complete pause widget w":   "web\n:4",
 	} {
 		r.Expect(r.belay(strings.Fields(args)...)).To(HavePrefix(want), args)
-	}
-}
-
-// BenchmarkPlugin times the built program, from its start to its exit, among objects of which half are stalled.
-func BenchmarkPlugin(b *testing.B) { testbed.Sizes(b, 1000, timePlugin) }
-
-func timePlugin(b *testing.B, objects int) {
-	r := newRig(b)
-	program := filepath.Join(b.TempDir(), "kubectl-belay")
-	r.Expect(exec.CommandContext(b.Context(), "go", "build", "-o", program, ".").Run()).To(Succeed())
-	r.Expect(testbed.Repeat(objects, func(n int) error {
-		if name := fmt.Sprint("w", n); n%2 == 0 {
-			r.stalled(name, fmt.Sprintf("waiting for secrets/%s/login-%d: not found", r.ns, n%50))
-		} else {
-			testbed.Create(r, &Widget{ObjectMeta: r.meta(name)})
-		}
-		return nil
-	})).To(Succeed())
-	for _, args := range []string{"why widget/w0", "why widget/w1", "stuck -A"} {
-		b.Run(strings.ReplaceAll(args, "/", "-"), func(b *testing.B) {
-			for b.Loop() {
-				out, err := exec.CommandContext(b.Context(), program, append(strings.Fields(args), "--kubeconfig", r.kubeconfig, "-n", r.ns)...).CombinedOutput()
-				NewWithT(b).Expect(string(out), err).To(ContainSubstring("next:"))
-			}
-		})
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // builtIn judges those of Kubernetes' own kinds that take time to start working.
-var builtIn = map[string]func(object) Report{
+var builtIn = map[string]func(Content) Report{
 	"Deployment.apps":       observed(deployment),
 	"StatefulSet.apps":      observed(statefulSet),
 	"DaemonSet.apps":        observed(daemonSet),
@@ -21,9 +21,9 @@ var builtIn = map[string]func(object) Report{
 	"CustomResourceDefinition.apiextensions.k8s.io": definition,
 }
 
-func observed(judge func(object) Report) func(object) Report {
-	return func(o object) Report {
-		if o.number("status.observedGeneration", 0) < o.number("metadata.generation", 0) {
+func observed(judge func(Content) Report) func(Content) Report {
+	return func(o Content) Report {
+		if o.Number("status.observedGeneration", 0) < o.Number("metadata.generation", 0) {
 			return pending(unseen)
 		}
 		return judge(o)
@@ -42,64 +42,66 @@ func rollout(want, updated, available, all int64) Report {
 	return ready
 }
 
-func deployment(o object) Report {
-	r := rollout(o.number("spec.replicas", 1), o.number("status.updatedReplicas", 0), o.number("status.availableReplicas", 0), o.number("status.replicas", 0))
+func deployment(o Content) Report {
+	r := rollout(o.Number("spec.replicas", 1), o.Number("status.updatedReplicas", 0), o.Number("status.availableReplicas", 0), o.Number("status.replicas", 0))
 	if r.State == Ready {
 		return r
 	}
-	if c := o.condition("ReplicaFailure", "True"); c != nil {
+	if c := o.Condition("ReplicaFailure", "True"); c != nil {
 		r = c.report(Pending)
 	}
-	if o.condition("Progressing", "False").text("reason") == "ProgressDeadlineExceeded" {
+	if o.Condition("Progressing", "False").Text("reason") == "ProgressDeadlineExceeded" {
 		r.State = Failed
 	}
 	return r
 }
 
-func replicaSet(o object) Report {
-	if c := o.condition("ReplicaFailure", "True"); c != nil {
+func replicaSet(o Content) Report {
+	if c := o.Condition("ReplicaFailure", "True"); c != nil {
 		return c.report(Pending)
 	}
-	want := o.number("spec.replicas", 1)
-	return rollout(want, want, o.number("status.availableReplicas", 0), o.number("status.replicas", 0))
+	want := o.Number("spec.replicas", 1)
+	return rollout(want, want, o.Number("status.availableReplicas", 0), o.Number("status.replicas", 0))
 }
 
-func statefulSet(o object) Report {
-	want := o.number("spec.replicas", 1)
+func statefulSet(o Content) Report {
+	want := o.Number("spec.replicas", 1)
 	// Pods below the partition, or all with OnDelete, are meant to stay as they are.
-	updated := o.number("status.updatedReplicas", 0) + o.number("spec.updateStrategy.rollingUpdate.partition", 0)
-	if o.text("spec.updateStrategy.type") == "OnDelete" {
+	updated := o.Number("status.updatedReplicas", 0) + o.Number("spec.updateStrategy.rollingUpdate.partition", 0)
+	if o.Text("spec.updateStrategy.type") == "OnDelete" {
 		updated = want
 	}
-	return rollout(want, updated, o.number("status.availableReplicas", 0), o.number("status.replicas", 0))
+	return rollout(want, updated, o.Number("status.availableReplicas", 0), o.Number("status.replicas", 0))
 }
 
-func daemonSet(o object) Report {
-	want, updated := o.number("status.desiredNumberScheduled", 0), o.number("status.updatedNumberScheduled", 0)
-	if o.text("spec.updateStrategy.type") == "OnDelete" {
+func daemonSet(o Content) Report {
+	want, updated := o.Number("status.desiredNumberScheduled", 0), o.Number("status.updatedNumberScheduled", 0)
+	if o.Text("spec.updateStrategy.type") == "OnDelete" {
 		updated = want
 	}
-	return rollout(want, updated, o.number("status.numberAvailable", 0), want)
+	return rollout(want, updated, o.Number("status.numberAvailable", 0), want)
 }
 
-func job(o object) Report {
-	switch failed := o.condition("Failed", "True"); {
-	case o.condition("Complete", "True") != nil:
+func job(o Content) Report {
+	switch failed := o.Condition("Failed", "True"); {
+	case o.Condition("Complete", "True") != nil:
 		return ready
 	case failed != nil:
-		return Report{State: Failed, Message: failed.report(Failed).Message}
-	case o.at("spec.suspend") == true:
+		r := failed.report(Failed)
+		r.Explains = false // its pods know why
+		return r
+	case o.At("spec.suspend") == true:
 		return Report{State: Pending, Message: "it is suspended", Explains: true}
 	}
 	return pending("it has not finished")
 }
 
-func pod(o object) Report {
-	var p corev1.Pod
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(o, &p) // the server has checked it
-	if p.Status.Phase == corev1.PodSucceeded || o.condition("Ready", "True") != nil {
+func pod(o Content) Report {
+	if o.Text("status.phase") == string(corev1.PodSucceeded) || o.Condition("Ready", "True") != nil {
 		return ready
 	}
+	var p corev1.Pod
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any(o), &p) // the server has checked it
 	cause := OfPod(&p)
 	r := Report{State: Pending, Message: cmp.Or(cause, "it is not ready yet"), Explains: cause != ""}
 	if p.Status.Phase == corev1.PodFailed {
@@ -108,8 +110,8 @@ func pod(o object) Report {
 	return r
 }
 
-func claim(o object) Report {
-	switch o.text("status.phase") {
+func claim(o Content) Report {
+	switch o.Text("status.phase") {
 	case "Bound":
 		return ready
 	case "Lost":
@@ -118,17 +120,17 @@ func claim(o object) Report {
 	return pending("it is not bound to a volume")
 }
 
-func service(o object) Report {
-	if addresses, _ := o.at("status.loadBalancer.ingress").([]any); len(addresses) == 0 && o.text("spec.type") == "LoadBalancer" {
+func service(o Content) Report {
+	if addresses, _ := o.At("status.loadBalancer.ingress").([]any); len(addresses) == 0 && o.Text("spec.type") == "LoadBalancer" {
 		return pending("its load balancer has no address")
 	}
 	return ready
 }
 
-func definition(o object) Report {
-	if c := o.condition("NamesAccepted", "False"); c != nil {
+func definition(o Content) Report {
+	if c := o.Condition("NamesAccepted", "False"); c != nil {
 		return c.report(Failed)
-	} else if o.condition("Established", "True") == nil {
+	} else if o.Condition("Established", "True") == nil {
 		return pending("it is not established yet")
 	}
 	return ready

@@ -1,13 +1,14 @@
 // Package health says whether an object does what it is there for and, if not, why. It only looks at what it is given.
+//
+// [Of] keeps to Kubernetes' own kinds and the common conventions, so a controller may act on it.
+// [Infer] goes on to read any status as a person would, and serves to tell a person.
 package health
 
 import (
-	"cmp"
 	"fmt"
-	"strings"
 	"sync"
+	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -33,7 +34,15 @@ type Report struct {
 	Message string
 	// Explains says that the message is the cause, and not just a symptom such as a count of pods.
 	Explains bool
+	// Reason and Since are those of the condition that the message is from, if any.
+	Reason string
+	Since  time.Time
 }
+
+const unseen = "its controller has not seen its spec yet"
+
+// Unseen reports whether the status is of an earlier spec, or of none.
+func (r Report) Unseen() bool { return r.Message == unseen }
 
 var ready = Report{State: Ready}
 
@@ -41,91 +50,30 @@ func pending(format string, args ...any) Report {
 	return Report{State: Pending, Message: fmt.Sprintf(format, args...)}
 }
 
-// object is the content of one of any kind.
-type object map[string]any
-
-func (o object) at(path string) any {
-	value, _, _ := unstructured.NestedFieldNoCopy(o, strings.Split(path, ".")...)
-	return value
-}
-
-func (o object) text(path string) string {
-	text, _ := o.at(path).(string)
-	return text
-}
-
-func (o object) number(path string, otherwise int64) int64 {
-	if n, ok := o.at(path).(int64); ok {
-		return n
-	}
-	return otherwise
-}
-
-// condition returns one that has a status, unless it is of an earlier spec.
-func (o object) condition(conditionType, status string) object {
-	conditions, _ := o.at("status.conditions").([]any)
-	for _, item := range conditions {
-		c, _ := item.(map[string]any)
-		if c["type"] == conditionType && c["status"] == status && !o.outdates(object(c).number("observedGeneration", 0)) {
-			return c
-		}
-	}
-	return nil
-}
-
-func (o object) outdates(observed int64) bool {
-	return observed != 0 && observed < o.number("metadata.generation", 0)
-}
-
-// report returns what a condition says.
-func (o object) report(state State) Report {
-	return Report{State: state, Message: cmp.Or(o.text("message"), o.text("reason"), o.text("type")+" is "+o.text("status")), Explains: true}
-}
-
-// builtInKinds is a scheme of our own, since authors add their kinds to client-go's.
-var builtInKinds = sync.OnceValue(func() *runtime.Scheme {
-	kinds := runtime.NewScheme()
+// builtInGroups come from a scheme of our own, since authors add their kinds to client-go's.
+var builtInGroups = sync.OnceValue(func() map[string]bool {
+	kinds, groups := runtime.NewScheme(), map[string]bool{}
 	utilruntime.Must(scheme.AddToScheme(kinds))
-	return kinds
+	for kind := range kinds.AllKnownTypes() {
+		groups[kind.Group] = true
+	}
+	return groups
 })
 
-// Of judges an object of a kind.
-func Of(content map[string]any, kind schema.GroupKind) Report {
-	o := object(content)
-	switch judge := builtIn[kind.String()]; {
-	case o.at("metadata.deletionTimestamp") != nil:
-		return Report{State: Pending, Message: "it is being deleted", Explains: true}
-	case judge != nil:
-		return judge(o)
-	case builtInKinds().IsGroupRegistered(kind.Group): // such as a ConfigMap or a Role, which work by being there
-		return ready
-	}
-	return byConditions(o)
+// BuiltIn reports whether a kind is one of Kubernetes' own.
+func BuiltIn(kind schema.GroupKind) bool {
+	return builtInGroups()[kind.Group] || builtIn[kind.String()] != nil
 }
 
-const unseen = "its controller has not seen its spec yet"
-
-// byConditions reads the conventions that most operators keep.
-func byConditions(o object) Report {
-	if c := o.condition("Stalled", "True"); c != nil && !o.outdates(o.number("status.observedGeneration", 0)) {
-		return c.report(Failed)
-	}
-	for _, bad := range [][2]string{{"Ready", "False"}, {"Ready", "Unknown"}, {"Available", "False"}, {"Synced", "False"}, {"Degraded", "True"}, {"Reconciling", "True"}} {
-		if c := o.condition(bad[0], bad[1]); c != nil {
-			return c.report(Pending)
-		}
-	}
-	conditions, _ := o.at("status.conditions").([]any)
-	switch {
-	case o.outdates(o.number("status.observedGeneration", 0)):
-		return pending(unseen)
-	case o.condition("Ready", "True") != nil, o.condition("Available", "True") != nil:
+// Of judges an object of a kind.
+func Of(content Content, kind schema.GroupKind) Report {
+	switch judge := builtIn[kind.String()]; {
+	case content.At("metadata.deletionTimestamp") != nil:
+		return Report{State: Pending, Message: "it is being deleted", Explains: true}
+	case judge != nil:
+		return judge(content)
+	case BuiltIn(kind): // such as a ConfigMap or a Role, which work by being there
 		return ready
 	}
-	for _, item := range conditions {
-		if c, _ := item.(map[string]any); c["type"] == "Ready" || c["type"] == "Available" {
-			return pending(unseen)
-		}
-	}
-	return Report{Message: "its health is unknown: it has no condition Ready or Available", Explains: true}
+	return byConditions(content)
 }

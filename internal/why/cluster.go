@@ -1,114 +1,82 @@
-// Package why follows a stuck object to its root cause, for `kubectl belay`.
 package why
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/belay-k8s/belay/internal/status"
 )
 
-type object = unstructured.Unstructured
+const parallel, pageSize = 32, 2000
 
-// resource is one that the cluster serves, at its preferred version.
-type resource struct {
-	schema.GroupVersionResource
-	kind                 string
-	namespaced, listable bool
-}
-
-// metadataOnly resources have no status to tell of, and data that is none of our business.
-func (r resource) metadataOnly() bool {
-	return r.Group == "" && (r.Resource == "secrets" || r.Resource == "configmaps")
-}
-
-func (r resource) ref(namespace, name string) status.Ref {
-	if !r.namespaced {
-		namespace = ""
-	}
-	return status.Ref{Resource: r.GroupResource(), Key: types.NamespacedName{Namespace: namespace, Name: name}}
-}
-
-// cluster reads each thing once, and never writes.
+// cluster reads each thing once, and keeps account of what it could not read.
 type cluster struct {
-	whole     dynamic.Interface
-	metadata  metadata.Interface
+	source    source
 	resources map[schema.GroupResource]resource
+	// byWord has the resources by their plural and by their kind in lower case.
+	byWord map[string][]resource
+	// down has the API groups that do not answer.
+	down []schema.GroupVersion
 
-	objects map[status.Ref]read
-	// listed has the resources of which every object in a namespace, or with "" in all, is in objects.
-	listed     map[listing]bool
-	surveyed   map[string]bool
+	objects    map[status.Ref]read
+	listings   map[query]*listing
 	dependants map[types.UID][]status.Ref
+	// surveyed has the namespaces in which every resource has been listed.
+	surveyed map[string]bool
 	// unread says what could not be read, by resource.
 	unread map[string]string
 }
 
-type listing struct {
-	resource  schema.GroupResource
-	namespace string
-}
-
 type read struct {
 	obj *object
-	// partial is an object of which only the metadata has been read so far.
-	partial bool
-	err     error
+	err error
 }
 
-func newCluster(config *rest.Config, served discovery.DiscoveryInterface) (*cluster, error) {
+// A query is a list request. Without a namespace, it is for all.
+type query struct {
+	resource       schema.GroupResource
+	namespace      string
+	labels, fields string
+	whole          bool
+}
+
+type listing struct {
+	objects []*object
+	err     error
+	// index has the objects by namespace, and by namespace and label.
+	index map[[3]string][]*object
+}
+
+func newCluster(from source) (*cluster, error) {
+	served, down, err := from.discover()
 	c := &cluster{
-		resources: map[schema.GroupResource]resource{}, objects: map[status.Ref]read{}, listed: map[listing]bool{},
-		surveyed: map[string]bool{}, dependants: map[types.UID][]status.Ref{}, unread: map[string]string{},
+		source: from, down: down, resources: map[schema.GroupResource]resource{}, byWord: map[string][]resource{}, objects: map[status.Ref]read{},
+		listings: map[query]*listing{}, dependants: map[types.UID][]status.Ref{}, unread: map[string]string{}, surveyed: map[string]bool{},
 	}
-	var err error
-	if c.whole, err = dynamic.NewForConfig(config); err != nil {
-		return nil, err
-	}
-	if c.metadata, err = metadata.NewForConfig(config); err != nil {
-		return nil, err
-	}
-	lists, err := served.ServerPreferredResources()
-	if failed, partly := discovery.GroupDiscoveryFailedErrorGroups(err); partly {
-		for gv := range failed {
-			c.unread[gv.String()] = "its API service is unavailable"
-		}
-	} else if err != nil {
-		return nil, err
-	}
-	for _, list := range lists {
-		gv, _ := schema.ParseGroupVersion(list.GroupVersion) // discovery has parsed it before
-		for _, r := range list.APIResources {
-			gvr := gv.WithResource(r.Name)
-			// What cannot be deleted is computed, such as metrics, and cannot be stuck.
-			listable := slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "delete") && r.Kind != "Event"
-			c.resources[gvr.GroupResource()] = resource{gvr, r.Kind, r.Namespaced, listable}
+	for _, r := range served {
+		c.resources[r.GroupResource()] = r
+		for _, word := range slices.Compact([]string{r.Resource, strings.ToLower(r.kind)}) {
+			c.byWord[word] = append(c.byWord[word], r)
 		}
 	}
-	return c, nil
+	return c, err
 }
 
 func (c *cluster) byKind(kind schema.GroupKind) (resource, bool) {
-	for _, r := range c.resources {
-		if r.Group == kind.Group && r.kind == kind.Kind {
+	for _, r := range c.byWord[strings.ToLower(kind.Kind)] {
+		if r.Group == kind.Group {
 			return r, true
 		}
 	}
@@ -120,7 +88,11 @@ func (c *cluster) get(ctx context.Context, name status.Ref) (*object, error) {
 	return c.objects[name].obj, c.objects[name].err
 }
 
-const parallel = 32
+// absent reports whether an object is known not to exist.
+func (c *cluster) absent(ctx context.Context, name status.Ref) bool {
+	_, err := c.get(ctx, name)
+	return apierrors.IsNotFound(err)
+}
 
 // fetch reads, in parallel, the objects that are not known whole.
 func (c *cluster) fetch(ctx context.Context, names []status.Ref) {
@@ -129,14 +101,16 @@ func (c *cluster) fetch(ctx context.Context, names []status.Ref) {
 	results := make([]*read, len(names))
 	for i, name := range names {
 		known, ok := c.objects[name]
-		switch r := c.resources[name.Resource]; {
-		case ok && !known.partial:
-		case !ok && c.isListed(name.Resource, name.Key.Namespace):
+		switch r, served := c.resources[name.Resource]; {
+		case ok && (known.obj == nil || !known.obj.partial()):
+		case !served && c.isDown(name.Resource.Group):
+			results[i] = &read{err: apierrors.NewServiceUnavailable("its API service is unavailable")}
+		case !served, !ok && c.listed(name.Resource, name.Key.Namespace, false) != nil:
 			results[i] = &read{err: apierrors.NewNotFound(name.Resource, name.Key.Name)}
 		default:
 			group.Go(func() error {
-				obj, err := c.getOne(ctx, r, name.Key)
-				results[i] = &read{obj: obj, err: err}
+				obj, err := c.source.get(ctx, r, name.Key)
+				results[i] = &read{obj, err}
 				return nil
 			})
 		}
@@ -145,94 +119,149 @@ func (c *cluster) fetch(ctx context.Context, names []status.Ref) {
 	for i, name := range names {
 		if results[i] != nil {
 			c.objects[name] = *results[i]
+			c.couldNot("get", name.Resource.String(), results[i].err)
 		}
 	}
 }
 
-func (c *cluster) isListed(resource schema.GroupResource, namespace string) bool {
-	return c.listed[listing{resource, ""}] || c.listed[listing{resource, namespace}]
+func (c *cluster) isDown(group string) bool {
+	return slices.ContainsFunc(c.down, func(gv schema.GroupVersion) bool { return gv.Group == group })
 }
 
-func (c *cluster) getOne(ctx context.Context, r resource, key types.NamespacedName) (*object, error) {
-	if !r.metadataOnly() {
-		return c.whole.Resource(r.GroupVersionResource).Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
-	}
-	partial, err := c.metadata.Resource(r.GroupVersionResource).Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
-	if err != nil {
-		return nil, err
-	}
-	return fromMetadata(r, partial)
-}
-
-func fromMetadata(r resource, partial *metav1.PartialObjectMetadata) (*object, error) {
-	delete(partial.Annotations, corev1.LastAppliedConfigAnnotation) // it holds a Secret's data
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(partial)
-	obj := &object{Object: content}
-	obj.SetGroupVersionKind(r.GroupVersion().WithKind(r.kind))
-	return obj, err
-}
-
-const pageSize = 2000
-
-func (c *cluster) list(ctx context.Context, r resource, namespace string, whole bool, options metav1.ListOptions) (all []*object, err error) {
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		if whole && !r.metadataOnly() {
-			return c.whole.Resource(r.GroupVersionResource).Namespace(namespace).List(ctx, options)
+// listed returns a listing that has every object of a resource in a namespace, if one has been made.
+func (c *cluster) listed(resource schema.GroupResource, namespace string, whole bool) *listing {
+	for _, q := range []query{{whole: true}, {namespace: namespace, whole: true}, {whole: whole}, {namespace: namespace, whole: whole}} {
+		q.resource = resource
+		if l := c.listings[q]; l != nil && l.err == nil {
+			return l
 		}
-		return c.metadata.Resource(r.GroupVersionResource).Namespace(namespace).List(ctx, options)
-	})
-	pages.PageSize = pageSize
-	err = pages.EachListItem(ctx, options, func(item runtime.Object) (err error) {
-		obj, _ := item.(*object)
-		if partial, ok := item.(*metav1.PartialObjectMetadata); ok {
-			obj, err = fromMetadata(r, partial)
-		}
-		all = append(all, obj)
-		return err
-	})
-	return all, err
+	}
+	return nil
 }
 
-// survey lists everything in a namespace or, with "", in the cluster.
-func (c *cluster) survey(ctx context.Context, namespace string, whole bool) {
-	if c.surveyed[""] || c.surveyed[namespace] {
-		return
-	}
-	c.surveyed[namespace] = true
-	var mu sync.Mutex
+// list makes, in parallel, the requests that have not been made.
+func (c *cluster) list(ctx context.Context, queries ...query) {
 	var group errgroup.Group
 	group.SetLimit(parallel)
-	for _, r := range c.resources {
-		if !r.listable || namespace != "" && !r.namespaced {
+	var made []query
+	for _, q := range queries {
+		if c.listings[q] != nil {
 			continue
 		}
+		l := &listing{}
+		c.listings[q], made = l, append(made, q)
+		r, served := c.resources[q.resource]
 		group.Go(func() error {
-			// A CRD's schema is large, and only its deletion can be stuck.
-			whole := whole && r.Resource != "customresourcedefinitions"
-			all, err := c.list(ctx, r, namespace, whole, metav1.ListOptions{})
-			mu.Lock()
-			defer mu.Unlock()
-			if c.listed[listing{r.GroupResource(), namespace}] = err == nil; err != nil {
-				c.couldNotList(r, err)
-			}
-			for _, obj := range all {
-				name := r.ref(obj.GetNamespace(), obj.GetName())
-				if known, ok := c.objects[name]; !ok || known.obj == nil {
-					c.objects[name] = read{obj: obj, partial: !whole && !r.metadataOnly()}
-				}
-				for _, owner := range obj.GetOwnerReferences() {
-					c.dependants[owner.UID] = append(c.dependants[owner.UID], name)
+			for options := (metav1.ListOptions{LabelSelector: q.labels, FieldSelector: q.fields, Limit: pageSize}); served; {
+				var page []*object
+				page, options.Continue, l.err = c.source.list(ctx, r, q.namespace, q.whole, options)
+				if l.objects = append(l.objects, page...); options.Continue == "" || l.err != nil {
+					break
 				}
 			}
 			return nil
 		})
 	}
-	_ = group.Wait() // what failed is in unread
+	_ = group.Wait() // each error is kept with its listing
+	for _, q := range made {
+		c.couldNot("list", q.resource.String(), c.listings[q].err)
+		for _, obj := range c.listings[q].objects {
+			if known := c.objects[obj.name].obj; q.resource != events && (known == nil || known.partial()) {
+				c.objects[obj.name] = read{obj: obj}
+			}
+			for _, owner := range obj.meta.GetOwnerReferences() {
+				c.dependants[owner.UID] = append(c.dependants[owner.UID], obj.name)
+			}
+		}
+	}
 }
 
-func (c *cluster) couldNotList(r resource, err error) {
-	if c.unread[r.GroupResource().String()] = err.Error(); apierrors.IsForbidden(err) {
-		c.unread[r.GroupResource().String()] = "you may not list them"
+// matching returns the objects in a namespace that have the labels, and whether it could read them all.
+func (c *cluster) matching(ctx context.Context, resource schema.GroupResource, namespace string, set labels.Set) ([]*object, bool) {
+	l := c.listed(resource, namespace, true)
+	if l == nil {
+		q := query{resource: resource, namespace: namespace, labels: set.String(), whole: true}
+		c.list(ctx, q)
+		return slices.Clone(c.listings[q].objects), c.listings[q].err == nil
+	}
+	if l.index == nil {
+		l.index = map[[3]string][]*object{}
+		for _, obj := range l.objects {
+			l.index[[3]string{obj.namespace()}] = append(l.index[[3]string{obj.namespace()}], obj)
+			for key, value := range obj.meta.GetLabels() {
+				l.index[[3]string{obj.namespace(), key, value}] = append(l.index[[3]string{obj.namespace(), key, value}], obj)
+			}
+		}
+	}
+	fewest := l.index[[3]string{namespace}]
+	for key, value := range set {
+		if have := l.index[[3]string{namespace, key, value}]; len(have) < len(fewest) {
+			fewest = have
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(fewest), func(obj *object) bool { return !hasLabels(obj.Part("metadata.labels"), set) }), true
+}
+
+func hasLabels(have map[string]any, want labels.Set) bool {
+	for key, value := range want {
+		if have[key] != value {
+			return false
+		}
+	}
+	return true
+}
+
+// all returns the objects of a resource in a namespace, and whether it could read them all.
+func (c *cluster) all(ctx context.Context, resource schema.GroupResource, namespace string) ([]*object, bool) {
+	return c.matching(ctx, resource, namespace, nil)
+}
+
+// sampleSize bounds a search for a near miss, which is worth little time.
+const sampleSize = 500
+
+// sample returns the metadata of some of a resource's objects in a namespace. A hint may be lost, so an error is no gap.
+func (c *cluster) sample(ctx context.Context, resource schema.GroupResource, namespace string) []*object {
+	var some []*object
+	if l := c.listed(resource, namespace, false); l != nil {
+		for _, obj := range l.objects {
+			if obj.namespace() == namespace && len(some) < sampleSize {
+				some = append(some, obj)
+			}
+		}
+	} else if r, served := c.resources[resource]; served {
+		some, _, _ = c.source.list(ctx, r, namespace, false, metav1.ListOptions{Limit: sampleSize})
+	}
+	return some
+}
+
+// survey lists the resources that pass a test, in a namespace or, with "", in the cluster.
+func (c *cluster) survey(ctx context.Context, namespace string, whole bool, wanted func(resource) bool) {
+	if c.surveyed[""] || c.surveyed[namespace] {
+		return
+	}
+	var queries []query
+	c.surveyed[namespace] = true
+	for name, r := range c.resources {
+		c.surveyed[namespace] = c.surveyed[namespace] && wanted(r)
+		// A CRD's schema is large, and hardly more than its deletion can be stuck.
+		whole := whole && !r.inert() && name != definitions
+		if r.stored && (namespace == "" || r.namespaced) && wanted(r) && c.listed(name, namespace, whole) == nil {
+			queries = append(queries, query{resource: name, namespace: namespace, whole: whole})
+		}
+	}
+	for _, gv := range c.down {
+		c.unread[gv.String()] = "its API service is unavailable"
+	}
+	c.list(ctx, queries...)
+}
+
+func anyResource(resource) bool { return true }
+
+func (c *cluster) couldNot(verb, what string, err error) {
+	if apierrors.IsForbidden(err) {
+		c.unread[what] = "you may not " + verb + " them"
+	} else if err != nil && !apierrors.IsNotFound(err) {
+		c.unread[what] = err.Error()
 	}
 }
 
@@ -249,7 +278,28 @@ func (c *cluster) gaps() []string {
 	return lines
 }
 
+func compareRefs(a, b status.Ref) int {
+	return cmp.Or(cmp.Compare(a.Resource.Resource, b.Resource.Resource), cmp.Compare(a.Resource.Group, b.Resource.Group),
+		cmp.Compare(a.Key.Namespace, b.Key.Namespace), cmp.Compare(a.Key.Name, b.Key.Name))
+}
+
 func sortRefs(names []status.Ref) []status.Ref {
-	slices.SortFunc(names, func(a, b status.Ref) int { return strings.Compare(a.String(), b.String()) })
+	slices.SortFunc(names, compareRefs)
 	return slices.Compact(names)
+}
+
+func namesOf(objs []*object) []status.Ref {
+	names := make([]status.Ref, len(objs))
+	for i, obj := range objs {
+		names[i] = obj.name
+	}
+	return names
+}
+
+// createdAt returns when an object that has been read was created.
+func (c *cluster) createdAt(name status.Ref) time.Time {
+	if obj := c.objects[name].obj; obj != nil {
+		return obj.created()
+	}
+	return time.Time{}
 }

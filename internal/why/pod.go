@@ -1,33 +1,133 @@
 package why
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/belay-k8s/belay/internal/health"
 )
 
-// assessPod adds what kstatus leaves out: that a pod which has finished has failed, and why a container does not start.
-func (f *Finding) assessPod(obj *object) {
-	var pod corev1.Pod
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &pod) != nil {
+// A podCase is a pod under investigation.
+type podCase struct {
+	*Explainer
+	*Finding
+	pod     *corev1.Pod
+	trouble health.Trouble
+}
+
+func (e *Explainer) pod(ctx context.Context, f *Finding) {
+	restarted := slices.ContainsFunc(f.obj.Items("status.containerStatuses"), func(c health.Content) bool { return c.Number("restartCount", 0) > 1 })
+	if f.State.well() && !restarted {
 		return
 	}
-	if pod.Status.Phase == corev1.PodFailed {
-		f.State, f.Reason = NotReady, Printable(pod.Status.Reason)
-		f.Message = Printable(joinSaid(": ", "Pod has failed", pod.Status.Reason, pod.Status.Message))
-	}
-	if f.State.well() {
-		return
-	}
-	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if w := c.State.Waiting; w != nil && w.Message != "" {
-			f.Message = joinSaid("; ", f.Message, Printable(joinSaid(": ", "container "+c.Name, w.Reason, w.Message)))
+	p := podCase{Explainer: e, Finding: f, pod: as[corev1.Pod](f.obj.Content)}
+	if p.trouble = health.TroubleOf(p.pod); f.State.well() {
+		if p.trouble = p.betweenCrashes(); p.trouble.Kind == health.NoTrouble {
+			return
 		}
+	}
+	f.ended, f.Reason = p.pod.Status.Phase == corev1.PodFailed, Printable(p.trouble.Reason)
+	f.Since = cmp.Or(f.obj.Condition("Ready", "False").Time("lastTransitionTime"), f.obj.created())
+	f.State = NotReady // even if it has failed, since its owner replaces it
+	if owner := metav1.GetControllerOfNoCopy(p.pod); owner != nil {
+		f.likeness = fmt.Sprint(owner.UID, p.pod.Labels[appsv1.ControllerRevisionHashLabelKey], p.trouble.Kind)
+		if c := p.trouble.Container; c != nil {
+			f.likeness += c.Name
+		}
+	}
+	// What a lost node last reported may be long out of date.
+	if !f.ended && e.followNode(ctx, f) {
+		f.say("its node is not ready")
+		return
+	}
+	switch p.trouble.Kind {
+	case health.Stopped:
+		p.stopped()
+	case health.Unscheduled:
+		p.unscheduled(ctx)
+	case health.CannotStart:
+		p.cannotStart(ctx)
+	case health.OutOfMemory, health.Crashed:
+		p.crashed(ctx)
+	case health.Unready:
+		p.unready(ctx)
+	case health.NoTrouble:
+		p.notStarted(ctx)
+	}
+	p.leftBehind(ctx)
+}
+
+// followNode links an object to the Node in its spec, if that is not ready.
+func (e *Explainer) followNode(ctx context.Context, f *Finding) bool {
+	name := ref(nodes, "", f.obj.Text("spec.nodeName"))
+	if name.Key.Name == "" {
+		return false
+	}
+	node, err := e.get(ctx, name)
+	return err == nil && (node.Condition("Ready", "False") != nil || node.Condition("Ready", "Unknown") != nil) && e.follow(ctx, f, name)
+}
+
+// betweenCrashes finds a container that is ready only because it has not yet got as far as its last crash.
+func (p podCase) betweenCrashes() health.Trouble {
+	const margin, kubeletForgets = 5 * time.Second, 10 * time.Minute
+	for _, c := range p.pod.Status.ContainerStatuses {
+		if last, running := c.LastTerminationState.Terminated, c.State.Running; last != nil && running != nil && c.RestartCount > 1 && last.ExitCode != 0 {
+			if lived := last.FinishedAt.Sub(last.StartedAt.Time); lived < kubeletForgets && p.now.Sub(running.StartedAt.Time) < lived+margin {
+				return health.OfExit(c, last)
+			}
+		}
+	}
+	return health.Trouble{}
+}
+
+func (p podCase) stopped() {
+	switch p.say("%s", p.trouble); {
+	case p.trouble.Reason == "DeadlineExceeded":
+		p.advise("raise activeDeadlineSeconds, or find out why it takes so long")
+	case strings.Contains(p.trouble.Message, "exceed") && strings.Contains(p.trouble.Message, "limit"):
+		p.advise("raise that limit in %s, or have it write less", p.authoredIn())
+	default:
+		p.advise("this pod will not run again; find out what its node lacked, and set requests for it: kubectl describe node %s", word(p.pod.Spec.NodeName))
 	}
 }
 
-func joinSaid(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+// authoredIn is the object in which the pod's spec is to be changed.
+func (p podCase) authoredIn() string {
+	owner := metav1.GetControllerOfNoCopy(p.pod)
+	switch {
+	case owner == nil || owner.Kind == "Node":
+		return "the pod"
+	case owner.Kind == "ReplicaSet" && p.pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] != "":
+		return "Deployment " + strings.TrimSuffix(owner.Name, "-"+p.pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
+	}
+	return owner.Kind + " " + owner.Name
+}
+
+// leftBehind finds the pod that a StatefulSet will never replace: it waits for the broken pod to be ready before it applies the fix.
+func (p podCase) leftBehind(ctx context.Context) {
+	owner := metav1.GetControllerOfNoCopy(p.pod)
+	if owner == nil || owner.Kind != "StatefulSet" || p.trouble.Kind == health.NoTrouble && !p.explained() {
+		return
+	}
+	set, _ := p.owner(ctx, p.obj, *owner)
+	revision := p.pod.Labels[appsv1.ControllerRevisionHashLabelKey]
+	if set == nil || revision == set.Text("status.updateRevision") || set.Text("spec.updateStrategy.type") != string(appsv1.RollingUpdateStatefulSetStrategyType) ||
+		set.Text("spec.podManagementPolicy") == string(appsv1.ParallelPodManagement) || set.Number("spec.updateStrategy.rollingUpdate.partition", 0) > 0 {
+		return
+	}
+	// A claim stays as it is whatever the template says.
+	if slices.ContainsFunc(p.links, func(l link) bool { return l.to.name.Resource == claims }) {
+		return
+	}
+	p.links, p.likeness = nil, ""
+	p.say("it has an earlier spec of its StatefulSet, which replaces no pod while one is not ready; %s", p.Message)
+	p.advise("if the StatefulSet's spec is now right, have the pod made again: kubectl delete %s", target(p.name))
 }

@@ -24,84 +24,139 @@ type Survey struct {
 type Group struct {
 	Cause   *Finding   `json:"cause"`
 	Objects []*Finding `json:"objects"`
+
+	harm int
+	// alike counts the objects that are this root cause, and held has the others.
+	alike int
+	held  []*Finding
 }
 
-// Stuck finds what is stalled, overdue, or terminating for longer than patience,
-// in a namespace or, with "", everywhere. The largest group comes first.
-func (e *Explainer) Stuck(ctx context.Context, namespace string, patience time.Duration) (Survey, error) {
-	e.survey(ctx, namespace, true)
+// Patience is how long something must have lasted to count as stuck. What has stalled or is overdue counts at once.
+type Patience struct {
+	Trouble, Deletion time.Duration
+}
+
+// Stuck finds all that is in trouble in a namespace or, with "", everywhere. The most harmful group comes first.
+func (e *Explainer) Stuck(ctx context.Context, namespace string, patience Patience) (Survey, error) {
+	e.everywhere = namespace == ""
+	e.survey(ctx, namespace, true, anyResource)
 	names := slices.Collect(maps.Keys(e.objects))
 	if namespace != "" {
-		name := e.resources[namespaces].ref("", namespace)
+		name := ref(namespaces, "", namespace)
 		if _, err := e.get(ctx, name); apierrors.IsNotFound(err) { // or a slip of the finger would read as good news
 			return Survey{}, err
 		}
 		names = append(names, name)
 	}
-	// Objects that fail by themselves, but in the very same words, have one cause too.
-	type causeKey struct {
-		name  status.Ref
-		words string
-	}
+	// The survey has read only the metadata of what can be stuck only in its deletion.
+	names = slices.DeleteFunc(names, func(name status.Ref) bool {
+		obj := e.objects[name].obj
+		return obj == nil || obj.Content == nil && obj.meta.GetDeletionTimestamp() == nil
+	})
 	groups := map[causeKey]*Group{}
-	for _, name := range sortRefs(names) {
-		// Only what is stuck is followed further.
-		if known := e.objects[name].obj; known != nil && !e.isStuck(assess(name, known, e.now), patience) {
+	for _, f := range e.explainAll(ctx, sortRefs(names)) {
+		if !e.isStuck(ctx, f, patience) {
 			continue
 		}
-		f := e.explain(ctx, name, 0)
-		if !e.isStuck(f, patience) {
-			continue
+		path, guess := pathToRoot(f)
+		root := path[len(path)-1]
+		group := groups[root.causeKey()]
+		if group == nil {
+			group = &Group{Cause: root.alone()}
+			group.Cause.Guess, group.Cause.Advice = true, e.advice(ctx, root, path[:len(path)-1], len(groups) < maxFollowed)
+			e.noteDeletion(ctx, group.Cause)
+			groups[root.causeKey()] = group
 		}
-		cause := e.rootCause(f)
-		key := causeKey{name: cause.name}
-		if cause.Message != "" {
-			key = causeKey{status.Ref{Resource: cause.name.Resource}, cause.Message}
+		group.Cause.Guess = group.Cause.Guess && guess
+		group.Objects, group.harm = append(group.Objects, f.alone()), group.harm+harm(f)
+		if f.causeKey() == root.causeKey() {
+			group.alike++
+		} else {
+			group.held = append(group.held, f)
 		}
-		if groups[key] == nil {
-			cause.Notes = slices.Clone(cause.Notes)
-			e.noteFinalizers(cause)
-			cause.advise()
-			groups[key] = &Group{Cause: cause}
-		}
-		groups[key].Objects = append(groups[key].Objects, f.alone())
 	}
 
 	survey := Survey{Groups: []Group{}, Gaps: e.gaps()}
 	for _, group := range groups {
+		slices.SortStableFunc(group.held, func(a, b *Finding) int { return harm(b) - harm(a) })
 		survey.Groups = append(survey.Groups, *group)
 	}
 	slices.SortFunc(survey.Groups, func(a, b Group) int {
-		return cmp.Or(len(b.Objects)-len(a.Objects), strings.Compare(a.Cause.Object, b.Cause.Object))
+		return cmp.Or(b.harm-a.harm, strings.Compare(a.Cause.Object, b.Cause.Object), strings.Compare(a.Cause.Message, b.Cause.Message))
 	})
 	return survey, ctx.Err()
 }
 
-func (e *Explainer) isStuck(f *Finding, patience time.Duration) bool {
-	return f.State == Stalled || f.State == Overdue || !f.TerminatingSince.IsZero() && e.now.Sub(f.TerminatingSince) >= patience
+func (e *Explainer) isStuck(ctx context.Context, f *Finding, patience Patience) bool {
+	switch {
+	case f.State == Overdue, f.State == Stalled && !f.ended:
+		return true
+	case f.terminating():
+		return e.now.Sub(f.TerminatingSince) >= patience.Deletion && (f.name.Resource != pods || !f.idle)
+	case slices.Contains(workloads, f.name.Resource) && f.explained() && f.links[0].to.idle && f.links[0].to.terminating(): // it waits for a pod that has time left to end
+		return false
+	case !f.troubled() || f.idle || f.spare || f.ended && e.madeGood(ctx, f):
+		return false
+	}
+	return f.State == Stalled || e.now.Sub(began(f, maxDepth)) >= patience.Trouble
 }
 
-// rootCause follows the first cause that is in trouble, for as long as there is one. In a cycle, every member gives the same one.
-func (e *Explainer) rootCause(f *Finding) *Finding {
-	guess := false
-	for path := []*Finding{f}; ; path = append(path, f) {
-		i := slices.IndexFunc(f.Causes, func(c *Finding) bool { return rank(e.findings[c.name]) == 0 })
-		if i < 0 {
-			break
+// madeGood reports whether a failed attempt is history: its owner works, is at work, or has a later attempt to show.
+func (e *Explainer) madeGood(ctx context.Context, f *Finding) bool {
+	for _, obj := range e.ownersOf(ctx, f.obj) {
+		owner := e.explain(ctx, obj.name)
+		if owner.State == Ready || owner.idle || owner.explained() && !slices.ContainsFunc(owner.links, func(l link) bool { return l.to == f }) {
+			return true
 		}
-		guess, f = guess || f.Causes[i].Guess, e.findings[f.Causes[i].name]
-		if start := slices.Index(path, f); start >= 0 {
-			f = slices.MinFunc(path[start:], func(a, b *Finding) int { return strings.Compare(a.Object, b.Object) })
+		f = owner
+	}
+	return false
+}
+
+// began returns when an object's trouble began: by its own word, or else by its causes', or else when it last changed.
+func began(f *Finding, depth int) time.Time {
+	at := cmp.Or(f.failingSince, f.TerminatingSince, f.Since)
+	for _, l := range f.links {
+		// A crash loop resets the clocks of its owners too.
+		if l.to.troubled() && l.to.obj != nil && !l.to.blamed && depth > 0 && (f.Since.IsZero() || f.name.Resource == deployments) {
+			if since := began(l.to, depth-1); at.IsZero() || since.Before(at) {
+				at = since
+			}
 			break
 		}
 	}
-	cause := f.alone()
-	cause.Guess = guess
-	return cause
+	if at.IsZero() {
+		return f.obj.lastWritten()
+	}
+	if at.Before(f.obj.created()) && f.Since.IsZero() {
+		return f.obj.created()
+	}
+	return at
 }
 
-func (f *Finding) alone() *Finding {
-	alone := *f
-	alone.Causes, alone.Omitted = nil, 0
-	return &alone
+// harm weighs one stuck object.
+func harm(f *Finding) int {
+	switch r := f.name.Resource; {
+	case r == nodes || r == apiServices || r == mutatingHooks || r == validatingHooks: // which others rely on without naming them
+		return 1000
+	case slices.Contains(workloads, r) && f.obj.Number("status.availableReplicas", f.obj.Number("status.numberAvailable", 0)) == 0,
+		r == services && f.explained(), r.Resource == "ingresses":
+		return 20
+	case r == replicaSets:
+		return 0
+	case r == pods || r == services:
+		return 1
+	}
+	return 5
+}
+
+// pathToRoot follows the first cause that is in trouble, for as long as there is one. In a cycle, every member ends at the same one.
+func pathToRoot(f *Finding) (path []*Finding, guess bool) {
+	for path = []*Finding{f}; f.explained(); path = append(path, f) {
+		guess, f = guess || f.links[0].guess, f.links[0].to
+		if start := slices.Index(path, f); start >= 0 {
+			return append(path, slices.MinFunc(path[start:], func(a, b *Finding) int { return compareRefs(a.name, b.name) })), guess
+		}
+	}
+	return path, guess
 }

@@ -1,0 +1,244 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// An Inference is what a person would make of a status.
+type Inference struct {
+	Report
+	// Ended says that the object is the record of an attempt that has failed.
+	Ended bool
+	// Paused says that the object has been told to rest.
+	Paused bool
+	// Doubts are the signs of trouble that the report leaves out.
+	Doubts []string
+}
+
+// A vocabulary matches the names of conditions, reasons and phases. It remembers, since a cluster has few of them.
+func vocabulary(pattern string) func(string) bool {
+	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+	var known sync.Map
+	return func(word string) bool {
+		matches, ok := known.Load(word)
+		if !ok {
+			matches = compiled().MatchString(word)
+			known.Store(word, matches)
+		}
+		return matches == true
+	}
+}
+
+var (
+	namesTrouble = vocabulary(`(?i)fail(ed|ing|ure|$)|error|degraded|(^|[^n])stalled|aborted|pressure|problem|deadlock|terminal|denied|rejected|missing|conflict|exceeded|broken|crash|` +
+		`invalid|un(available|healthy|reachable|schedulable|recoverable)|not[ _]?(ready|found)|misconfigured|^(expired|lost|red|down|offline)$`)
+	negated = vocabulary(`(^|[a-z])(No|Without)[A-Z]|Not(Fail|Degraded|Stalled|Exceeded)|^(?i:no )`)
+	// namesSuccess is a condition that should be True, and namesEnd one that is True only when all is done.
+	namesSuccess = vocabulary(`(Ready|Available|Synced|Healthy|Succeeded|Success|Successful|Accepted|Programmed|ResolvedRefs|Established|Reconciled|Installed|Valid|Validated|` +
+		`Admitted|Bound|Provisioned|Initialized|Approved|Deployed|Released|Applied|Configured|Created|Completed?|UpToDate|Scheduled|Registered|Launched|Connected|Generated)$`)
+	namesEnd = vocabulary(`(^|\.)(Succeeded|Completed?|Healthy|Programmed|ResolvedRefs|Established|Reconciled|ReconcileSuccess|(Resource)?Synced|Deployed|Installed|Successful)$`)
+
+	phaseWell = vocabulary(`(?i)^(ready|running|active|available|healthy|succeeded|success(ful)?|completed?|bound|valid|deployed|installed|established|synced|green|ok|online|` +
+		`operational|reconciled|done|finished)$|\bhealthy\b`)
+	phaseBusy = vocabulary(`(?i)(creat|provision|initiali[sz]|updat|upgrad|install|deploy|start|stopp|scal|reconcil|delet|terminat|configur|prepar|process|restor|migrat|resiz|` +
+		`sync|issu|attach|bootstrapp|roll|expand|sett|pend|wait)ing|progress|outofsync|^(new|queued|yellow)$`)
+	phaseRests = vocabulary(`(?i)^(reconcile)?(paused|suspended|stopped|hibernat\w+)$`)
+	phaseEnded = vocabulary(`(?i)^(failed|errored|invalid|expired|denied|aborted)$`)
+	holdsPhase = vocabulary(`^(phase|state|status|health)$|[a-z](Phase|State|Status)$`)
+)
+
+// Failure reports whether a reason or a phase names trouble.
+func Failure(word string) bool { return namesTrouble(word) && !negated(word) }
+
+// signs is a status, sorted by what each part of it means.
+type signs struct {
+	// alarms name a failure. lacks are successes that are yet to come.
+	alarms, lacks []Content
+	// done says that a condition reports the work as complete, and outdated that such a one is of an earlier spec.
+	done, outdated bool
+	phases         []phase
+}
+
+type phase struct {
+	path, value, message string
+}
+
+func (p phase) report(state State) Report {
+	return Report{State: state, Reason: p.value, Message: cmp.Or(p.message, p.path+" is "+p.value), Explains: p.message != ""}
+}
+
+// Infer judges an object of any operator's by its conditions of either polarity, its phases and its counts.
+// More phases may be named by their paths. It answers Unknown where the status has no word that it knows.
+func Infer(o Content, phasePaths ...string) Inference {
+	s := signsOf(o, phasePaths)
+	in := Inference{Report: s.judge(o)}
+	if terse := in.Message == in.Reason || !in.Explains; terse && (in.State == Pending || in.State == Failed) && !in.Unseen() {
+		in.Message = cmp.Or(s.detail(o), in.Message)
+	}
+	in.Ended = in.State != Ready && phaseEnded(in.Reason)
+	in.Paused = phaseRests(in.Reason) || o.At("spec.suspend") == true || o.At("spec.paused") == true
+	for _, c := range slices.Concat(s.alarms, s.lacks) {
+		if said := c.Text("message"); !strings.Contains(in.Message, said) || said == "" && in.State == Ready {
+			in.Doubts = append(in.Doubts, describe(c))
+		}
+	}
+	if p, ok := s.phase(inProgress); ok && in.State == Ready {
+		in.Doubts = append(in.Doubts, p.path+" is "+p.value)
+	}
+	return in
+}
+
+func inProgress(value string) bool { return phaseBusy(value) && !phaseWell(value) }
+
+func describe(c Content) string {
+	return joined(c.Text("type")+" is "+cmp.Or(c.Text("status"), "True"), cmp.Or(c.Text("message"), c.Text("reason")))
+}
+
+func signsOf(o Content, phasePaths []string) (s signs) {
+	status, conditions := o.Part("status"), o.Items("status.conditions")
+	for _, field := range slices.Sorted(maps.Keys(status)) {
+		if holdsPhase(field) {
+			phasePaths = append(phasePaths, "status."+field, "status."+field+".status", "status."+field+".phase", "status."+field+".state")
+		}
+		// A route has conditions for each of its parents, and a gateway for each listener.
+		if field == "parents" || field == "ancestors" || field == "listeners" || field == "ingress" {
+			for _, part := range status.Items(field) {
+				conditions = append(conditions, part.Items("conditions")...)
+			}
+		}
+	}
+	for _, path := range phasePaths {
+		if value := o.Text(path); value != "" {
+			beside := o.Part(path[:strings.LastIndex(path, ".")])
+			s.phases = append(s.phases, phase{path, value, cmp.Or(o.Text(path+"Reason"), o.Text(path+"Message"), messageIn(beside))})
+		}
+	}
+	for _, c := range conditions {
+		name, is := c.Text("type"), cmp.Or(c.Text("status"), "True") // some list only what is so
+		switch {
+		case o.outdates(c.Number("observedGeneration", 0)):
+			s.outdated = s.outdated || namesEnd(name) || name == "Accepted"
+		case Failure(name):
+			if is == "True" {
+				s.alarms = append(s.alarms, c)
+			}
+		case is != "True" && (Failure(c.Text("reason")) || is == "False" && (name == "Healthy" || name == "Succeeded")):
+			s.alarms = append(s.alarms, c)
+		case is != "True" && namesSuccess(name):
+			s.lacks = append(s.lacks, c)
+		case is == "True" && namesEnd(name):
+			s.done = true
+		}
+	}
+	return s
+}
+
+// messageIn returns the explanation that stands beside a phase.
+func messageIn(part Content) string {
+	for _, field := range []string{"failureMessage", "errorMessage", "error", "error.message", "lastError", "message", "reason", "failureReason", "description"} {
+		if said := part.Text(field); said != "" {
+			return said
+		}
+	}
+	return ""
+}
+
+// detail returns the best explanation for an object whose summary has none.
+func (s signs) detail(o Content) string {
+	for _, c := range slices.Concat(s.alarms, s.lacks) {
+		if said := c.Text("message"); said != "" {
+			return said
+		}
+	}
+	return messageIn(o.Part("status"))
+}
+
+func (s signs) phase(is func(string) bool) (phase, bool) {
+	if i := slices.IndexFunc(s.phases, func(p phase) bool { return is(p.value) }); i >= 0 {
+		return s.phases[i], true
+	}
+	return phase{}, false
+}
+
+func (s signs) judge(o Content) Report {
+	summary := byConditions(o)
+	if summary.State == Failed || summary.State == Pending && !summary.Unseen() {
+		return summary
+	}
+	// An alarm from before the object became ready is history.
+	readySince := o.Condition("Ready", "True").Time("lastTransitionTime")
+	alarms := slices.DeleteFunc(slices.Clone(s.alarms), func(c Content) bool {
+		at := c.Time("lastTransitionTime")
+		return !at.IsZero() && at.Before(readySince) || summary.State == Ready && namesSuccess(c.Text("type")) && c["type"] != "Healthy" && c["type"] != "ResolvedRefs"
+	})
+	// A verdict on an earlier spec is not final.
+	final := func(ended bool) State {
+		if ended && !summary.Unseen() {
+			return Failed
+		}
+		return Pending
+	}
+	if len(alarms) > 0 {
+		c := mostTelling(alarms)
+		return c.report(final(c["type"] == "Failed" || c["type"] == "Succeeded" && c["status"] == "False"))
+	}
+	if p, ok := s.phase(Failure); ok {
+		return p.report(final(p.path == "status.phase" && p.value == "Failed"))
+	}
+	// Available may be True all through a rollout.
+	if want, updated := o.Number("spec.replicas", 0), o.Number("status.updatedReplicas", -1); updated >= 0 && !summary.Unseen() && o.Condition("Ready", "True") == nil {
+		if r := rollout(want, updated, o.Number("status.availableReplicas", want), o.Number("status.replicas", want)); r.State != Ready && want > 0 {
+			return r
+		}
+	}
+	switch {
+	case summary.State != Unknown:
+		return summary
+	case s.outdated:
+		return pending(unseen)
+	}
+	return s.judgeWithoutSummary(o)
+}
+
+func (s signs) judgeWithoutSummary(o Content) Report {
+	if p, ok := s.phase(func(value string) bool { return phaseRests(value) || inProgress(value) }); ok {
+		return p.report(Pending)
+	}
+	if said := cmp.Or(o.Text("status.failureMessage"), o.Text("status.errorMessage"), o.Text("status.error"), o.Text("status.error.message")); said != "" {
+		return Report{State: Pending, Message: said, Explains: true}
+	}
+	if len(s.lacks) > 0 {
+		return mostTelling(s.lacks).report(Pending)
+	}
+	if want, have := o.Number("spec.replicas", 0), o.Number("status.readyReplicas", o.Number("status.availableReplicas", -1)); have >= 0 && have < want {
+		return pending("%d of %d replicas are ready", have, want)
+	}
+	for _, path := range []string{"status.ready", "status.readyToUse", "status.healthy"} {
+		if is, ok := o.At(path).(bool); ok && is {
+			return ready
+		} else if ok {
+			return pending("%s is false", path)
+		}
+	}
+	// One phase that it does not know is enough to leave the question open.
+	// So is Running, for something that has a start and so may have an end.
+	timed := o.Text("status.startedAt") != "" || o.Text("status.startTime") != ""
+	if p, ok := s.phase(func(value string) bool { return !phaseWell(value) || timed && strings.EqualFold(value, "Running") }); ok {
+		return Report{Message: joined(fmt.Sprintf("%s is %s", p.path, p.value), p.message)}
+	}
+	switch conditions := o.Items("status.conditions"); {
+	case s.done || len(s.phases) > 0:
+		return ready
+	case len(conditions) > 0:
+		return Report{Message: "no condition says whether it works; " + describe(conditions[len(conditions)-1])}
+	case len(o.Part("status")) > 0:
+		return Report{Message: "its status has no condition or phase"}
+	}
+	return Report{Message: "it has no status"}
+}
