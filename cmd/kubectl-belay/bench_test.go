@@ -31,9 +31,11 @@ func timePlugin(b *testing.B, objects int) {
 		return nil
 	})).To(Succeed())
 	testbed.Create(r, &corev1.Service{ObjectMeta: r.meta("typo"), Spec: corev1.ServiceSpec{ClusterIP: "None", Selector: map[string]string{"app": "pap1"}}})
+	r.SetStatus(testbed.Create(r, &Widget{ObjectMeta: r.meta("alone")}), readyStatus("False", "not yet"))
 	for _, run := range [][2]string{
 		{"why deploy/app0", "app0 does not exist"},
 		{"why widget/app0", "app0 does not exist"}, // which has to search the namespace for what it owns
+		{"why widget/alone", "says no more"},       // which searches it all, and finds nothing
 		{"why service/typo", "has app=app1"},
 		{"stuck -A --for=0s", "app0 does not exist"},
 	} {

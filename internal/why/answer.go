@@ -127,8 +127,7 @@ func (e *Explainer) waitingFor(ctx context.Context, f *Finding) (names []status.
 		}
 	}
 	if f.name.Resource == claims && !f.terminating() && f.obj.Text("status.phase") != "Bound" {
-		users, _ := e.usersOf(ctx, f.obj)
-		names = append(names, namesOf(users)...)
+		names = append(names, namesOf(e.usersOf(ctx, f.obj))...)
 	}
 	return names
 }
@@ -217,7 +216,7 @@ func (f *Finding) causeKey() causeKey {
 	switch {
 	case f.likeness != "":
 		return causeKey{kind, f.likeness}
-	case f.obj != nil && !f.blamed && rules[f.obj.resource.groupKind().String()] == nil && !vague(f.Message):
+	case f.obj != nil && !f.blamed && rules[f.kind()] == nil && !vague(f.Message):
 		// Objects of one kind and namespace that fail in the very same, particular words.
 		kind.Key.Namespace = f.name.Key.Namespace
 		return causeKey{kind, f.Message}

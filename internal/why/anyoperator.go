@@ -50,7 +50,7 @@ func (e *Explainer) anyOperators(ctx context.Context, f *Finding) {
 	}
 	// The dependants of a cluster-scoped object may be anywhere, which is too much to read for a note.
 	if !f.explained() && (defers || f.obj.resource.namespaced) {
-		parts = append(parts, e.dependantsOf(ctx, f.obj, mayBeInTrouble)...)
+		parts = append(parts, e.ownedBy(ctx, f, defers)...)
 	}
 	e.fetch(ctx, parts)
 	slices.SortStableFunc(parts, func(a, b status.Ref) int { return e.createdAt(b).Compare(e.createdAt(a)) })
@@ -74,6 +74,18 @@ func (e *Explainer) anyOperators(ctx context.Context, f *Finding) {
 	}
 }
 
+// ownedBy returns what an object owns. Pods and ReplicaSets are many, and mostly a workload's,
+// so they are searched only if thorough, and if no other dependant is in trouble.
+func (e *Explainer) ownedBy(ctx context.Context, f *Finding, thorough bool) []status.Ref {
+	names := e.dependantsOf(ctx, f.obj, func(r resource) bool {
+		return mayBeInTrouble(r) && r.GroupResource() != pods && r.GroupResource() != replicaSets
+	})
+	if !thorough || slices.ContainsFunc(e.explainAll(ctx, names), func(part *Finding) bool { return part.holdsItsOwner() && !part.ended }) {
+		return names
+	}
+	return e.dependantsOf(ctx, f.obj, mayBeInTrouble)
+}
+
 // dropOldAttempts drops each failed attempt if another object of its kind is in trouble now, or is a later attempt. The links are newest first.
 func (f *Finding) dropOldAttempts() {
 	covered := map[groupResource]bool{}
@@ -91,7 +103,7 @@ func (f *Finding) dropOldAttempts() {
 
 // byDependants judges an object that says nothing of itself by what it owns.
 func (e *Explainer) byDependants(ctx context.Context, f *Finding) {
-	for _, part := range e.explainAll(ctx, e.dependantsOf(ctx, f.obj, mayBeInTrouble)) {
+	for _, part := range e.explainAll(ctx, e.ownedBy(ctx, f, true)) {
 		if part.holdsItsOwner() && !part.idle && !part.ended && !part.terminating() && len(f.links) < maxFollowed {
 			f.link(part, false)
 		}
@@ -125,12 +137,18 @@ func (e *Explainer) guess(ctx context.Context, f *Finding, references []referenc
 
 // followMessage links f to the objects in trouble that its message names, and reports whether there are any.
 func (e *Explainer) followMessage(ctx context.Context, f *Finding, references []reference) bool {
-	if f.obj.partial() {
+	// An object that is named in an error, as in "Deployment/prod/web is invalid", is not its cause.
+	if f.obj.partial() || !waits().MatchString(f.Message) && !lacks().MatchString(f.Message) {
 		return false
 	}
-	for _, m := range e.mentions(f.obj, f.Message, references) {
+	mentions := e.mentions(f.obj, f.Message, references)
+	for _, m := range mentions {
+		// In a chain of errors, what is missing at the end is why the rest could not be made.
+		inner := func(other mention) bool {
+			return other.exact && other.at > m.at && other.name.Resource != m.name.Resource && e.absent(ctx, other.name)
+		}
 		switch cause := e.explain(ctx, m.name); {
-		case cause.State == NotFound && (!lacks().MatchString(f.Message) || !m.exact):
+		case cause.State == NotFound && (!lacks().MatchString(f.Message) || !m.exact || slices.ContainsFunc(mentions, inner)):
 		case cause.troubled():
 			f.link(cause, !m.exact)
 		case cause.State == Unreadable && m.exact:

@@ -193,7 +193,7 @@ func TestMoreOfTheSameKind(t *testing.T) {
 			pod("liveness", "a", "containers: [{name: c, livenessProbe: {}}]", crashing("exitCode: 137")) + warned("Pod/liveness", "Unhealthy", "Liveness probe failed: 500")},
 		{"Pod/flaps", "exit code 1", "--previous", pod("flaps", "a", plainPod, runs+", containerStatuses: [{name: c, ready: true, restartCount: 9, state: {running: {startedAt: '"+aMinuteAgo+
 			"'}}, lastState: {terminated: {exitCode: 1, startedAt: '2026-01-01T11:50:00Z', finishedAt: '2026-01-01T11:52:00Z'}}}]")},
-		{"Pod/cni", "no IP addresses available", "network plugin", pod("cni", "a", plainPod+", volumes: [{name: unused, secret: {secretName: none}}]", creating) +
+		{"Pod/cni", "no IP addresses available", "widen its range", pod("cni", "a", plainPod+", volumes: [{name: unused, secret: {secretName: none}}]", creating) +
 			warned("Pod/cni", "FailedCreatePodSandBox", "Failed to create pod sandbox: no IP addresses available")},
 		{"StatefulSet/full", "probably resourcequotas/w/q: it is used up (pods: 2 of 2)", "raise it", "ResourceQuota/q {status: {hard: {pods: '2'}, used: {pods: '2'}}}\n" +
 			"StatefulSet/full {spec: {" + workloadSpec("full", 1, plainPod) + "}, status: {observedGeneration: 1}}"},
@@ -209,6 +209,11 @@ func TestMoreOfTheSameKind(t *testing.T) {
 	APIService/v1.example.com {spec: {service: {namespace: w, name: adapter}}, status: {` + conditions(condition("Available", "False", "ServiceNotFound", "")) + "}}"},
 		{"Widget/silent", "cannot pull the image", "Deployment blog", "Widget/silent {}" + deployment("blog < Widget/silent", plainPod, noImageState)},
 		{"Widget/role", `w/role: pq: role "app" does not exist`, "fix what", "Widget/role {status: {" + notReady("Failed", `pq: role "app" does not exist`) + "}}"},
+		{"Kustomization/invalid", "w/invalid: Deployment/w/web dry-run failed", "undo the change", deployment("web", plainPod, noImageState) +
+			"Kustomization/invalid {status: {" + notReady("ReconciliationFailed", "Deployment/w/web dry-run failed (Invalid): spec.selector: field is immutable") + "}}"},
+		{"Kustomization/nowhere", "namespaces/shop does not exist", "create it",
+			"Kustomization/nowhere {status: {" + notReady("ReconciliationFailed", `ConfigMap/shop/env not found: namespaces "shop" not found`) + "}}"},
+		{"Widget/knows", "the range is exhausted", "fix what", pod("db", "db", plainPod, creating) + "Widget/knows {status: {" + notReady("Exhausted", "pods/w/db has no address: the range is exhausted") + "}}"},
 		{"Widget/held", "is held by the finalizer example.com/theirs", "controller of each finalizer", "Widget/held {metadata: {" + deleted + ", finalizers: [example.com/theirs]}}"},
 		{"Application/hook", "the sync of Service/w/web failed: spec.clusterIP: field is immutable", "undo the change", `
 	Application/hook {spec: {destination: {name: in-cluster}}, status: {health: {status: Healthy}, sync: {status: OutOfSync}, operationState: {phase: Failed,

@@ -150,17 +150,12 @@ func (c *cluster) list(ctx context.Context, queries ...query) {
 		}
 		l := &listing{}
 		c.listings[q], made = l, append(made, q)
-		r, served := c.resources[q.resource]
-		group.Go(func() error {
-			for options := (metav1.ListOptions{LabelSelector: q.labels, FieldSelector: q.fields, Limit: pageSize}); served; {
-				var page []*object
-				page, options.Continue, l.err = c.source.list(ctx, r, q.namespace, q.whole, options)
-				if l.objects = append(l.objects, page...); options.Continue == "" || l.err != nil {
-					break
-				}
-			}
-			return nil
-		})
+		if r, served := c.resources[q.resource]; served {
+			group.Go(func() error {
+				l.objects, l.err = c.pages(ctx, r, q)
+				return nil
+			})
+		}
 	}
 	_ = group.Wait() // each error is kept with its listing
 	for _, q := range made {
@@ -172,6 +167,19 @@ func (c *cluster) list(ctx context.Context, queries ...query) {
 			for _, owner := range obj.meta.GetOwnerReferences() {
 				c.dependants[owner.UID] = append(c.dependants[owner.UID], obj.name)
 			}
+		}
+	}
+}
+
+func (c *cluster) pages(ctx context.Context, r resource, q query) (all []*object, _ error) {
+	options := metav1.ListOptions{LabelSelector: q.labels, FieldSelector: q.fields, Limit: pageSize}
+	if !q.whole {
+		options.Limit *= 5 // metadata is small, and each page is another round trip
+	}
+	for {
+		page, next, err := c.source.list(ctx, r, q.namespace, q.whole, options)
+		if all, options.Continue = append(all, page...), next; next == "" || err != nil {
+			return all, err
 		}
 	}
 }

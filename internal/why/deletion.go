@@ -26,8 +26,7 @@ func (e *Explainer) deletion(ctx context.Context, f *Finding) {
 		e.list(ctx, q)
 		e.followAll(ctx, f, namesOf(e.listings[q].objects))
 	case has("kubernetes.io/pvc-protection"):
-		users, _ := e.usersOf(ctx, f.obj)
-		for _, pod := range users {
+		for _, pod := range e.usersOf(ctx, f.obj) {
 			if pod.Text("spec.nodeName") != "" {
 				f.say("a pod still uses it")
 				e.heldBy(ctx, f, pod, "it still uses the claim "+f.name.Key.Name)

@@ -106,15 +106,24 @@ func (e *Explainer) explain(ctx context.Context, name status.Ref) *Finding {
 	case f.terminating():
 		e.deletion(ctx, f)
 	case f.State == Unobserved:
-	case rules[obj.resource.groupKind().String()] != nil:
-		rules[obj.resource.groupKind().String()](e, ctx, f)
+	case rules[f.kind()] != nil:
+		rules[f.kind()](e, ctx, f)
 	case f.troubled():
 		e.anyOperators(ctx, f)
 	case f.Unsure && (obj.resource.namespaced || e.depth == 1):
 		e.byDependants(ctx, f)
 	}
+	f.preferOwnError()
 	slices.SortStableFunc(f.links, func(a, b link) int { return rank(a) - rank(b) })
 	return f
+}
+
+// preferOwnError drops the causes that explain nothing, if the object itself does.
+func (f *Finding) preferOwnError() {
+	if len(f.links) == 0 || rules[f.kind()] != nil || f.terminating() || vague(f.Message) || waits().MatchString(f.Message) {
+		return
+	}
+	f.links = slices.DeleteFunc(f.links, func(l link) bool { return l.to.mute })
 }
 
 // rank puts first the cause that is most worth a look.
@@ -124,7 +133,7 @@ func rank(l link) int {
 		return 4
 	case !f.troubled():
 		return 5
-	case l.guess:
+	case l.guess, f.mute:
 		return 3
 	case f.ended:
 		return 2

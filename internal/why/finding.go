@@ -73,6 +73,8 @@ type Finding struct {
 	blamed bool
 	// idle says that the object is not ready because someone wants it so, or because it is at work.
 	idle bool
+	// mute says that nothing was found to explain the trouble.
+	mute bool
 	// spare says that the object is in trouble only if something uses it.
 	spare bool
 	// ended says that the object is the record of a failed attempt, which a later one may have made good.
@@ -97,6 +99,14 @@ func newFinding(name status.Ref, state State) *Finding {
 
 // troubled reports whether the object can be the cause of another's trouble.
 func (f *Finding) troubled() bool { return f.blamed || !f.State.well() && f.State != Unreadable }
+
+// kind is the key of the object's rule, or empty if it could not be read.
+func (f *Finding) kind() string {
+	if f.obj == nil {
+		return ""
+	}
+	return f.obj.resource.groupKind().String()
+}
 
 func (f *Finding) terminating() bool { return !f.TerminatingSince.IsZero() }
 

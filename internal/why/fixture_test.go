@@ -72,7 +72,7 @@ func nameOf(text string) (resource, status.Ref) {
 func newFixture(t testing.TB, text string) *fixture {
 	t.Helper()
 	f := &fixture{}
-	for _, entry := range strings.Split(strings.ReplaceAll("Namespace/w {}\n"+text, "\n\t\t\t", " "), "\n") {
+	for entry := range strings.SplitSeq(strings.ReplaceAll("Namespace/w {}\n"+text, "\n\t\t\t", " "), "\n") {
 		head, body, ok := strings.Cut(entry, "{")
 		if !ok {
 			continue

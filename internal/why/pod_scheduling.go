@@ -12,7 +12,7 @@ import (
 
 var (
 	insufficient = pattern(`Insufficient ([\w./-]*\w)`)
-	afterFilters = pattern(`[., ]*(no new claims to deallocate, )?preemption: .*`)
+	afterFilters = pattern(`[., ]*(no new claims to deallocate, )?preemption: .*|\. not found$`)
 )
 
 func (p podCase) unscheduled(ctx context.Context) {

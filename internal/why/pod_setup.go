@@ -32,6 +32,7 @@ func (p podCase) notStarted(ctx context.Context) {
 		p.trouble.Container = &corev1.ContainerStatus{Name: p.pod.Spec.Containers[0].Name}
 		p.say("it is not ready, and its status does not say why%s", p.warnedOf(ctx, "Unhealthy"))
 		p.advise("read its log: %s", p.logCommand())
+		p.mute = true
 	default:
 		p.notSetUp(ctx)
 	}
@@ -42,6 +43,8 @@ func (p podCase) warnedOf(ctx context.Context, reasons ...string) string {
 	said := p.warned(ctx, p.obj, reasons...)
 	return joinIf(said != "", ": ", said)
 }
+
+var noAddress = pattern(`(?i)no IP addresses available|(could not|failed to) (allocate|assign) (an )?IP|range is full`)
 
 // notSetUp explains a pod that waits for a node, its volumes or its network.
 func (p podCase) notSetUp(ctx context.Context) {
@@ -67,6 +70,9 @@ func (p podCase) notSetUp(ctx context.Context) {
 	case newest.reason == "FailedCreatePodSandBox" || newest.reason == "NetworkNotReady":
 		p.say("its network or sandbox cannot be set up: %s", strings.TrimPrefix(newest.message, "Failed to create pod sandbox: "))
 		p.advise("check the network plugin and the container runtime on its node: kubectl get pods -A --field-selector spec.nodeName=%s", node)
+		if noAddress().MatchString(newest.message) {
+			p.advise("the network has given it no address: widen its range, or free some addresses")
+		}
 	case strings.Contains(newest.message, "references non-existent"):
 		p.say("%s", newest.message)
 		p.advise("add that key to the volume's Secret or ConfigMap, or correct the items in %s", p.authoredIn())
@@ -78,6 +84,7 @@ func (p podCase) notSetUp(ctx context.Context) {
 	default:
 		p.say("its containers have not been created, and nothing says why; an image may still be downloading")
 		p.advise("if this lasts, read the log of the kubelet on %s", node)
+		p.mute = true
 	}
 }
 
@@ -164,8 +171,7 @@ func (p podCase) followRivals(ctx context.Context) bool {
 		if err != nil || !slices.Equal(as[corev1.PersistentVolumeClaim](claim.Content).Spec.AccessModes, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}) {
 			continue
 		}
-		users, _ := p.usersOf(ctx, claim)
-		for _, rival := range users {
+		for _, rival := range p.usersOf(ctx, claim) {
 			if node := rival.Text("spec.nodeName"); node != "" && node != p.pod.Spec.NodeName && rival.Text("status.phase") == string(corev1.PodRunning) {
 				p.say("its volume is attached to another node, %s", node)
 				if theirs := p.explain(ctx, rival.name); theirs.terminating() || theirs.explained() {

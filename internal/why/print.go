@@ -16,8 +16,8 @@ import (
 
 // Limits on the text. -o json has all of it.
 const (
-	maxMessage = 300
-	maxShown   = 8
+	maxVerdict, maxMessage = 200, 500
+	maxShown               = 8
 	// minWidth is what is left for text however deep the tree is.
 	minWidth = 30
 )
@@ -123,7 +123,7 @@ func andMore(n int) string { return joinIf(n > 0, fmt.Sprintf(" and %d more", n)
 // cause is a root cause in one line.
 func cause(f *Finding, alike int) string {
 	name := joinIf(f.Guess, "probably ") + f.Object + andMore(alike)
-	switch said := gist(f.Message, maxMessage); {
+	switch said := gist(f.Message, maxVerdict); {
 	case f.State == NotFound:
 		return name + " does not exist" + joinIf(said != "", ": ", said)
 	case f.terminating() && f.Step != "":
@@ -220,7 +220,8 @@ func (t treePrinter) print(f *Finding, alike int, branch, indent string) {
 		margin = indent + "│  "
 	}
 	t.headline(branch, margin, f, alike)
-	if f.Message != "" && f != t.root && (!t.said[f.Message] || f.Advice != "") {
+	// The verdict has the root cause's message, unless that was too long for it.
+	if f.Message != "" && (f != t.root || gist(f.Message, maxVerdict) != gist(f.Message, maxMessage)) && (!t.said[f.Message] || f.Advice != "") {
 		t.said[f.Message] = true
 		t.text(margin, margin, "", gist(f.Message, maxMessage))
 	}

@@ -25,8 +25,8 @@ type reference struct {
 
 var (
 	refField = pattern(`^(.*?)(Refs?|References?|Name)$`)
-	// notInputs point to what an object writes, to what uses it, or to what it is made from once.
-	notInputs = pattern(`^(claimRef|consumerRef|template|values|privateKeySecretRef)$|ToRef$|Template$`)
+	// notInputs point to what an object writes or deploys, or to what uses it.
+	notInputs = pattern(`^(claimRef|consumerRef|template|values|patches|target|ignoreDifferences|healthChecks|privateKeySecretRef)$|ToRef$|Template$`)
 )
 
 // referencesOf returns the references in an object's spec.
@@ -148,6 +148,8 @@ type mention struct {
 	name status.Ref
 	// exact says that the words can hardly mean anything but a Kubernetes object. A database has roles and users too.
 	exact bool
+	// at is where in the message it last stands.
+	at int
 }
 
 const objectName = `([a-z0-9](?:[a-z0-9.-]*[a-z0-9])?)`
@@ -168,10 +170,10 @@ func (e *Explainer) mentions(obj *object, message string, references []reference
 			if !served || qualified && r.Group != group {
 				continue
 			}
-			it := mention{r.ref(cmp.Or(m[2], obj.namespace()), m[3]), qualified || m[2] != "" && r.namespaced || word == r.Resource || r.metadataOnly() || m[1] == r.kind}
+			it := mention{r.ref(cmp.Or(m[2], obj.namespace()), m[3]), qualified || m[2] != "" && r.namespaced || word == r.Resource || r.metadataOnly() || m[1] == r.kind, strings.LastIndex(message, m[0])}
 			same := func(other status.Ref) bool { return other.Resource == it.name.Resource && other.Key.Name == m[3] }
 			if i := slices.IndexFunc(references, func(r reference) bool { return same(r.name) }); i >= 0 && m[2] == "" {
-				it = mention{references[i].name, true}
+				it.name, it.exact = references[i].name, true
 			}
 			if (it.name.Key.Namespace != "") == r.namespaced && (m[2] == "" || r.namespaced) && it.name != obj.name &&
 				!slices.ContainsFunc(found, func(other mention) bool { return same(other.name) && m[2] == "" }) {

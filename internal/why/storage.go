@@ -21,10 +21,10 @@ func claimsOf(pod *object) (names []status.Ref) {
 	return names
 }
 
-// usersOf returns the pods that mount a claim, and whether it could read all pods.
-func (e *Explainer) usersOf(ctx context.Context, claim *object) ([]*object, bool) {
-	all, known := e.all(ctx, pods, claim.namespace())
-	return slices.DeleteFunc(all, func(pod *object) bool { return !slices.Contains(claimsOf(pod), claim.name) }), known
+// usersOf returns the pods that mount a claim.
+func (e *Explainer) usersOf(ctx context.Context, claim *object) []*object {
+	all, _ := e.all(ctx, pods, claim.namespace())
+	return slices.DeleteFunc(all, func(pod *object) bool { return !slices.Contains(claimsOf(pod), claim.name) })
 }
 
 func annotation(obj *object, key string) string {

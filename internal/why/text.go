@@ -55,7 +55,7 @@ var (
 // gist shortens a message to about limit characters. Of a chain of errors it keeps the start, which says what was being done, and
 // the end, which says what went wrong. Of a list, it keeps the first item that reports an error.
 func gist(message string, limit int) string {
-	if len(message) <= limit/2 {
+	if len(message) <= minWidth {
 		return message
 	}
 	message = noise().ReplaceAllString(message, "")

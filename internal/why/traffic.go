@@ -141,8 +141,8 @@ func (f *Finding) nearMiss(selector labels.Set, candidates []*object) {
 		if have.Has(key) {
 			inUse[key+"="+have[key]], said = true, "has "+key+"="+have[key]
 		}
-		for k, v := range have {
-			if k == key && nearest(selector[key], []string{v}) != "" || k != key && v == selector[key] && !selector.Has(k) && (strings.HasSuffix(k, "/name") || nearest(key, []string{k}) != "") {
+		for _, k := range slices.Sorted(maps.Keys(have)) {
+			if v := have[k]; k == key && nearest(selector[key], []string{v}) != "" || !have.Has(key) && v == selector[key] && !selector.Has(k) {
 				score, said = len(selector)+1, "has "+k+"="+v
 			}
 		}

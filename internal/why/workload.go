@@ -68,6 +68,7 @@ func (e *Explainer) workload(ctx context.Context, f *Finding) {
 }
 
 func (f *Finding) noCauseFound() {
+	f.mute = true
 	f.advise("no pod shows a cause; if this lasts, check that kube-controller-manager is running, and see: kubectl describe %s", target(f.name))
 }
 
