@@ -192,7 +192,7 @@ func TestPodsSayWhatIsWrong(t *testing.T) {
 	r.Expect(r.belay("why", "pod/waiting")).To(And(
 		ContainSubstring("container c cannot start"), HavePrefix("cause:    secrets/prod/db does not exist\n")))
 
-	r.Expect(r.API.Delete(t.Context(), waiting)).To(Succeed())
+	r.Expect(r.API.Delete(t.Context(), waiting, client.GracePeriodSeconds(3600))).To(Succeed())
 	r.Expect(r.belay("why", "pod/waiting")).To(ContainSubstring("next:     wait: its grace period ends in T"))
 }
 
