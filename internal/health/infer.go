@@ -91,7 +91,34 @@ func Infer(o Content, phasePaths ...string) Inference {
 	if p, ok := s.phase(inProgress); ok && in.State == Ready {
 		in.Doubts = append(in.Doubts, p.path+" is "+p.value)
 	}
+	if in.State == Ready || in.State == Unknown {
+		in.Doubts = append(in.Doubts, failuresBelow("status", o.At("status"), maxNesting)...)
+	}
 	return in
+}
+
+const maxNesting = 4
+
+// failuresBelow finds the phases of an object's parts that name a failure. They may be history, so they decide nothing.
+func failuresBelow(path string, value any, depth int) (found []string) {
+	if depth == 0 {
+		return nil
+	}
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			found = append(found, failuresBelow(path, item, depth-1)...)
+		}
+	case map[string]any:
+		for _, field := range slices.Sorted(maps.Keys(value)) {
+			if text, ok := value[field].(string); ok && holdsPhase(field) && Failure(text) {
+				found = append(found, joined(path+"."+field+" is "+text, messageIn(value)))
+			} else if !ok && field != "conditions" && field != "history" && field != "operationState" {
+				found = append(found, failuresBelow(path+"."+field, value[field], depth-1)...)
+			}
+		}
+	}
+	return found
 }
 
 func inProgress(value string) bool { return phaseBusy(value) && !phaseWell(value) }
@@ -128,7 +155,7 @@ func signsOf(o Content, phasePaths []string) (s signs) {
 			if is == "True" {
 				s.alarms = append(s.alarms, c)
 			}
-		case is != "True" && (Failure(c.Text("reason")) || is == "False" && (name == "Healthy" || name == "Succeeded")):
+		case Failure(c.Text("reason")) && (is != "True" || name == "Complete" || name == "Completed"), is == "False" && (name == "Healthy" || name == "Succeeded"):
 			s.alarms = append(s.alarms, c)
 		case is != "True" && namesSuccess(name):
 			s.lacks = append(s.lacks, c)
@@ -168,6 +195,9 @@ func (s signs) phase(is func(string) bool) (phase, bool) {
 
 func (s signs) judge(o Content) Report {
 	summary := byConditions(o)
+	if summary.Unseen() && o.Condition("Ready", "True").Number("observedGeneration", 0) > 0 { // the condition's own generation counts
+		summary = ready
+	}
 	if summary.State == Failed || summary.State == Pending && !summary.Unseen() {
 		return summary
 	}
@@ -200,7 +230,7 @@ func (s signs) judge(o Content) Report {
 	switch {
 	case summary.State != Unknown:
 		return summary
-	case s.outdated:
+	case s.outdated && !s.done:
 		return pending(unseen)
 	}
 	return s.judgeWithoutSummary(o)

@@ -33,6 +33,8 @@ func TestInfer(t *testing.T) {
 		{"conditions: [{type: Failed, status: 'True', lastTransitionTime: '2026-01-01T00:00:00Z'}, " + ready + "]", health.Ready, ""},
 		{"conditions: [{type: Ready, status: 'False', reason: Creating}, {type: DiskReady, status: 'False', message: no zone}]", health.Pending, "no zone"},
 		{"updatedReplicas: 1, conditions: [{type: Available, status: 'True'}]", health.Pending, "1 of 2"},
+		{"conditions: [{type: Complete, status: 'True', reason: JobFailed}]", health.Pending, "JobFailed"},
+		{"observedGeneration: 1, conditions: [{type: Ready, status: 'True', observedGeneration: 2}]", health.Ready, ""},
 		{"parents: [{conditions: [{type: ResolvedRefs, status: 'True', observedGeneration: 1}]}]", health.Pending, "not seen"},
 		{"observedGeneration: -1, conditions: [{type: Stalled, status: 'True', observedGeneration: 2, message: bad URL}]", health.Failed, "bad URL"},
 	} {

@@ -191,6 +191,7 @@ func TestMoreOfTheSameKind(t *testing.T) {
 		{"Pod/gpu", "no node has the label gpu=yes", "label a node", pod("gpu", "a", plainPod+", nodeSelector: {gpu: 'yes'}", unschedulable("1 node(s) didn't match Pod's node affinity/selector."))},
 		{"Pod/liveness", "keeps stopping container c (6 restarts): Liveness probe failed: 500", "correct the probe",
 			pod("liveness", "a", "containers: [{name: c, livenessProbe: {}}]", crashing("exitCode: 137")) + warned("Pod/liveness", "Unhealthy", "Liveness probe failed: 500")},
+		{"Pod/eventless", "exit code 143: SIGTERM", "failed liveness or startup probe", pod("eventless", "a", "containers: [{name: c, livenessProbe: {}}]", crashing("exitCode: 143"))},
 		{"Pod/flaps", "exit code 1", "--previous", pod("flaps", "a", plainPod, runs+", containerStatuses: [{name: c, ready: true, restartCount: 9, state: {running: {startedAt: '"+aMinuteAgo+
 			"'}}, lastState: {terminated: {exitCode: 1, startedAt: '2026-01-01T11:50:00Z', finishedAt: '2026-01-01T11:52:00Z'}}}]")},
 		{"Pod/cni", "no IP addresses available", "widen its range", pod("cni", "a", plainPod+", volumes: [{name: unused, secret: {secretName: none}}]", creating) +

@@ -106,10 +106,11 @@ func (p podCase) crashed(ctx context.Context) {
 		return
 	}
 	p.likeness = joinIf(p.likeness != "", p.likeness, fmt.Sprint(exit.ExitCode))
-	if spec.LivenessProbe != nil || spec.StartupProbe != nil {
-		// A program that is told to stop ends with one of these, and one that fails by itself fails its probes too.
+	// A program that is told to stop ends with one of these codes. One that fails by itself fails its probes too.
+	mayBeStopped := (spec.LivenessProbe != nil || spec.StartupProbe != nil) && slices.Contains([]int32{0, 137, 143}, exit.ExitCode)
+	if mayBeStopped {
 		for _, w := range p.warningsOf(ctx, p.obj, "Unhealthy") {
-			if slices.Contains([]int32{0, 2, 137, 143}, exit.ExitCode) && !strings.HasPrefix(w.message, "Readiness") && !w.at.Before(exit.StartedAt.Time) {
+			if !strings.HasPrefix(w.message, "Readiness") {
 				p.say("the kubelet keeps stopping container %s%s: %s", c.Name, restarts, w.message)
 				p.advise("correct the probe in %s, or give it more time; if the probe is right, read the log: %s", p.authoredIn(), p.logCommand())
 				return
@@ -118,10 +119,12 @@ func (p podCase) crashed(ctx context.Context) {
 	}
 	meaning := exitCodes[exit.ExitCode]
 	p.say("container %s ended with exit code %d%s%s", c.Name, exit.ExitCode, joinIf(meaning != "", ": ", meaning), restarts)
-	switch exit.ExitCode {
-	case 0:
+	switch code := exit.ExitCode; {
+	case mayBeStopped:
+		p.advise("the kubelet may have stopped it for a failed liveness or startup probe; check those in %s, and read its log: %s", p.authoredIn(), p.logCommand())
+	case code == 0:
 		p.advise("give it a command that stays in the foreground, or run it as a Job")
-	case 126, 127:
+	case code == 126 || code == 127:
 		p.advise("correct the command in %s, or use an image that has that program", p.authoredIn())
 	default:
 		p.advise("fix the error in its log: %s", p.logCommand())

@@ -66,6 +66,11 @@ func TestWhereItCannotTellItSaysSo(t *testing.T) {
 	}
 }
 
+func TestAReadyObjectWithAFailingPartSaysBoth(t *testing.T) {
+	f := newFixture(t, "Widget/a {status: {"+conditions(condition("Ready", "True", "", ""))+", shards: [{phase: Failed, message: no disk}]}}")
+	NewWithT(t).Expect(f.why(t, "Widget/a", 0)).To(Equal("widgets.example.com/w/a  ready\n   status.shards.phase is Failed: no disk\n"))
+}
+
 func TestStuckKeepsCausesApartAndPutsTheWorstFirst(t *testing.T) {
 	survey, text := newFixture(t, readyNode+everyday+"Node/n2 {status: {"+notReady("KubeletNotReady", "PLEG is not healthy")+"}}").stuck(t)
 	var causes []string
