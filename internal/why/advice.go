@@ -59,6 +59,8 @@ func (e *Explainer) advice(ctx context.Context, f *Finding, path []*Finding, tho
 	fix := cmp.Or(remedy, "fix what the message reports")
 	var text string
 	switch {
+	case f.explained(): // by nothing but the objects above it
+		text = "these objects wait for each other: remove one of the dependencies"
 	case f.remedy != "":
 		text = f.remedy
 	case f.State == NotFound:
@@ -73,8 +75,6 @@ func (e *Explainer) advice(ctx context.Context, f *Finding, path []*Finding, tho
 		text = "if the pause is no longer wanted, end it: kubectl edit " + it
 	case f.State == Unobserved:
 		text = fmt.Sprintf("check that the controller of %s is running, and read its log", f.name.Resource)
-	case f.explained():
-		text = "these objects wait for each other: remove one of the dependencies"
 	case f.Step != "":
 		text = fmt.Sprintf("%s; or, if what the step would do may be left undone: kubectl annotate %s %s", fix, it, word(status.AnnotationAbandon+"="+f.Step))
 	case f.State == Terminating && f.Reason == inuse.ReasonInUse:

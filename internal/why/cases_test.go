@@ -150,6 +150,9 @@ func TestReportedCases(t *testing.T) {
 		// gopaddle-io/configurator#74: a webhook with no ready pod refuses a Job's pods.
 		{"Job/backup", "hook-x-a and 2 more: container c ended with exit code 1", "kubectl logs", hook + service("hook", "hook") + deployment("hook", plainPod, crashing("exitCode: 1")) +
 			"Job/backup {spec: {" + workloadSpec("backup", 1, plainPod) + "}}" + warned("Job/backup", "FailedCreate", "Error creating: "+hookFails+`no endpoints available for service "hook"`)},
+		// kubernetes-sigs/kubebuilder#3052: a webhook on pods is scaled to zero and back, and refuses its own.
+		{"Deployment/hook", "refuses the very pods that would serve it", "set failurePolicy to Ignore", hook + service("hook", "hook") +
+			refusedDeployment("hook", plainPod, hookFails+`no endpoints available for service "hook"`)},
 		// kserve/kserve#580: the webhook's Service does not exist.
 		{"Deployment/app", "its Service w/hook does not exist", "kubectl delete mutatingwebhookconfigurations", hook + refusedDeployment("app", plainPod, hookFails+`service "hook" not found`)},
 		// Azure/aks-engine#3446: a container has no request to measure its use against.

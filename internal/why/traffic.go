@@ -280,6 +280,16 @@ func (e *Explainer) followRefusal(ctx context.Context, f *Finding, said string) 
 	return found
 }
 
+// wouldServe reports whether a workload, which has no pod that is ready, is the one behind a webhook.
+func (e *Explainer) wouldServe(ctx context.Context, workload *object, hook health.Content) bool {
+	name, _ := serviceIn(hook.Part("clientConfig.service"))
+	if name.Key.Name == "" || name.Key.Namespace != workload.namespace() || workload.Number("status.readyReplicas", workload.Number("status.numberReady", 0)) > 0 {
+		return false
+	}
+	service, err := e.get(ctx, name)
+	return err == nil && len(service.Part("spec.selector")) > 0 && hasLabels(workload.Part("spec.template.metadata.labels"), texts(service.Part("spec.selector")))
+}
+
 func (e *Explainer) followWebhook(ctx context.Context, f *Finding, hook, said string) {
 	remedy := "check that the API server can reach the webhook's pods, through any firewall or NetworkPolicy; if it has just recovered, wait for the next try"
 	if strings.Contains(said, "x509") {
@@ -288,12 +298,17 @@ func (e *Explainer) followWebhook(ctx context.Context, f *Finding, hook, said st
 	for _, resource := range []groupResource{mutatingHooks, validatingHooks} {
 		all, _ := e.all(ctx, resource, "")
 		for _, config := range all {
-			if slices.ContainsFunc(config.Items("webhooks"), func(h health.Content) bool { return h["name"] == hook }) {
-				if !e.follow(ctx, f, config.name) {
-					f.blame(config, "calls to the webhook %s have failed: %s", hook, beforeCause().ReplaceAllString(said, "")).advise("%s", remedy)
-				}
-				return
+			i := slices.IndexFunc(config.Items("webhooks"), func(h health.Content) bool { return h["name"] == hook })
+			switch {
+			case i < 0:
+				continue
+			case e.wouldServe(ctx, f.obj, config.Items("webhooks")[i]):
+				f.blame(config, "the webhook %s is down, and so refuses the very pods that would serve it", hook).
+					advise("exempt those pods with a namespaceSelector, or set failurePolicy to Ignore until they run: kubectl edit %s", target(config.name))
+			case !e.follow(ctx, f, config.name):
+				f.blame(config, "calls to the webhook %s have failed: %s", hook, beforeCause().ReplaceAllString(said, "")).advise("%s", remedy)
 			}
+			return
 		}
 	}
 	if m := webhookURL().FindStringSubmatch(said); m == nil || !e.followService(ctx, f, ref(services, m[2], m[1]), nil) {

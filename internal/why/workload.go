@@ -30,7 +30,10 @@ func (e *Explainer) deployment(ctx context.Context, f *Finding) {
 	if failure := f.obj.Condition("ReplicaFailure", "True"); failure != nil {
 		f.sayRefused(failure.Text("message"))
 	}
-	switch {
+	switch halted := f.obj.Condition("Progressing", "False"); {
+	case halted.Text("reason") == "ReplicaSetCreateError":
+		f.say("%s", halted.Text("message"))
+		e.followRefusal(ctx, f, f.Message)
 	case e.follow(ctx, f, namesOf(sets)...):
 		if slices.ContainsFunc(sets, func(set *object) bool {
 			return set.Number("status.availableReplicas", 0) > 0 && e.explain(ctx, set.name).State.well()
