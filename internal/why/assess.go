@@ -70,7 +70,7 @@ func (f *Finding) unobserved() {
 	observed := f.obj.Number("status.observedGeneration", 0)
 	for _, c := range f.obj.Items("status.conditions") {
 		if c["type"] == status.Ready {
-			observed = max(observed, c.Number("observedGeneration", 0))
+			observed = c.Number("observedGeneration", observed)
 			if c["status"] == "False" {
 				f.note("of the earlier spec it said: %s", c.Text("message"))
 			}

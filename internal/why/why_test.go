@@ -71,6 +71,11 @@ func TestAReadyObjectWithAFailingPartSaysBoth(t *testing.T) {
 	NewWithT(t).Expect(f.why(t, "Widget/a", 0)).To(Equal("widgets.example.com/w/a  ready\n   status.shards.phase is Failed: no disk\n"))
 }
 
+func TestAConditionOfAnEarlierSpecIsNoVerdict(t *testing.T) {
+	f := newFixture(t, "Widget/a {metadata: {generation: 2}, status: {observedGeneration: 2, conditions: [{type: Ready, status: 'True', observedGeneration: 1}]}}")
+	NewWithT(t).Expect(f.why(t, "Widget/a", 0)).To(ContainSubstring("has not seen generation 2; the status is of generation 1"))
+}
+
 func TestStuckKeepsCausesApartAndPutsTheWorstFirst(t *testing.T) {
 	survey, text := newFixture(t, readyNode+everyday+"Node/n2 {status: {"+notReady("KubeletNotReady", "PLEG is not healthy")+"}}").stuck(t)
 	var causes []string
