@@ -93,7 +93,7 @@ e2e: ## Install a release on real nodes, and run pods; needs Linux and root, or 
 	bin/e2e.test -test.v -test.timeout=20m -test.parallel=32 $(TESTFLAGS) -e2e -context='$(CONTEXT)' -load='$(LOAD)' \
 		-multus='$(MULTUS)' -cluster-autoscaler='$(CLUSTER_AUTOSCALER)' $(if $(IF_POSSIBLE),-if-possible)
 
-bench: ## Measure Belay beside its peers; BENCHFLAGS=-objects=1000 leaves out the long runs
+bench: ## Measure Belay beside its peers; BENCHFLAGS=-help lists the options
 	go -C bench run . $(BENCHFLAGS)
 
 # Renders config/$(1) as $(DIST)/$(2), with the release's image.

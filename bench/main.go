@@ -19,16 +19,16 @@ import (
 
 func main() {
 	child := flag.String("serve", "", "be the controller of this `style`")
-	sizes := flag.String("objects", "1000", "the `numbers` of objects")
-	only := flag.String("workloads", "life,wake,fanout,failure,hot,secrets,children,rollouts", "the `workloads` to run")
-	among := flag.String("styles", "", "the `styles` to run, if not all")
-	rounds := flag.Int("rounds", 3, "how many times each style takes its turn")
+	sizes := flag.String("objects", "1000", "the `numbers` of objects; children uses a fifth of each, and rollouts a twentieth")
+	only := flag.String("workloads", "all", "the `workloads` to run: life, wake, fanout, failure, hot, secrets, children, rollouts")
+	among := flag.String("styles", "", "the `styles` to run, or all; by default, beyond the workload life, just Belay and its best peers")
+	rounds := flag.Int("rounds", 2, "how many times each style takes its turn")
 	chart := flag.String("chart", "", "write the first size's chart of the workload life to this SVG `file`")
 	flag.Parse()
 	for i := range suites {
 		s := &suites[i]
 		s.workloads = slices.DeleteFunc(s.workloads, func(w workload) bool { return !chosen(*only, w.name) })
-		s.styles = slices.DeleteFunc(s.styles, func(s style) bool { return !chosen(cmp.Or(*child, *among), s.name) })
+		s.styles = slices.DeleteFunc(slices.Clone(s.styles), func(one style) bool { return !chosen(cmp.Or(*child, *among, s.usual), one.name) })
 	}
 	suites = slices.DeleteFunc(suites, func(s suite) bool { return len(s.workloads) == 0 || len(s.styles) == 0 })
 	if len(suites) == 0 || *rounds < 1 {
@@ -43,6 +43,7 @@ func main() {
 	for size := range strings.SplitSeq(*sizes, ",") {
 		for _, s := range suites {
 			n := value(strconv.Atoi(size))
+			n = max(1, n/s.fewer)
 			r := s.run(ctx, n, *rounds)
 			if fmt.Print(r.table(n)); *chart != "" {
 				must(os.WriteFile(*chart, []byte(r.chart(n)), 0o600))
@@ -53,7 +54,7 @@ func main() {
 }
 
 func chosen(list, name string) bool {
-	return list == "" || slices.Contains(strings.Split(list, ","), name)
+	return list == "all" || slices.Contains(strings.Split(list, ","), name)
 }
 
 func (suite suite) run(ctx context.Context, n, rounds int) *results {

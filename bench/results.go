@@ -62,7 +62,7 @@ func (r *results) table(n int) string {
 
 // chart draws the medians of a whole life as three groups of bars.
 func (r *results) chart(n int) string {
-	const panel, label, longest, row = 290, 90, 140, 24
+	const panel, label, longest, row = 350, 140, 150, 24
 	var b strings.Builder
 	height := 70 + row*len(r.styles)
 	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13">`+"\n", 3*panel, height)

@@ -20,12 +20,16 @@ type workload struct {
 type suite struct {
 	styles    []style
 	workloads []workload
+	// usual are the styles that run by default, and fewer divides the number of objects, so that all fits in 15 minutes.
+	usual string
+	fewer int
 }
 
 var suites = []suite{
-	{lifeStyles, []workload{{"life", life}}},
-	{plainStyles, []workload{{"wake", wake}, {"fanout", fanOut}, {"failure", massFailure}, {"hot", hotLoop}, {"secrets", secrets}}},
-	{childStyles, []workload{{"children", install}, {"rollouts", rollouts}}},
+	{lifeStyles, []workload{{"life", life}}, "all", 1},
+	{plainStyles, []workload{{"wake", wake}, {"fanout", fanOut}, {"failure", massFailure}, {"hot", hotLoop}, {"secrets", secrets}}, "hand-tuned,Belay", 1},
+	{childStyles, []workload{{"children", install}}, "bare,Belay", 5},
+	{childStyles, []workload{{"rollouts", rollouts}}, "CreateOrUpdate,Belay", 20},
 }
 
 const (
