@@ -54,7 +54,9 @@ type metrics struct {
 type standing struct {
 	place unique.Handle[place] // shared, to keep each object small
 	since int64                // Unix nanoseconds
-	held  bool
+	// unreadySince is in Unix seconds, which fit in the padding. It is 0 for an object that is Ready or not counted.
+	unreadySince uint32
+	held         bool
 }
 
 // nowhere is the place of an object that is not counted.
@@ -79,7 +81,8 @@ func (m *metrics) bounded(reason string) string {
 }
 
 // move counts an object under a new state, or under none.
-func (m *metrics) move(s *standing, state status.State, reason string, held bool, now time.Time) {
+func (m *metrics) move(s *standing, state status.State, reason string, held bool, unreadySince, now time.Time) {
+	defer s.noteUnready(unreadySince, now)
 	if held && !s.held {
 		heldGauge.WithLabelValues(m.controller).Inc()
 	} else if s.held && !held {

@@ -71,6 +71,7 @@ type object struct {
 
 func (all *objects) start(ctx context.Context) {
 	all.life, all.clock = ctx, clock.From(ctx)
+	unready.follow(ctx, all)
 	context.AfterFunc(ctx, func() {
 		for _, o := range all.list() {
 			o.close()
@@ -130,7 +131,7 @@ func (o *object) close() {
 	defer o.mu.Unlock()
 	o.closed = true
 	o.setAlarm(time.Time{}, 0)
-	o.all.metrics.move(&o.standing, "", "", false, o.all.clock.Now())
+	o.all.metrics.move(&o.standing, "", "", false, time.Time{}, o.all.clock.Now())
 }
 
 func (o *object) wake(cause track.Cause) { o.wakeWith(cause, priority(cause)) }
@@ -228,11 +229,11 @@ func (o *object) hasRead(version string) bool {
 }
 
 // stand counts the object under a state and a reason.
-func (o *object) stand(state status.State, reason string, held bool) {
+func (o *object) stand(state status.State, reason string, held bool, unreadySince time.Time) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.closed {
-		o.all.metrics.move(&o.standing, state, reason, held, o.all.clock.Now())
+		o.all.metrics.move(&o.standing, state, reason, held, unreadySince, o.all.clock.Now())
 	}
 }
 

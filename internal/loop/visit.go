@@ -128,7 +128,7 @@ func (t *turn[T]) take(ctx context.Context) error {
 		o.unsaved = nil
 	}
 	if rest.State != "" || rest.Released {
-		o.stand(rest.State, rest.Reason, !rest.Released && o.memory.Seen.Deleting)
+		o.stand(rest.State, rest.Reason, !rest.Released && o.memory.Seen.Deleting, t.storedUnreadySince(t.base))
 	}
 	if t.began.IsZero() {
 		o.rest(t.causes, rest.Until)

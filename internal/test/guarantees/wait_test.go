@@ -45,6 +45,38 @@ func TestG3AWaitIsQuietVisibleAndBounded(t *testing.T) {
 	r.awaitMetric(1, "belay_objects")
 }
 
+func TestG3AMetricSaysHowLongTheOldestHasNotBeenReady(t *testing.T) {
+	const metric = "belay_not_ready_seconds"
+	r := newRig(t)
+	stop := r.reconcile(needs("login"))
+	old := r.widget("old")
+	r.awaitMetric(1, "belay_objects", "Waiting")
+	r.clock.Advance(2 * time.Minute)
+	r.widget("new")
+	r.awaitMetric(2, "belay_objects", "Waiting")
+	r.clock.Advance(time.Minute)
+	r.awaitMetric(180, metric, "Waiting", "NotFound")
+
+	stop()
+	r.awaitMetric(0, metric)
+	r.clock.Advance(time.Minute)
+	r.reconcile(needs("login"))
+	r.awaitMetric(240, metric, "Waiting", "NotFound")
+
+	r.clock.Advance(7 * time.Minute)
+	r.awaitMetric(660, metric, "Overdue", "NotFound")
+	r.awaitMetric(540, metric, "Waiting", "NotFound")
+
+	r.secret("login")
+	r.awaitMetric(2, "belay_objects", "Ready")
+	r.Expect(r.metric(metric)).To(BeZero())
+
+	r.annotate(old, belay.AnnotationPaused, "true")
+	r.awaitMetric(1, "belay_objects", "Paused")
+	r.clock.Advance(time.Minute)
+	r.awaitMetric(60, metric, "Paused")
+}
+
 func TestG3TheClockIsOnTheObject(t *testing.T) {
 	a, b := belay.Wait("A", "for a"), belay.Wait("B", "for b")
 	type turn struct {
