@@ -1,4 +1,4 @@
-# For --leader-elect. Bind it with a RoleBinding, in the Lease's namespace only.
+# For leader election, which is on by default. Bind it with a RoleBinding, in the Lease's namespace only.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -44,7 +44,7 @@ func parseFlags(args []string, help io.Writer) (*options, error) {
 	fs.Var(&opts.controllers, "controllers", "required: the `names` of the controllers to run, any of "+known)
 	fs.Var(&opts.namespaces, "watch-namespaces", "the `namespaces` to serve, separated by commas (default all)")
 	fs.StringVar(&opts.kubeconfig, "kubeconfig", "", "a kubeconfig `file` (default $KUBECONFIG, then ~/.kube/config, then the pod's service account)")
-	fs.BoolVar(&opts.leaderElect, "leader-elect", false, "act only while holding a Lease, so that several replicas can run")
+	fs.BoolVar(&opts.leaderElect, "leader-elect", true, "act only while holding a Lease, so that several replicas can run; --leader-elect=false turns it off")
 	fs.StringVar(&opts.leaderElectionNamespace, "leader-election-namespace", "", "the Lease's `namespace` (default the pod's, or the kubeconfig context's)")
 	fs.StringVar(&opts.metricsAddress, "metrics-bind-address", "0", "the `address` for /metrics, such as :8080; 0 is off")
 	fs.BoolVar(&opts.metricsInsecure, "metrics-insecure", false, "serve /metrics over plain HTTP to anyone, in place of HTTPS to those whom RBAC allows")

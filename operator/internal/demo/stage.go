@@ -93,8 +93,11 @@ func (s *stage) patch(ctx context.Context, obj client.Object, text string) {
 	s.do(func() error { return s.client.Patch(ctx, obj, client.RawPatch(types.MergePatchType, []byte(text))) })
 }
 
-// startOperator runs one controller in a process of its own, with no rights but its generated role's.
+// startOperator runs one controller in a process of its own, with no rights but its generated role's and those for its Lease.
 func (s *stage) startOperator(ctx context.Context, controller string, flags ...string) {
+	s.do(func() error {
+		return s.cp.Grant(ctx, "belay-"+controller, filepath.Join(s.opts.config, "rbac", "leader-election", "role.yaml"))
+	})
 	s.start(ctx, s.opts.operator, "belay-"+controller, filepath.Join(s.opts.config, "rbac", controller, "role.yaml"), append(flags, "--controllers="+controller)...)
 }
 

@@ -169,7 +169,7 @@ func (o *oracle) runOperator() string {
 		okeapi.WriteConfig(dir+"/config"))).To(Succeed())
 
 	tr.kubectl("apply", "--kustomize=config/rbac/oke")
-	tr.run("oke", tr.kubeconfigWith("belay-oke"), released("belay-operator"), "--controllers=oke", "--oci-config-file="+dir+"/config", "--oci-endpoint="+o.URL,
+	tr.run("oke", tr.kubeconfigWith("belay-oke"), released("belay-operator"), "--controllers=oke", "--leader-elect=false", "--oci-config-file="+dir+"/config", "--oci-endpoint="+o.URL,
 		"--autoscaler-bind-address="+address, "--autoscaler-cert-dir="+dir)
 	tr.apply(`
 apiVersion: belay.dev/v1alpha1
