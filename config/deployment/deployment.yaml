@@ -27,6 +27,11 @@ spec:
             - name: CONTROLLER
               valueFrom:
                 fieldRef: {fieldPath: "metadata.labels['app.kubernetes.io/component']"}
+            # Go collects harder near 95% of the memory limit: a million bytes for each MiB.
+            - name: MEMORY_LIMIT_MIB
+              valueFrom:
+                resourceFieldRef: {resource: limits.memory, divisor: 1Mi}
+            - {name: GOMEMLIMIT, value: "$(MEMORY_LIMIT_MIB)000000"}
           ports:
             - {name: metrics, containerPort: 8443}
             - {name: probes, containerPort: 8081}
@@ -36,6 +41,7 @@ spec:
             httpGet: {path: /readyz, port: probes}
           resources:
             requests: {cpu: 50m, memory: 96Mi}
+            limits: {memory: 1Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
