@@ -20,7 +20,8 @@ groups:
         annotations:
           summary: "{{ $labels.controller }} gave up {{ $labels.step }}, so something may be left behind. Its log has the error."
       - alert: BelayBudgetOpen
-        expr: max by (budget, endpoint) (belay_budget_open) > 0
+        # A ServiceMonitor or PodMonitor without honorLabels renames our "endpoint" to "exported_endpoint".
+        expr: max by (budget, endpoint) (label_replace(belay_budget_open, "endpoint", "$1", "exported_endpoint", "(.+)")) > 0
         for: 5m
         labels: {severity: warning}
         annotations:

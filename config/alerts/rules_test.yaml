@@ -23,3 +23,11 @@ tests:
           - {labels: '{alertname="BelayBudgetOpen"}', value: 1}
           - {labels: '{alertname="BelayDeletionHeld"}', value: 1}
           - {labels: '{alertname="BelayDuplicateAddress"}', value: 1}
+  - interval: 1m
+    input_series:
+      - {series: 'belay_budget_open{budget="b", endpoint="metrics", exported_endpoint="grid"}', values: 1x10}
+    promql_expr_test:
+      - expr: count by (endpoint) (ALERTS{alertstate="firing"})
+        eval_time: 9m
+        exp_samples:
+          - {labels: '{endpoint="grid"}', value: 1}
