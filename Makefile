@@ -4,6 +4,7 @@ CONTROLLER_GEN := bin/controller-gen
 GOLANGCI_LINT := bin/golangci-lint
 PROTOGEN := bin/protogen
 PROMTOOL := $(or $(shell command -v promtool),bin/promtool)
+CHART_TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/belaytest/chart-tools
 AUTOSCALER := operator/internal/controller/oke/externalgrpc
 IN_PLACE := operator/internal/controller/ipam/upstream
 CONTROLLERS := addon ipam network node oke
@@ -31,11 +32,12 @@ VERSION ?= dev
 IMAGE ?= belay-operator
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 DIST ?= dist
+RELEASE_URL ?= https://$(MODULE)/releases/download/$(VERSION)
 RAPID_SEED ?= 1
 TWINS ?= 20
 EXPLORED ?= $(addprefix ./operator/internal/controller/,$(CONTROLLERS)) $(addprefix ./examples/,$(EXAMPLES))
 
-.PHONY: help build demo test test-oldest lint generate check-api check-tidy check-generated check-alerts explore soak soak-ipam e2e bench dist check-dist check-install check-clusterctl
+.PHONY: help build demo test test-oldest lint generate check-api check-tidy check-generated check-alerts explore soak soak-ipam e2e bench dist chart check-chart check-dist check-install check-clusterctl
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -46,8 +48,10 @@ programs = $(NEWEST) build $(2) -o ../$(1)/ ./cmd/belay-operator $(MODULE)/cmd/k
 build: ## Put belay-operator, kubectl-belay and belay-vet in bin/
 	$(call programs,bin)
 
+demo_programs = $(NEWEST) build -o ../bin/ ./cmd/belay-operator $(MODULE)/cmd/kubectl-belay $(MODULE)/examples/webapp ./internal/demo
+
 demo: ## Play the story on a real control plane; KEEP=1 leaves it up
-	$(NEWEST) build -o ../bin/ ./cmd/belay-operator $(MODULE)/cmd/kubectl-belay $(MODULE)/examples/webapp ./internal/demo
+	$(demo_programs)
 	@bin/demo --operator=bin/belay-operator $(if $(filter-out 0,$(KEEP)),--keep)
 
 GOTEST = test -race -p 3 -parallel 6 $(TESTFLAGS)
@@ -103,7 +107,7 @@ render = kubectl kustomize config/$(1) -o $(DIST)/unnamed.yaml && \
 # QUICK=1 links the packages that make build has compiled, which saves minutes. It is for make e2e, not for a release.
 release_flags = $(if $(QUICK),,-trimpath) -ldflags '-s -w -X main.release=$(VERSION)$(if $(QUICK), -linkmode=external -extldflags=-static)'
 
-dist: ## Build archives, an image and manifests in dist/; needs kubectl, for kustomize
+dist: ## Build archives, an image, the Helm chart and manifests in dist/; needs kubectl, for kustomize
 	rm -rf $(DIST) && mkdir -p $(DIST)
 	$(call render,default,install.yaml)
 	$(call render,clusterctl,ipam-components.yaml)
@@ -115,7 +119,16 @@ dist: ## Build archives, an image and manifests in dist/; needs kubectl, for kus
 		{ [ $$os != linux ] || go -C tools run ./image ../$(DIST)/$$dir/belay-operator $$arch $(IMAGE):$(VERSION) ../$(DIST)/$$dir-image.tar; } && \
 		rm -r $(DIST)/$$dir || exit; \
 	done
+	$(MAKE) --no-print-directory chart
 	cd $(DIST) && shasum -a 256 * > SHA256SUMS
+
+chart: ## Build just the Helm chart, the policies and the monitoring files in dist/
+	$(NEWEST) run ./internal/dist -config=../config -out=$(abspath $(DIST)) -version=$(VERSION) -image=$(IMAGE) -url=$(RELEASE_URL)
+
+check-chart: $(CHART_TOOLS)/bin/helm ## Try the chart with Helm, the dashboard with Prometheus, and the workflow with actionlint
+	$(demo_programs)
+	export PATH="$(CHART_TOOLS)/bin:$$PATH" && actionlint .github/workflows/*.yaml && \
+	$(NEWEST) test ./internal/dist -count=1 -timeout 20m $(TESTFLAGS) -programs=$(abspath bin) -released=$(RELEASED) -monitoring-crds=$(abspath $(MONITORING_CRDS))
 
 check-dist: ## Try dist/ outside the checkout; give it the VERSION and IMAGE of make dist
 	$(NEWEST) test ./cmd/belay-operator -count=1 -timeout 30m -run '^TestDist' $(TESTFLAGS) -dist.version=$(VERSION) -dist.image=$(IMAGE)
@@ -179,6 +192,9 @@ bin/clusterctl: tools/clusterctl/go.mod
 bin/etcdutl: tools/etcdutl/go.mod
 	go -C tools/etcdutl build -o ../../bin/ tool
 	@touch $@
+
+$(CHART_TOOLS)/bin/helm:
+	micromamba create --yes --quiet --prefix $(CHART_TOOLS) --override-channels --channel conda-forge kubernetes-helm=4.2.0 prometheus=2.34.0 actionlint shellcheck
 
 bin/promtool:
 	tools/unpack-promtool $@

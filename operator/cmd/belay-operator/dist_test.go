@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -85,7 +86,13 @@ func TestDistArchivesRunAndInstall(t *testing.T) {
 		g.Expect(sh.run(filepath.Join(native, program), "--version")).To(HaveSuffix(" " + *distVersion))
 	}
 	g.Expect(os.ReadFile(filepath.Join(sh.dir, "ipam-components.yaml"))).To(ContainSubstring("image: %s:%s\n", *distImage, *distVersion))
-	g.Expect(filepath.Join(sh.dir, "metadata.yaml")).To(BeARegularFile())
+	for _, name := range []string{"metadata.yaml", "finalizer-policy-v1.yaml", "finalizer-policy-v1beta1.yaml", "monitoring.yaml", "dashboard.json"} {
+		g.Expect(filepath.Join(sh.dir, name)).To(BeARegularFile())
+	}
+	g.Expect(sh.run("sh", "-c", "tar -xzOf belay-*.tgz belay/Chart.yaml belay/values.yaml")).To(And(
+		MatchRegexp(`appVersion: "?%s"?\n`, regexp.QuoteMeta(*distVersion)), ContainSubstring("repository: %q", *distImage)))
+	g.Expect(os.ReadFile(filepath.Join(sh.dir, "belay.yaml"))).To(
+		ContainSubstring("sha256: %s", strings.Fields(sh.run("shasum", "-a", "256", native+".tar.gz"))[0]))
 	in := newInstallation(t)
 	in.operator = filepath.Join(native, "belay-operator")
 	in.kubectl("apply", "--warnings-as-errors", "-f", filepath.Join(sh.dir, "install.yaml"))

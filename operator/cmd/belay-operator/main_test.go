@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -60,7 +61,12 @@ func TestBadFlagsAreNamed(t *testing.T) {
 	}
 }
 
-func TestEveryFlagIsInTheManual(t *testing.T) {
+// flagsThatTheChartSets are no values of their own, since other objects of the chart must agree with them.
+var flagsThatTheChartSets = strings.Fields(`controllers kubeconfig version print-finalizer-policy leader-elect leader-election-namespace
+	metrics-bind-address health-probe-bind-address webhook-port webhook-cert-dir shard-label shard-ring shard-name in-place-of
+	autoscaler-bind-address autoscaler-cert-dir autoscaler-insecure`)
+
+func TestEveryFlagIsInTheManualAndTheChart(t *testing.T) {
 	g := NewWithT(t)
 	var help strings.Builder
 	_, err := parseFlags([]string{"--help"}, &help)
@@ -68,9 +74,13 @@ func TestEveryFlagIsInTheManual(t *testing.T) {
 	g.Expect(help.String()).To(ContainSubstring("-controllers"))
 	manual, err := os.ReadFile("../../../docs/operator.md")
 	g.Expect(err).NotTo(HaveOccurred())
+	schema, err := os.ReadFile(manifests + "/chart/values.schema.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
 	for line := range strings.Lines(help.String()) {
 		if strings.HasPrefix(line, "  -") {
-			g.Expect(string(manual)).To(ContainSubstring("`-%s`", strings.Fields(line)[0]))
+			name := strings.Fields(line)[0][1:]
+			g.Expect(string(manual)).To(ContainSubstring("`--%s`", name))
+			g.Expect(strings.Contains(string(schema), " "+name+": ") || slices.Contains(flagsThatTheChartSets, name)).To(BeTrue(), "the chart's schema lacks %s", name)
 		}
 	}
 }
@@ -89,7 +99,7 @@ func TestOperatorServesItsNamespacesAsLeader(t *testing.T) {
 	metrics, probes := freeAddress(t), freeAddress(t)
 	ctx := t.Context()
 	operator := exec.CommandContext(ctx, os.Args[0],
-		"--controllers=network", "--watch-namespaces=default,"+served, "--leader-elect", "--leader-election-namespace="+served,
+		"--controllers=network", "--watch-namespaces=default,"+served, "--leader-election-namespace="+served,
 		"--metrics-insecure", "--metrics-bind-address="+metrics, "--health-probe-bind-address="+probes,
 	)
 	var traces atomic.Pointer[string]
@@ -129,6 +139,19 @@ func TestOperatorServesItsNamespacesAsLeader(t *testing.T) {
 	var lease coordinationv1.Lease
 	g.Expect(c.Get(t.Context(), client.ObjectKey{Namespace: served, Name: "belay-network"}, &lease)).To(Succeed())
 	g.Expect(lease.Spec.HolderIdentity).To(HaveValue(BeEmpty()), "a standby need not wait for the Lease to run out")
+}
+
+func TestTwoReplicasWithDefaultFlagsHaveOneLeader(t *testing.T) {
+	t.Parallel()
+	in := newInstallation(t)
+	in.kubectl("apply", "-k", manifests+"/default")
+	in.kubectl("-n", deploy.Namespace, "patch", "deployment", "belay-network", "--type=json",
+		`-p=[{"op": "replace", "path": "/spec/template/spec/containers/0/args", "value": ["--controllers=network"]}]`)
+	leader := in.start("network")
+	in.Expect(leader.Await(t.Context(), deploy.Working)).To(Succeed())
+	standby := in.start("network")
+	in.Expect(standby.Await(t.Context(), "leader lease")).To(Succeed())
+	in.Expect(leader.HandOver(t.Context(), syscall.SIGTERM, standby)).Error().NotTo(HaveOccurred())
 }
 
 func TestTracesGoNowhereUnlessTheVariablesSaySo(t *testing.T) {
