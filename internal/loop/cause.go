@@ -52,7 +52,7 @@ func causeName(causes track.Cause) string {
 	return "timer"
 }
 
-// priority lets a new or edited object pass ten thousand that are retrying or were just woken.
+// priority puts a new or edited object ahead of those that are retrying, or that a dependency has woken.
 func priority(cause track.Cause) int {
 	switch {
 	case cause&^(causeStartup|causeResync|causeTimer) == 0:

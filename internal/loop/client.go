@@ -39,7 +39,8 @@ type Frame struct {
 	Family     *child.Family
 	step       string
 
-	// self is the pass's object, and guard surrounds each call that refills it from the server.
+	// self is the pass's object. guard wraps each call that overwrites it with the server's reply, to keep its
+	// unsaved status.
 	self  client.Object
 	guard func(call func() error) error
 
@@ -65,7 +66,8 @@ func (f *Frame) taken() []hold {
 	return f.holds
 }
 
-// In returns the client turned to another cluster. One that tracks nothing, as in a unit test, stays as it is.
+// In returns the pass's client for another cluster. A client that tracks nothing, as in a unit test, is returned as
+// it is.
 func (c *Client) In(cluster *track.Cluster) *Client {
 	if tracked, ok := c.Client.(*track.Client); ok {
 		return &Client{Client: tracked.In(cluster), frame: c.frame, remote: true}

@@ -1,5 +1,9 @@
 // Package loop is the reconcile loop behind package belay: it carries out what
 // package state says, on what package track has watched.
+//
+// A worker takes a key from the queue and makes a visit (visit.go), which loads the object. If the object is ours it
+// gets a turn (turn.go), which carries out the effects of package state and writes through a draft (draft.go).
+// What is remembered between turns is in object.go. The author, here, is whoever wrote the controller that uses Belay.
 package loop
 
 import (

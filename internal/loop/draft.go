@@ -30,14 +30,15 @@ var untracked = track.Options{Untracked: true}
 type draft[T client.Object] struct {
 	*loop[T]
 	api *track.Client
-	// base is the object as the server last showed it. obj is the author's, and its status differs by what is not
-	// yet stored. It keeps its old version when base takes in someone else's change, which the author has not seen.
+	// base is the object as the server last showed it. obj is the author's copy, which also has the status that is
+	// not yet stored. When base takes in someone else's change, obj keeps its old resourceVersion, since the author
+	// has not seen that change.
 	obj, base T
 	// ghost says that the object is gone, so base is all there is to write to.
 	ghost bool
 
 	mu sync.Mutex
-	// ahead has the writes that were made while the author's code may have been using obj.
+	// ahead is a second draft, for writes that are made while the author's code may be using obj.
 	ahead *draft[T]
 }
 
@@ -51,7 +52,7 @@ func (d *draft[T]) writeAhead(f func(*draft[T]) error) error {
 	return f(d.ahead)
 }
 
-// exclusively calls f when the author's copy may be touched, and has caught up with the writes ahead.
+// exclusively merges the writes in ahead into the author's copy, and then calls f with the lock held.
 func (d *draft[T]) exclusively(f func() error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -88,7 +89,8 @@ func (d *draft[T]) reset(c *changes) error {
 	return d.access.Rebase(c.from.(T), c.to.(T), d.obj) //nolint:forcetypeassert // They came from unsaved.
 }
 
-// refill surrounds a call that refills the author's object from the server, which would erase the status that is not yet stored.
+// refill wraps a call that overwrites the author's object with the server's reply, and puts back the status that is
+// not yet stored.
 func (d *draft[T]) refill(call func() error) error {
 	unsaved := d.unsaved()
 	if err := call(); err != nil {
@@ -128,7 +130,7 @@ func (l *loop[T]) readLive(ctx context.Context, api *track.Client, obj metav1.Ob
 	return current, err
 }
 
-// write makes one of Belay's own writes, and after a conflict reads what it lost to.
+// write makes one of Belay's own writes. After a conflict it reads the newer object.
 func (d *draft[T]) write(ctx context.Context, do func(context.Context) error) state.Written {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
@@ -156,7 +158,8 @@ func (d *draft[T]) save(ctx context.Context, e state.Save) error {
 	if e.Discard {
 		_ = d.reset(nil) // only changes can fail
 	}
-	// The author's object gets the conditions only once they are stored: what is kept of a failed write is the author's alone.
+	// The author's object gets our conditions only once they are stored, so that a failed write leaves only the
+	// author's changes to be kept.
 	finish := func(obj T) T {
 		if d.access.SetConditions(obj, e.Conditions); e.Observed != 0 && !d.Foreign {
 			d.access.SetObservedGeneration(obj, e.Observed)

@@ -17,18 +17,18 @@ import (
 	"github.com/belay-k8s/belay/internal/track"
 )
 
-// The API server decides that an object has no finalizer, and only then deletes it, whatever it has
-// become. So a DELETE that races our patch removes the object with the finalizer on. Its last state
-// then lives on in memory as a ghost, which is cleaned up by the usual rules.
+// The API server first checks that an object has no finalizer, and then deletes it without checking again. So a
+// DELETE that races our patch removes the object with the finalizer on. We keep its last state in memory, as a
+// "ghost", and clean that up by the usual rules.
 
 // ghost is what is left of such an object.
 type ghost struct {
 	last client.Object
-	// confirmed says that the server no longer has it. One that merely leaves a filtered cache looks the same at first.
+	// confirmed says that a live read has found the object gone. Until then it may only have left a filtered cache.
 	confirmed bool
 }
 
-// ghostMark is in no object's name. It sets a ghost's key apart from that of a new object of its name.
+// ghostMark cannot occur in a name, so it keeps a ghost's key apart from that of a new object with the same name.
 const ghostMark = "/"
 
 // skippedCleanup reports whether an event shows an object that has gone while it still had our finalizer.
@@ -38,7 +38,8 @@ func (l *loop[T]) skippedCleanup(e *track.Event) bool {
 		slices.Contains(e.After.GetFinalizers(), l.Finalizer) && !l.standby.Load() && l.shard.Holds(e.After)
 }
 
-// haunt makes a ghost. It takes over the object's memory, so it waits for a pass that is still running, and has the status that was not stored.
+// haunt turns an object that has gone into a ghost. The ghost takes over the object's memory. It therefore waits for
+// any pass that is still running, and inherits the status that was not stored.
 func (all *objects) haunt(last client.Object) {
 	key := client.ObjectKeyFromObject(last)
 	all.byKeyMu.Lock()
@@ -64,7 +65,7 @@ func (all *objects) ghostsOf(key client.ObjectKey) []*object {
 	return slices.Clone(all.ghosts[key])
 }
 
-// wakeGhosts lets them see the annotations of the new object of their name.
+// wakeGhosts wakes the ghosts of a name, so that they see the annotations on the new object with that name.
 func (all *objects) wakeGhosts(key client.ObjectKey) {
 	for _, g := range all.ghostsOf(key) {
 		g.wake(causeChanged)
@@ -99,7 +100,7 @@ func (l *loop[T]) raise(ctx context.Context, api *track.Client, g *ghost) (T, er
 		obj.SetFinalizers([]string{l.Finalizer})
 		g.last, g.confirmed = status.Clone(obj), true
 	}
-	// Nobody can annotate a ghost, so the new object that waits for it takes such orders.
+	// Nobody can annotate a ghost, so it obeys the annotations of the new object that waits for it.
 	if heir := l.blank(); api.Load(ctx, l.own, client.ObjectKeyFromObject(obj), heir) == nil {
 		for _, name := range []string{status.AnnotationAbandon, status.AnnotationRetry} {
 			obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{name: heir.GetAnnotations()[name]}))

@@ -8,11 +8,11 @@ type hold interface {
 	release(lingering bool)
 }
 
-// holds are what a pass got from Memos: for good, or only for a step that has now finished.
+// holds are the values that a pass got from Memos. The spent ones were only for a step that has now finished.
 type holds struct{ lasting, spent []hold }
 
-// exchange returns what an object holds after a pass, and releases the rest. A pass
-// that did not run to its end says nothing of the Memos that it never reached.
+// exchange returns what an object holds after a pass, and releases the rest. If the pass ended early, the object
+// keeps its values from the Memos that the pass did not reach.
 func exchange(before []hold, pass holds, complete bool) []hold {
 	got := slices.Concat(pass.lasting, pass.spent)
 	for _, h := range before {
@@ -29,7 +29,7 @@ func exchange(before []hold, pass holds, complete bool) []hold {
 	return pass.lasting
 }
 
-// hold ends a pass for the values that it got.
+// hold makes the object hold the values that a pass got, in place of its earlier ones.
 func (o *object) hold(pass holds, complete bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -9,8 +9,8 @@ const (
 	lanePatience = 100 * time.Millisecond
 )
 
-// A lane narrows the writes that report failures. When everything fails at once, the
-// workers wait here and not in the API server, where they would slow every other request.
+// A lane limits how many status writes that report a failure are under way at once. When everything fails together,
+// the workers then wait here and not in the API server, where they would slow every other request.
 type lane chan struct{}
 
 func (l lane) enter() (leave func()) {

@@ -19,7 +19,8 @@ type Memo[From comparable, V any] struct {
 	entries map[memoKey[From]]*entry[From, V]
 }
 
-// A memoKey has the controller's life, so that a Memo which outlives a manager hands the next one nothing that has ended.
+// A memoKey includes the controller's context. A Memo may outlive its manager, and must not give the next manager a
+// value that has been closed.
 type memoKey[From comparable] struct {
 	life <-chan struct{}
 	from From

@@ -50,7 +50,7 @@ type metrics struct {
 	reasons map[string]bool
 }
 
-// standing is where an object is counted.
+// standing is the state and reason under which the metrics count an object.
 type standing struct {
 	place unique.Handle[place] // shared, to keep each object small
 	since int64                // Unix nanoseconds

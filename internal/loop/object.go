@@ -31,7 +31,8 @@ type objects struct {
 	metrics *metrics
 	// clusterScoped is set by the first object that is seen to have no namespace.
 	clusterScoped atomic.Bool
-	// standby holds while the watches run and no worker does. Nothing is queued, since a key cannot be taken back when its object goes.
+	// standby is true while the watches run but no worker does, as in a replica that is not the leader. Nothing is
+	// queued meanwhile, since a key cannot be taken out of the queue when its object goes.
 	standby atomic.Bool
 	own     *track.Subscription
 
@@ -46,7 +47,7 @@ type object struct {
 	all     *objects
 	watcher *track.Watcher
 
-	// These belong to the one turn that has entered.
+	// Only the turn that is under way may use these.
 	memory state.Memory
 	// unsaved is the author's status from a write that failed.
 	unsaved  *changes
@@ -55,7 +56,8 @@ type object struct {
 	released bool
 
 	mu sync.Mutex
-	// busy says that a turn has entered, and knocked that another found it so.
+	// busy says that a turn is under way. knocked says that the object left the queue meanwhile, and must be queued
+	// again.
 	busy, knocked, closed bool
 	causes                track.Cause
 	key                   client.ObjectKey
@@ -136,7 +138,8 @@ func (o *object) close() {
 
 func (o *object) wake(cause track.Cause) { o.wakeWith(cause, priority(cause)) }
 
-// wakeWith queues the key even if the memory is closed: whoever holds it may have news of the object, or of a new one.
+// wakeWith queues the key even if this memory is closed, since the caller may have news of a new object with the
+// same name.
 func (o *object) wakeWith(cause track.Cause, priority int) {
 	o.mu.Lock()
 	o.causes |= cause
@@ -199,7 +202,8 @@ func (o *object) setAlarm(at time.Time, cause track.Cause) {
 	}
 }
 
-// claim reports whether the memory is of this very object, not of an earlier one of its name.
+// claim reports whether the memory belongs to the object with this UID, and not to an earlier one with the same
+// name. A memory that has no UID yet takes this one.
 func (o *object) claim(uid types.UID) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -13,11 +13,11 @@ import (
 	"github.com/belay-k8s/belay/internal/track"
 )
 
-// ownRetry is the priority by which the queue knows controller-runtime's retry of an error.
+// ownRetry marks the requeue that controller-runtime makes after an error, so that the queue can drop it.
 const ownRetry = math.MinInt
 
-// outerQueue is the queue as controller-runtime and the author's handlers see
-// it. What they add is marked as a watch's event, and so meets the backoff.
+// outerQueue is the queue as controller-runtime and the author's handlers see it. What they add counts as a watch's
+// event, and so cannot bypass the backoff.
 type outerQueue struct {
 	*stoppable.Queue
 	all *objects

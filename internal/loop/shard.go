@@ -20,7 +20,8 @@ func (l *loop[T]) joinShard(ctx context.Context) {
 		namespaces = l.cluster.Namespaces(l.blank())
 	}
 	l.shard.Serve(ctx, l.gvk, namespaces, func(key client.ObjectKey) bool {
-		// In this order: a visit that begins after the cache has shown the move finds nothing to do.
+		// Check the cache before the visits: a visit that begins after the cache has shown the move finds nothing to
+		// do.
 		if cached, _ := l.own.Peek(key); cached != nil && l.shard.Assigned(cached) {
 			return true
 		}
@@ -30,7 +31,8 @@ func (l *loop[T]) joinShard(ctx context.Context) {
 	})
 }
 
-// countVisit keeps an object from moving to another shard. The object's memory cannot, since that is forgotten while a pass runs on.
+// countVisit keeps an object from moving to another shard until done is called. The count is not in the object's
+// memory, since that can be forgotten while a pass is still running.
 func (l *loop[T]) countVisit(key client.ObjectKey) (done func()) {
 	if l.shard == nil {
 		return func() {}

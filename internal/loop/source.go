@@ -166,7 +166,8 @@ func (l *loop[T]) mayBeOurs(ctx context.Context, obj T) bool {
 	return ours
 }
 
-// matters applies the author's predicates, which may not hide a deletion, an order from a person or a move between shards.
+// matters applies the author's predicates. They cannot hide a deletion, a change to Belay's annotations or a move
+// between shards.
 func (l *loop[T]) matters(e *track.Event) bool {
 	if allowed(l.Predicates, e) {
 		return true
@@ -187,7 +188,7 @@ func (l *loop[T]) onOwned(e *track.Event) {
 		if owner == nil || schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() != l.gvk.GroupKind() {
 			continue
 		}
-		// An owner that is not remembered is not ours, or has its own event still to come.
+		// If we do not remember the owner, either it is not ours or its own event is still to come.
 		if o := cmp.Or(l.find(client.ObjectKey{Namespace: child.GetNamespace(), Name: owner.Name}), l.find(client.ObjectKey{Name: owner.Name})); o != nil {
 			e.Wake(o.watcher, causeWatch)
 		}

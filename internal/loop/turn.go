@@ -152,7 +152,7 @@ func (t *turn[T]) run(ctx context.Context, e state.Run) state.Ran {
 
 // call runs the author's code within a time limit.
 func (t *turn[T]) call(ctx context.Context, limit time.Duration, step string, f Func[T]) state.Ran {
-	// A checkpoint that loses a race voids what this call meant to store, and nothing from before it.
+	// If a checkpoint meets a conflict, only this call's changes to status are dropped. Earlier ones are kept.
 	var lostRace error
 	before := t.unsaved()
 	o := t.o // the waker outlives the turn
@@ -216,8 +216,9 @@ func (t *turn[T]) checked(plain *Client) *Client {
 	return &c
 }
 
-// watchForOverrun frees the worker, and says so on the object, if the author's code ignores its context.
-// The object itself stays busy. The function that it returns ends the watch, and reports whether that happened.
+// watchForOverrun handles author's code that ignores its context: it frees the worker, and reports the hang on the
+// object, which stays busy. Call the returned function when the code has returned; it reports whether there was an
+// overrun.
 func (t *turn[T]) watchForOverrun(ctx context.Context, after time.Duration) (overran func() bool) {
 	reported := make(chan struct{})
 	side, identity := *t, &metav1.ObjectMeta{Namespace: t.base.GetNamespace(), Name: t.base.GetName(), UID: t.base.GetUID()}

@@ -32,7 +32,7 @@ func (l *loop[T]) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 	if !ok {
 		return result, nil
 	}
-	// In a goroutine of its own, code that never returns cannot keep the worker.
+	// The visit has its own goroutine, so that code which never returns cannot keep the worker.
 	answer := make(chan error, 1)
 	var once sync.Once
 	reply := func(err error) { once.Do(func() { answer <- err }) }
@@ -105,7 +105,7 @@ func (l *loop[T]) load(ctx context.Context, api *track.Client, o *object, key cl
 	case !there && o.unsaved != nil && len(l.Cleanup) > 0:
 		return obj, errNotOurs // the event of its deletion is still to come, and may bring a ghost that needs this
 	case !there || !l.ours(obj):
-		// The event of a change since the read may have gone to the memory that is now forgotten.
+		// An event since the read may have gone to the memory that we now forget, so look at the object again.
 		l.forget(o, key)
 		if now := l.blank(); err == nil && (!there || api.Load(ctx, l.own, key, now) == nil && now.GetResourceVersion() != obj.GetResourceVersion()) {
 			l.obtain(key).wake(causeCreated)
@@ -144,7 +144,7 @@ func (t *turn[T]) take(ctx context.Context) error {
 	complete := rest.Released || rest.State == status.StateReady
 	o.hold(t.holds, complete)
 	again := o.watcher.End(complete)
-	// The echo of the author's own edit is skipped, though a new spec needs a pass.
+	// If the author has edited the spec, the event of that write wakes nothing, so ask for the pass here.
 	if state.MarksOf(t.base) != o.memory.Seen && !rest.Released {
 		again |= causeChanged
 	}

@@ -15,8 +15,8 @@ type Children struct {
 	Jobs map[string]string
 }
 
-// rebase takes in what someone else has changed in the stored record since c was made from base: another leader, or the
-// restore of a backup. A place that has appeared must be looked at, or its children would never be pruned.
+// rebase applies to c the changes between base, which c was made from, and stored. Another leader or a restored
+// backup may have made them. A place that they added must be kept, or its children would never be pruned.
 func (c Children) rebase(base, stored Children) Children {
 	for _, place := range stored.Places {
 		if !slices.Contains(base.Places, place) && !slices.Contains(c.Places, place) {
@@ -34,7 +34,7 @@ func (c Children) rebase(base, stored Children) Children {
 	return c
 }
 
-// Children returns them as the object has them, and as they are to become.
+// Children returns the children in the stored record, and those in the record that the next Save will write.
 func (s State) Children() (stored, record Children) { return s.stored.Children, s.record.Children }
 
 // WithChildren returns an object's conditions with no change but to the children in our record.

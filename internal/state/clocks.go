@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	// errorKey is the one clock of all errors, whose text may differ each time.
+	// errorKey is the key under which all errors share one clock, since their text may differ on every attempt.
 	errorKey = "an error to pass"
 	// maxWaits bounds the keys that are stored.
 	maxWaits = 16
 )
 
-// clocks is how an outcome stands against time.
+// clocks says since when an outcome has blocked the object, and whether it is overdue.
 type clocks struct {
 	record Record
 	// since is the start of the oldest part, and next the first deadline still to come.
@@ -80,7 +80,7 @@ func keysOf(o outcome.Outcome) []string {
 	return slices.Compact(keys)
 }
 
-// startOf returns a key's start. One for which there was no room shares the latest.
+// startOf returns when the wait with a key began. A key that did not fit in the record gets the latest start.
 func startOf(waits []Wait, key string) time.Time {
 	var latest time.Time
 	for _, w := range waits {
@@ -94,9 +94,9 @@ func startOf(waits []Wait, key string) time.Time {
 
 // advance returns the clocks after a pass that is blocked on the sorted keys.
 //
-// A key not seen before is progress, and starts now. Earlier keys are
-// remembered: coming back to one shows that the later ones were no progress after
-// all, so they take its start. An error is never progress.
+// A key not seen before is progress, so its clock starts now. Earlier keys are remembered: if the object waits for
+// A, then B, then A again, B was no progress after all, and takes A's start. An error is never progress: it takes
+// over the clock of the wait that it interrupts.
 func advance(r Record, keys []string, at time.Time, limit time.Duration) []Wait {
 	if len(keys) == 0 {
 		return nil
@@ -121,7 +121,7 @@ func advance(r Record, keys []string, at time.Time, limit time.Duration) []Wait 
 
 	now := status.RoundUp(at)
 	interrupted := startOf(waits, errorKey)
-	// After a wait with a longer deadline, or none, a first error would be overdue at once.
+	// The error gets a new clock if the wait had a longer deadline, or none. Otherwise it could be overdue at once.
 	if interrupted.IsZero() || r.State != status.StateOverdue && clock.Due(interrupted.Add(limit), at) {
 		interrupted = now
 	}

@@ -13,10 +13,9 @@ import (
 	"github.com/belay-k8s/belay/internal/status"
 )
 
-// Several controllers may share an object. Each record names the conditions in
-// which its controller has something to say, and the first record that names one
-// has the word. So nobody undoes another's write, and Ready is True only when no
-// controller is blocked. Ready stands for Reconciling and Stalled too.
+// Several controllers may share an object. Each one's record lists the conditions that it wants to set, and the
+// first record that lists a condition decides its value. So no controller undoes another's write, and Ready is True
+// only when none is blocked. Whoever decides Ready decides Reconciling and Stalled too.
 
 // sheet is the conditions of one Save, while they are worked out.
 type sheet struct {
@@ -31,7 +30,7 @@ func (s *State) conditions(v *verdict) []metav1.Condition {
 		p.all = slices.Clone(s.at.Stored)
 	}
 	for i, c := range p.all {
-		// One that the author set by hand must not churn or overflow either.
+		// The author set this condition by hand. It too needs a stable timestamp and a bounded message.
 		if !slices.Contains(s.at.Stored, c) {
 			status.Stamp(&p.all[i], s.at.Stored, s.at.Now)
 			p.all[i].Message = status.Cut(c.Message, status.MaxMessage)
@@ -43,7 +42,7 @@ func (s *State) conditions(v *verdict) []metav1.Condition {
 	return p.sorted()
 }
 
-// sorted keeps the stored order: a list that is only in another is no reason to write.
+// sorted puts the conditions in their stored order, so that a different order alone causes no write.
 func (p *sheet) sorted() []metav1.Condition {
 	place := func(c metav1.Condition) uint {
 		return uint(slices.IndexFunc(p.at.Stored, func(old metav1.Condition) bool { return old.Type == c.Type })) // new ones go last
@@ -69,7 +68,7 @@ func (p *sheet) fill(v *verdict) {
 	records := slices.DeleteFunc(p.plan.replace(ReadRecords(p.at.Stored), *ours), func(r Record) bool {
 		return r.Owner != ours.Owner && r.Owner != "" && p.asksToAbandon(r.Owner)
 	})
-	// other returns the controller that has the word on a condition, unless we have it or nobody has.
+	// other returns the name of the controller that decides a condition, or "" if we do or nobody does.
 	other := func(conditionType string) string {
 		if i := slices.IndexFunc(records, func(r Record) bool { return slices.Contains(r.Sets, conditionType) }); i >= 0 && records[i].Owner != ours.Owner {
 			return records[i].Owner
@@ -167,8 +166,8 @@ func (p *sheet) setAbandoned() {
 	}
 }
 
-// checked returns the reported conditions to set. One that an earlier pass reported and this one did
-// not is removed if the pass succeeded, and is Unknown if the pass ended before it could tell.
+// checked returns the reported conditions to set. A condition that an earlier pass reported and this one did not is
+// removed if this pass succeeded. Otherwise it becomes Unknown.
 func (p *sheet) checked(ours *Record) []metav1.Condition {
 	reports, why := merged(p.facts, p.reports), p.write.purpose
 	for _, c := range reports {
@@ -187,8 +186,8 @@ func (p *sheet) checked(ours *Record) []metav1.Condition {
 	return slices.DeleteFunc(reports, func(c metav1.Condition) bool { return c.Status == "" })
 }
 
-// unwatched returns why some of what the pass depends on cannot wake it. A kind that the
-// cluster lacks counts only if the pass needs it: to find out about an optional one is no trouble.
+// unwatched returns why some of the pass's dependencies cannot be watched. A missing CRD counts only if the pass
+// failed for it, since a pass may just be checking whether an optional kind exists.
 func (p *sheet) unwatched() error {
 	needsKind := slices.ContainsFunc(p.outcome.Parts, func(part outcome.Part) bool { return meta.IsNoMatchError(part.Err) })
 	all := slices.DeleteFunc(slices.Clone(p.at.UnwatchedReads), func(err error) bool { return meta.IsNoMatchError(err) && !needsKind })

@@ -15,14 +15,14 @@ type Effect interface{ effect() }
 // A Result is what happened.
 type Result interface{ result() }
 
-// Woken starts everything: the object has come out of the queue, for these reasons or for an alarm.
+// Woken is the first result of a turn: the object has come out of the queue. If no field is set, a timer woke it.
 type Woken struct {
-	// Room is a budget's word that a refused call may now go ahead.
+	// Room says that a budget now has room for a call that it refused.
 	Room       bool
 	Dependency bool
 	// Self is a change to the object that its [Marks] do not show, such as another writer's to its status.
 	Self bool
-	// Echo may be nothing but the object's own write.
+	// Echo is an event that looks like the object's own write, but may hide someone else's.
 	Echo   bool
 	Resync bool
 }
@@ -78,7 +78,7 @@ type Run struct {
 	Forced bool
 }
 
-// Ran is what the author's function came to.
+// Ran is the result of the author's function.
 type Ran struct {
 	Err      error
 	TimedOut bool
@@ -92,8 +92,8 @@ type Ran struct {
 	Children  Children
 }
 
-// Overran says that the function of a [Run] is still running, well past its limit. Give it to
-// a copy of the state, which then only reports that: the real one still awaits its [Ran].
+// Overran says that the function of a [Run] is still running, well past its limit. Give it to a copy of the state,
+// which answers with a Save that reports the hang. The real state still awaits its [Ran].
 type Overran struct{}
 
 // Save stores the author's status with these conditions, unless that changes nothing. It is answered by [Written].
@@ -101,7 +101,7 @@ type Save struct {
 	Conditions []metav1.Condition
 	// Observed, unless it is zero, goes in status.observedGeneration.
 	Observed int64
-	// State, Reason and Message say how the object stands, unless they are empty: then it stands as before.
+	// State, Reason and Message describe the object. They are empty if its state has not changed.
 	State           status.State
 	Reason, Message string
 	// Discard says to drop the author's changes first.
@@ -117,7 +117,7 @@ type Rest struct {
 	Until time.Time
 	// Deferred says that no pass ran, so the reasons in [Woken] must be offered again.
 	Deferred bool
-	// State and Reason say how the object stands, unless they are empty: then it stands as before.
+	// State and Reason describe the object. They are empty if its state has not changed.
 	State  status.State
 	Reason string
 	// Released says that cleanup has ended, and our finalizer is off.
@@ -142,7 +142,7 @@ func (Ran) result()       {}
 func (Overran) result()   {}
 func (Written) result()   {}
 
-// A Notice is news for a person, to become an event and a log line.
+// A Notice is something to tell people. The caller turns it into an event and a log line.
 type Notice struct {
 	// State is the one that the object has come to. It is empty for a step that was given up.
 	State                 status.State
@@ -150,7 +150,7 @@ type Notice struct {
 	Err                   error
 }
 
-// Moment is the world as it is when a [Result] comes.
+// Moment is the time and the object as they are when a [Result] arrives.
 type Moment struct {
 	Now time.Time
 	// Jitter is a random number in [0, 1).
@@ -169,13 +169,14 @@ type Object struct {
 	// Changed reports whether the author's code has changed any other field of its status.
 	Changed func() bool
 
-	// UnwatchedReads and UnwatchedKinds say why some of what the pass read, and of the controller's standing watches, cannot wake it.
+	// UnwatchedReads says why some of what the pass read cannot be watched. UnwatchedKinds says the same of the
+	// controller's own watches, such as those from Owns.
 	UnwatchedReads, UnwatchedKinds []error
 	// Haunted says that the cleanup of an earlier object of its name has not ended.
 	Haunted bool
 }
 
-// Marks are what of an object restarts its backoff when it changes.
+// Marks are the parts of an object whose change runs it at once, and resets its backoff.
 type Marks struct {
 	Generation       int64
 	Retry, Abandon   string

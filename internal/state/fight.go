@@ -8,8 +8,9 @@ import (
 	"github.com/belay-k8s/belay/internal/status"
 )
 
-// Two writers that want different things of one object would undo each other's
-// writes as fast as the server allows. A stall slows that to the allowance, and shows it.
+// Two writers that want different things of one object would undo each other's writes as fast as the server allows.
+// Stalling the object makes the fight visible, and slows it down, since a stalled object's early runs are rationed
+// (see allowanceBurst).
 const (
 	// fightRounds is how many repairs in a row make a fight.
 	fightRounds = 10
@@ -28,7 +29,7 @@ type contest struct {
 
 func (m *Memory) noteFight(now time.Time, over []string, newRound bool) {
 	c := contest{generation: m.Seen.Generation, ends: now.Add(fightCalm), over: over}
-	// To write one object after another, each after someone else, is no fight.
+	// It is a fight only if the same object had to be repaired before.
 	again := func(ref string) bool { return slices.Contains(m.contest.over, ref) }
 	if m.contest != nil && now.Before(m.contest.ends) && m.contest.generation == c.generation && slices.ContainsFunc(over, again) {
 		c.rounds = m.contest.rounds

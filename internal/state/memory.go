@@ -12,19 +12,22 @@ import (
 // each object, so whatever only an unfinished one needs is behind a pointer.
 type Memory struct {
 	pace
-	// Seen are the marks that the last pass read, if one has run: then the object is Known.
+	// Seen are the marks that the last pass read. Known is false until a pass has run.
 	Seen  Marks
 	Known bool
-	// warned says that an event has reported trouble, and none yet recovery.
+	// warned says that a Warning event has been sent, so the object's recovery needs an event too.
 	warned bool
-	// hushed says that the object's failure has had no event yet. After a restart it is taken to have had one.
+	// hushed says that the object is failing, but not yet for long enough to deserve an event. A restart forgets
+	// this, and assumes that the event was sent.
 	hushed bool
-	// forced lasts from a new spec, a deletion or a person's retry until a pass has had its try.
+	// forced lets the next pass call through a budget's cool-down. A new spec, a deletion or a person's retry sets
+	// it.
 	forced bool
 
 	trouble *trouble
 	contest *contest
-	// kept is the progress that is not on the object, because a write has failed or it has no place there.
+	// kept is progress that is not stored on the object, because a write failed or the kind has no Progress
+	// condition.
 	kept *progress
 }
 
@@ -34,7 +37,8 @@ type trouble struct {
 	cause string
 	// tried names the step, once it has had an attempt that no budget refused.
 	tried string
-	// held is the last attempt, while a Retry-After forbids another.
+	// held is the last attempt's result. While a Retry-After forbids another attempt, a deadline is judged against
+	// this one.
 	held *attempt
 }
 
@@ -47,7 +51,7 @@ func (m *Memory) changeTrouble() *trouble {
 	return &t
 }
 
-// load starts a turn from the object, and from what could not be stored on it.
+// load reads the record from the object, and adds the progress that an earlier turn could not store.
 func (s *State) load() {
 	s.stored = s.plan.recordIn(s.at.Stored, s.at.Now)
 	if s.progress = (progress{record: s.stored, inherited: s.stored.Children}); s.kept != nil {

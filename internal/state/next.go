@@ -20,10 +20,10 @@ type State struct {
 	plan *Plan
 	at   Moment
 
-	// stored is our record as the object has it, and progress how far we have really come.
+	// stored is our record as the object has it. progress may be ahead of that, until the next Save.
 	stored Record
 	progress
-	// attempt is what the author's code has come to so far.
+	// attempt holds the results of the author's code so far.
 	attempt
 
 	began      time.Time
@@ -44,9 +44,11 @@ type progress struct {
 	record Record
 	// inherited are the children in the stored record from which record was made.
 	inherited Children
-	// abandoned are the steps that were given up. They are announced once that is stored, or a repeat would announce them twice.
+	// abandoned are the steps that were given up. They are announced only after that is stored, since otherwise a
+	// pass that repeats them would announce them twice.
 	abandoned []Notice
-	// facts are what finished steps have reported. No pass will check those again.
+	// facts are the True conditions that finished steps have reported. They are kept, since no pass will check them
+	// again.
 	facts []metav1.Condition
 }
 
@@ -59,16 +61,18 @@ type attempt struct {
 	recheckAt time.Time
 	pausedBy  string
 	contested bool
-	// stale says that the pass ended before it did anything, because its copy was out of date. Once, that is just a lagging cache.
+	// stale says that storing the finalizer met a conflict, so the pass did nothing. The first time, the cache was
+	// probably just behind, and the pass is repeated at once.
 	stale bool
-	// refusal is the server's answer to the status of a step, which counts as that step's next attempt.
+	// refusal is the error with which the server rejected a step's status. It counts as that step's next failed
+	// attempt.
 	refusal error
 }
 
 // New returns the state with which an object's turn starts.
 func New(plan *Plan, m Memory) State { return State{Memory: m, plan: plan} }
 
-// Next returns the state after a result, what to do next, and what to tell people first.
+// Next takes in a result. It returns the new state, the next effect, and the notices to send before that effect.
 func Next(s State, at Moment, r Result) (State, Effect, []Notice) {
 	s.at, s.notices = at, nil
 	var e Effect
@@ -182,7 +186,8 @@ func (s *State) ran(r Ran) Effect {
 	return s.startSteps()
 }
 
-// explain adds the last real failure to a mere timeout, which tells a person nothing.
+// explain returns the error of a run. A timeout alone tells a person nothing, so it adds the last real failure to
+// one.
 func (s *State) explain(r Ran) error {
 	t := s.changeTrouble()
 	switch {
@@ -220,7 +225,8 @@ func (s *State) release() Effect {
 	return s.save(parting)
 }
 
-// passingWait makes the outcome a wait for something that the pass itself is about to do.
+// passingWait sets the outcome for a Save in the middle of a pass: a wait, with no deadline, for what the pass does
+// next.
 func (s *State) passingWait(reason, message string) {
 	wait := outcome.New(outcome.Wait, reason, "%s", message)
 	wait.Since, wait.Deadline = s.at.Now, outcome.Never

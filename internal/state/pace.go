@@ -21,11 +21,11 @@ const (
 	// maxHold keeps a wild Retry-After from parking an object for good.
 	maxHold = time.Hour
 
-	// quietConflicts is how many conflicts in a row pass without a word.
+	// quietConflicts is how many conflicts in a row are retried with no log line, event or change of conditions.
 	quietConflicts = 5
-	// quietRetry is the backoff from which a failure is worth an event. The fifth in a row has it.
+	// quietRetry is the backoff at which a failure gets an event. The fifth failure in a row reaches it.
 	quietRetry = 4 * time.Second
-	// quietQueue is how long an object waits for a budget's turn without a word.
+	// quietQueue is how long an object waits for a turn at a budget before its conditions say so.
 	quietQueue = 30 * time.Second
 
 	// A failing object may run early allowanceBurst times, and then once each allowanceRefill.
@@ -35,7 +35,7 @@ const (
 	freeEchoes = 2
 )
 
-// pace says when an object runs. Losing it costs a spare attempt.
+// pace says when an object runs next. It is not stored: after a restart the object just gets one extra attempt.
 type pace struct {
 	// Next is when the object runs again if nothing happens; zero means never.
 	Next time.Time
@@ -55,7 +55,7 @@ type pace struct {
 // restart forgets the backoff, for work that is new.
 func (p *pace) restart() { p.failures, p.polls = 0, 0 }
 
-// backOff counts a failure that has no outcome.
+// backOff schedules a retry after a failure outside the author's code, such as a failed read of the object.
 func (p *pace) backOff(at Moment) {
 	p.Next, p.Deadline = clock.Latest(at.Now.Add(retryBackoff.Delay(int(p.failures), at.Jitter)), p.Hold), time.Time{}
 	p.failures = count(p.failures, true)
@@ -68,13 +68,14 @@ func count(n uint16, when bool) uint16 {
 	return max(n, n+1)
 }
 
-// quiet reports whether an outcome is only a lost race or a turn in a queue, which are no news until they last.
+// quiet reports whether an outcome should go unreported. Conflicts and waits for a budget's turn do, until they have
+// lasted.
 func (p *pace) quiet(now time.Time, o outcome.Outcome) bool {
 	return o.Conflict() && p.failures < quietConflicts ||
 		o.Queued() && (p.queuedSince == 0 || now.Sub(time.Unix(0, p.queuedSince)) < quietQueue)
 }
 
-// retriesSoon reports whether the next attempt comes before an event would be read.
+// retriesSoon reports whether the next attempt is so near that the failure needs no event yet.
 func (p *pace) retriesSoon(now time.Time) bool {
 	return !p.Next.IsZero() && p.Next.Sub(now) < quietRetry && retryBackoff.Delay(int(p.failures)-1, 0) < quietRetry
 }
@@ -101,7 +102,8 @@ func (p *pace) after(at Moment, a attempt, state status.State) {
 			p.Hold = clock.Latest(p.Hold, now.Add(clock.Spread(min(part.Hold, maxHold), at.Jitter)))
 		}
 	}
-	// A budget holds back only its own calls, so the rest of the pass keeps its rhythm.
+	// A budget delays only its own calls, so RecheckAfter still applies. It does not shorten an ordinary error's
+	// backoff.
 	if !slices.ContainsFunc(o.Parts, func(part outcome.Part) bool { return part.Kind == outcome.Retry && part.At.IsZero() }) {
 		p.Next = clock.Earliest(p.Next, a.recheckAt)
 	}
@@ -133,7 +135,8 @@ const (
 	judgeAgain
 )
 
-// admit is asked on entry, so that no event can get round the backoff. For an object that must rest, it says until when.
+// admit decides whether an object that has left the queue may run. Deciding here, and not when it is queued, means
+// that no event can bypass the backoff. If the object must rest, admit also returns until when.
 func (m *Memory) admit(at Moment, w Woken, coalesce time.Duration) (admission, time.Time) {
 	now := at.Now
 	start := func(echo bool) (admission, time.Time) {
@@ -182,7 +185,7 @@ func (m *Memory) admit(at Moment, w Woken, coalesce time.Duration) (admission, t
 
 // spend takes one early run from the allowance. If there is none, it returns when there will be.
 func (p *pace) spend(now time.Time, refill time.Duration) (until time.Time) {
-	// What was spent at a slower refill counts as the whole allowance, and no more.
+	// allowanceFull is when the allowance will be whole again. Cap it, in case it was spent at a slower refill.
 	full := clock.Earliest(clock.Latest(time.Unix(0, p.allowanceFull), now), now.Add(allowanceBurst*refill))
 	if free := full.Add(-(allowanceBurst - 1) * refill); free.After(now) {
 		p.allowanceFull = full.UnixNano()

@@ -19,9 +19,10 @@ type Plan struct {
 	Reconcile      bool
 	Steps, Cleanup []Step
 
-	// Timeout limits one call of the author's code.
+	// Deadline is how long an object may be blocked, and Timeout how long one call of the author's code may take.
+	// Coalesce, unless it is zero, spaces out the passes that dependencies cause.
 	Deadline, Timeout, Coalesce time.Duration
-	// Conditions are those of Belay's own that go on the object.
+	// Conditions lists which of Belay's own conditions are written to the object.
 	Conditions []string
 }
 

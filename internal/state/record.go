@@ -37,7 +37,7 @@ type Record struct {
 	Deadline    time.Time
 	PausedSince time.Time
 
-	// Sets names the conditions in which the controller has something to say.
+	// Sets names the conditions that this controller wants to set. See conditions.go.
 	Sets []string
 	// Cause is the last real failure, while attempts time out.
 	Cause    string
@@ -110,7 +110,7 @@ func (r *Record) pause(now time.Time) {
 	r.PausedSince = cmp.Or(r.PausedSince, now.Truncate(time.Second).UTC())
 }
 
-// resume leaves a pause that has ended out of the clocks.
+// resume ends a pause, and moves the clocks on so that its length does not count.
 func (r *Record) resume(now time.Time) {
 	if !r.PausedSince.IsZero() {
 		r.shift(max(now.Sub(r.PausedSince), 0), now)
@@ -130,7 +130,8 @@ func (r *Record) shift(d time.Duration, now time.Time) {
 	}
 }
 
-// placeIn returns the place of our record, or -1. One of format 1 names no owner: it is ours unless its steps are not.
+// placeIn returns the index of our record, or -1. A record of format 1 names no owner, and counts as ours unless it
+// names steps that we do not have.
 func (p *Plan) placeIn(records []Record) int {
 	if i := slices.IndexFunc(records, func(r Record) bool { return p.owns(r.Owner) }); i >= 0 {
 		return i

@@ -18,8 +18,8 @@ const (
 	ReasonStepAbandoned = "StepAbandoned"
 	reasonTimeout       = "Timeout"
 
-	// An attempt ends with the step's time, but gets at least shortestAttempt. If it
-	// may be the only one, as after a long outage of ours, it gets up to onlyAttempt.
+	// An attempt is cut off when the step is due to be given up, but gets at least shortestAttempt. A first attempt
+	// gets up to onlyAttempt, since it may be the only one, as when the operator was down for the step's whole time.
 	shortestAttempt, onlyAttempt = time.Second, 10 * time.Second
 )
 
@@ -72,7 +72,8 @@ func (s *State) inspected(r Inspected) Effect {
 		s.refusal = nil
 		return s.stepRan(Ran{MayGiveUp: true}, err)
 	}
-	// Once this step has begun the one before may no longer work, so a crash must not repeat that.
+	// Store the finished steps first. Once this step has begun, an earlier one may no longer work, so a crash must
+	// not repeat it.
 	if s.plan.writes(status.Progress) && len(s.unsavedSteps()) > 0 {
 		s.passingWait(name, status.RunningStep(name))
 		return s.save(marking)
@@ -95,7 +96,7 @@ func (s *State) runStep() Effect {
 	return s.run(s.next, limit)
 }
 
-// stepRan ends the step if it has succeeded or is to be given up, and otherwise the pass.
+// stepRan goes on to the next step if this one has succeeded or is to be given up. Otherwise it ends the pass.
 func (s *State) stepRan(r Ran, err error) Effect {
 	step, result := s.steps()[s.next], outcome.Of(err)
 	if err == nil {
@@ -118,7 +119,8 @@ func (s *State) stepRan(r Ran, err error) Effect {
 	return s.endStep()
 }
 
-// endStep also ends the steps before it that did not apply: their turn has passed.
+// endStep marks the current step as finished, and with it the earlier ones that did not apply: it is too late to run
+// those.
 func (s *State) endStep() Effect {
 	s.record.finish(s.steps()[:s.next+1])
 	s.trouble = nil
@@ -126,14 +128,15 @@ func (s *State) endStep() Effect {
 	return s.nextStep()
 }
 
-// unsavedSteps returns the steps that have ended, but not according to the object.
+// unsavedSteps returns the steps that have finished but are not yet stored as finished.
 func (s *State) unsavedSteps() []string {
 	return slices.DeleteFunc(slices.Clone(s.record.Finished), func(name string) bool {
 		return s.record.sameSequence(s.stored) && slices.Contains(s.stored.Finished, name)
 	})
 }
 
-// takeBack reopens the steps whose status is lost, and reports whether there were any. One that was given up stays so.
+// takeBack marks the unsaved steps as unfinished, because the status that they set has been dropped. A step that was
+// given up stays finished. It reports whether it reopened any.
 func (s *State) takeBack() bool {
 	lost := slices.DeleteFunc(s.unsavedSteps(), func(name string) bool {
 		return slices.ContainsFunc(s.abandoned, func(n Notice) bool { return n.Step == name })

@@ -16,7 +16,8 @@ import (
 // textInterval is the least time between writes that change only an error's text.
 const textInterval = time.Minute
 
-// verdict is what an outcome comes to. It takes effect once its Save has been answered.
+// verdict is the state, the record and the schedule that follow from an outcome. It takes effect once its Save has
+// been answered.
 type verdict struct {
 	state        status.State
 	reason, text string
@@ -25,13 +26,14 @@ type verdict struct {
 	record Record
 	pace   pace
 
-	// quiet says that nothing has happened which is worth a word, so the conditions stay as they are.
+	// quiet says that the outcome goes unreported, so the conditions stay as they are.
 	quiet bool
-	// speaks says that the conditions tell this outcome, and complete that they hold all the progress.
+	// speaks says that the conditions describe this outcome, and not another controller's. complete says that they
+	// hold all the progress, so Memory need keep none.
 	speaks, complete bool
 }
 
-// Judge returns how an error leaves a new object.
+// Judge returns the state, reason and message that an error would give a new object.
 func Judge(now time.Time, err error) (state status.State, reason, message string) {
 	s := New(&Plan{Deadline: DefaultDeadline}, Memory{})
 	s.at.Now, s.outcome, s.write.purpose = now, outcome.Of(err), settling
@@ -101,7 +103,8 @@ func (s *State) describe(overdue *outcome.Part, deadline time.Duration) (state s
 	return state, reason, text
 }
 
-// holdsBackText reports whether a Save is put off, because it would change only text that may differ on every attempt.
+// holdsBackText reports whether to skip a Save that would change only a message. An error's text may differ on every
+// attempt, so such a change is written at most once in textInterval.
 func (v *verdict) holdsBackText(s *State, conditions []metav1.Condition) bool {
 	o, why := s.outcome, s.write.purpose
 	if why != settling && why != repeating || v.quiet || o.Done() || o.All(func(p outcome.Part) bool { return p.Kind == outcome.Wait && !p.Polled }) {

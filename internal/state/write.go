@@ -31,7 +31,7 @@ const (
 
 	// These save the status, and end the turn.
 	settling  // the pass's outcome
-	repeating // an outcome that is no new attempt's
+	repeating // an outcome that no new attempt has produced
 	pausing
 	yielding // another leader has done the work, so this one's status is dropped
 	stopping // the process is shutting down, and status may hold the only record of a side effect
@@ -73,7 +73,8 @@ func (s *State) save(why purpose) Effect {
 func (s *State) written(err error) Effect {
 	w := &s.write
 	finalizer := w.purpose == holding || w.purpose == releasing
-	// Our first write is not made again: whether the newer object is ours, and needs cleanup, is for a new pass to say.
+	// A write that meets a conflict is repeated on the newer object, except for the one that adds the finalizer:
+	// only a new pass can tell whether the newer object is still ours, and needs cleanup.
 	if apierrors.IsConflict(err) && w.purpose != holding && w.conflicts < maxConflicts {
 		if w.conflicts++; finalizer {
 			return s.setFinalizer(w.purpose)
@@ -106,7 +107,8 @@ func (s *State) written(err error) Effect {
 	return s.end(err)
 }
 
-// overtaken reports whether another leader has finished all the steps that we have run. Their status is then the later one.
+// overtaken reports whether another leader has finished all the steps that we have run. If so, its status is newer
+// than ours.
 func (s *State) overtaken(ran []string) bool {
 	return len(ran) > 0 && s.plan.writes(status.Progress) && s.record.sameSequence(s.stored) &&
 		!slices.ContainsFunc(ran, func(name string) bool { return !slices.Contains(s.stored.Finished, name) })
@@ -139,7 +141,8 @@ func (s *State) wrote() Effect {
 		return s.setFinalizer(releasing)
 	case marking:
 		s.record, s.stored = v.record, v.record
-		// A conflict may have shown that the object is now paused, deleted or otherwise, or that another leader is further on.
+		// Start over if a conflict has shown that the object's marks have changed, or that another leader has
+		// finished this step.
 		if s.at.Marks != s.Seen || slices.Contains(s.record.Finished, s.record.Step) {
 			s.Next = s.at.Now
 			s.keep(true)
@@ -151,7 +154,8 @@ func (s *State) wrote() Effect {
 	}
 }
 
-// refused goes on without the author's status, so that the conditions can say why the server will not take it.
+// refused handles a status that the server has rejected. It saves again without the author's changes, so that the
+// conditions can say why.
 func (s *State) refused(err error) Effect {
 	why := s.write.purpose
 	s.write.bare, s.reports, s.facts = true, nil, nil
@@ -211,7 +215,8 @@ func (s *State) end(err error) Effect {
 	return rest
 }
 
-// announce tells of trouble and of recovery, once each. A failure that may pass at once is no news yet.
+// announce sends one notice when the object gets into trouble, and one when it recovers. A failure that is about to
+// be retried gets none yet.
 func (s *State) announce(v verdict) {
 	if v.quiet {
 		return

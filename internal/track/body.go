@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// A slim feed knows objects by their metadata. Their bodies are fetched once for each
-// version, and kept with the interests in them.
+// A slim feed holds only metadata. The whole object, its "body", is fetched once for each version, and kept for as
+// long as any interest in that object remains.
 
 // fetchTimeout bounds a fetch, which outlives the pass that began it because others wait for it too.
 const fetchTimeout = 30 * time.Second

@@ -107,7 +107,8 @@ func (c *Cluster) tidy() {
 	}
 }
 
-// feed returns the feed of a key, which starts when it is first opened. It returns nil for one stray too many.
+// feed returns the feed of a key, which starts when it is first opened. It returns nil if a new one would exceed
+// maxStrayFeeds.
 func (c *Cluster) feed(key feedKey) *feed {
 	if f := c.existing(key); f != nil {
 		return f

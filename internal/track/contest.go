@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// claimPasses is how many passes a claim outlasts that neither get nor write its object.
+// claimPasses is for how many passes a claim is kept when they neither get nor write its object.
 const claimPasses = 8
 
 // claims are the objects that a watcher's passes wrote, to notice a fight over one.
@@ -31,8 +31,8 @@ type claim struct {
 
 func (id objectID) hash() uint64 { return maphash.Comparable(slotSeed, id) }
 
-// Contested returns references to the objects that this pass changed or created after
-// someone else had overwritten or deleted what an earlier pass wrote. A change of status is no overwriting.
+// Contested names the objects that this pass had to write again, because someone else had changed or deleted them
+// since an earlier pass wrote them. Someone else's change to the status does not count.
 func (w *Watcher) Contested() (refs []string) {
 	w.during(func(r *running) { refs = slices.Compact(slices.Sorted(slices.Values(r.contested))) })
 	return refs

@@ -14,4 +14,12 @@
 // What a watcher knows ahead of a feed is in its ledger (ledger.go).
 //
 // All that is assumed of controller-runtime beyond its documented API is in assume.go.
+//
+// # Words
+//
+//   - An interest is the note that a pass has read an object or a list, so that a change to it wakes the watcher.
+//   - A slim feed is an informer of our own that holds only metadata. Other feeds use the manager's informers.
+//   - A live read goes to the API server, and not to a cache.
+//   - An echo is the watch event that a watcher's own write causes.
+//   - A wrapper is code that the controller's author has put around the manager's client or cache.
 package track

@@ -68,7 +68,8 @@ func events(f *feed, handle func(*Event)) toolscache.ResourceEventHandler {
 	}
 }
 
-// dispatch takes an event to those who read its object. What was there at the start is in what they read.
+// dispatch delivers an event to the watchers that read its object. The informer's initial list needs no delivery,
+// since their reads include it.
 func (f *feed) dispatch(e *Event) {
 	if e.Initial || e.Resync() {
 		return

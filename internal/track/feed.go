@@ -13,7 +13,7 @@ import (
 	"github.com/belay-k8s/belay/internal/clock"
 )
 
-// syncPatience is how long after a feed began to start its readers still wait for it.
+// syncPatience is how long readers wait for a feed to sync, counted from when it began to start.
 const syncPatience = 30 * time.Second
 
 var (
@@ -149,7 +149,7 @@ func (f *feed) publish(started *store, err error) {
 	}
 }
 
-// differs reports whether a pass might go otherwise in the other state.
+// differs reports whether a pass could have had a different result in the other state.
 func (s *state) differs(other *state) bool {
 	if Blocked(s.err) || Blocked(other.err) {
 		return fmt.Sprint(s.err) != fmt.Sprint(other.err)

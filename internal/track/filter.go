@@ -72,7 +72,8 @@ func (f *filter) exact() bool {
 	return !slices.ContainsFunc(f.fields, func(r fieldRequirement) bool { return r.values == nil })
 }
 
-// passes keeps an author's panic out of the informer, and errs towards waking.
+// passes reports whether an event gets through the filter. A panic in the author's function is logged, and lets
+// the event through.
 func (f *filter) passes(e *Event) (wake bool) {
 	defer func() {
 		if r := recover(); r != nil {

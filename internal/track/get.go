@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// lagPatience is how long a read that may not pass by the cache waits for it.
+// lagPatience is how long a read waits for the cache to catch up, if the author's wrapper forbids reading live.
 const lagPatience = 2 * time.Second
 
 // Get implements client.Reader.
@@ -110,7 +110,8 @@ func (r *route) getLive(ctx context.Context, key client.ObjectKey, obj client.Ob
 	return err
 }
 
-// note enters what the server said of an object, nil if it has none, unless that is no news.
+// note records in the ledger what the server said of an object (nil if it is absent), unless the feed shows the
+// same.
 func (r *route) note(key client.ObjectKey, obj client.Object) {
 	var cached client.Object
 	if r.store != nil {
@@ -154,8 +155,8 @@ func (r *route) getAhead(ctx context.Context, key client.ObjectKey, obj client.O
 	return r.cluster.cluster.GetClient().Get(ctx, key, obj, opts...)
 }
 
-// awaitCache returns nil once the cache has caught up with the server on an object. Only
-// the author's wrapper can say what may be seen of it, and that reads nothing but the cache.
+// awaitCache returns nil once the cache has caught up with the server on an object. A live read will not do: the
+// author's wrapper decides what a pass may see, and it reads only the cache.
 func (r *route) awaitCache(ctx context.Context, key client.ObjectKey) error {
 	if current, err := r.getSelected(ctx, key); err != nil {
 		return err

@@ -11,11 +11,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// slot is where an event finds interests without looking at any other. Its term
-// is an object's name or, starting with a slash, something that a listed object has.
+// slot is the key under which interests are filed, so that an event finds its own without a scan. The term is an
+// object's name or, after a slash, a property that a List selects by, such as a label.
 type slot struct{ namespace, term string }
 
-// slotID stands for a slot in a quarter of its memory. If two ever shared one, their objects would get spare passes.
+// slotID is a slot's hash, which takes a quarter of the memory. A collision would only cause spare passes.
 type slotID uint64
 
 var slotSeed = maphash.MakeSeed()
@@ -33,7 +33,7 @@ func hasLabelTerm(key string) string     { return "/label/" + key }
 func fieldTerm(key, value string) string { return "/field/" + key + "=" + value }
 func prefixTerm(prefix string) string    { return "/generated/" + prefix }
 
-// interest is one pass's wish to hear of the changes in a slot.
+// interest says that a pass has read something in a slot, so changes there must wake its object.
 type interest struct {
 	prev, next *interest
 	bucket     *bucket
@@ -170,8 +170,8 @@ func appendTerms(terms []string, obj client.Object, indexers map[string]client.I
 }
 
 // termsFor returns terms of which every object that passes the filter has one.
-// Of the requirements that would do it takes the least crowded, so that lists
-// by app=db,instance=N do not all meet under app=db.
+// Any of a selector's requirements would do. It takes the one with the fewest interests, so that lists by
+// app=db,instance=N are not all filed under app=db.
 func (x *index) termsFor(namespace string, f *filter) []string {
 	x.mu.Lock()
 	defer x.mu.Unlock()

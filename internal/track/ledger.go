@@ -9,19 +9,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// The ages, in real time, at which something happens to an entry of the ledger.
+// These are ages of a ledger's entry, in real time.
 const (
-	// echoTime lets a write's echo reach every handler, once it has reached one.
+	// echoTime is how long an entry is kept at least, so that a write's echo can reach every handler.
 	echoTime = 2 * time.Second
-	// doubtTime is when a version that no feed has shown may have been lost with a restore, and the object runs.
+	// doubtTime is when the object is run again if no feed has shown the version, which a restore of etcd may have
+	// undone.
 	doubtTime = 30 * time.Second
 	// entryTime is when an entry is dropped, whatever the feeds show.
 	entryTime = 10 * time.Minute
 )
 
-// ledger is what a watcher knows ahead of the feeds, from its own writes and from
-// live reads. A feed is not believed until it has shown that, and a write's echo
-// wakes nobody. The watcher's lock guards it.
+// ledger holds the versions that a watcher knows from its own writes and live reads, and that the feeds may not show
+// yet. It has two uses: a cached object is not served until its feed has reached that version, and the echo of a
+// write wakes nobody. The watcher's lock guards it.
 type ledger struct {
 	entries map[objectID]*entry
 	timer   *time.Timer
@@ -69,8 +70,8 @@ func (l *ledger) entry(e *Event) *entry {
 	return l.entries[e.id()]
 }
 
-// echoedBy reports whether e looks like the echo of a write, and whether it surely is. Without
-// a lock, a write that changed nothing returns another writer's version, which looks just the same.
+// echoedBy reports whether e looks like the echo of one of our writes, and whether it surely is. Only a locked write
+// gives certainty: an unlocked one that changed nothing returns the version that another writer made.
 func (n *entry) echoedBy(e *Event) (likely, surely bool) {
 	if n == nil {
 		return false, false
@@ -115,8 +116,8 @@ func (n *entry) shown(f *feed, cached client.Object) bool {
 	return met
 }
 
-// learn records an object's version, and lets amend add to the entry. Of the events
-// that the pass holds, only those from since on came late enough to show that version.
+// learn records an object's version, and lets amend add to the entry. since is how many events the pass held when
+// the request began: only later ones can show that version.
 func (w *Watcher) learn(id objectID, version string, since int, amend func(*entry)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -147,7 +148,7 @@ func (w *Watcher) learn(id objectID, version string, since int, amend func(*entr
 	w.sweepLater()
 }
 
-// eachHeld calls f for the events of one object that came during this pass, from a place on.
+// eachHeld calls f for the events of one object that came during this pass, starting at the index since.
 func (w *Watcher) eachHeld(id objectID, since int, f func(*Event)) {
 	if r := w.running; r != nil {
 		for _, h := range r.held[min(since, len(r.held)):] {
@@ -165,7 +166,7 @@ func (w *Watcher) knows(id objectID) bool {
 	return w.ledger != nil && w.ledger.entries[id] != nil
 }
 
-// consult returns a store's copy of an object, or nil, and whether that shows all that the watcher knows of it.
+// consult returns a store's copy of an object, or nil, and whether that copy is as new as what the ledger knows.
 func (w *Watcher) consult(s *store, key client.ObjectKey) (cached client.Object, believed bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -224,7 +225,8 @@ func (w *Watcher) sweepLater() {
 	l.timer = time.AfterFunc(max(echoTime, youngest), func() { w.sweep(time.Now()) })
 }
 
-// sweep drops the entries that have done their work, and runs the object if a feed has not shown what it should have.
+// sweep drops the entries that are no longer needed. It wakes the object if a feed has not shown a version within
+// doubtTime.
 func (w *Watcher) sweep(now time.Time) {
 	w.mu.Lock()
 	doubt := false

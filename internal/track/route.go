@@ -40,10 +40,10 @@ type route struct {
 	cluster *Cluster
 	watcher *Watcher
 	inStep  bool
-	// since is how many events the pass held when the call began.
+	// since is how many events the pass had received when the call began.
 	since int
 
-	// feed is the one that should tell of changes, if any, and state what it was found in.
+	// feed is the one that should report changes, if any, and state is its state when the call began.
 	feed  *feed
 	state *state
 	// store is set if the feed can be trusted. If not, reads are live and polled.
@@ -96,16 +96,17 @@ func (r *route) server() client.Reader {
 	return r.cluster.apiReader()
 }
 
-// skipsWrapper reports whether a read of the server passes by the author's wrapper, unasked.
+// skipsWrapper reports whether a live read would bypass the author's wrapper although the author did not ask for
+// one.
 func (r *route) skipsWrapper() bool { return r.wrapped && r.cached && !r.Live }
 
-// alwaysLive reports whether the feed serves for wake-ups alone.
+// alwaysLive reports whether reads go to the server, so that the feed is used only for wake-ups.
 func (r *route) alwaysLive() bool {
 	return r.Live || r.disabled || r.feed.slim && r.wrapped || !r.feed.slim && !r.cached
 }
 
-// openForRead chooses the feed for a read in a namespace, or in all. A read that needs
-// what only the manager's informer has, a selector or an index, says so by whole.
+// openForRead chooses the feed for a read in one namespace, or in all. whole says that the read needs a selector or
+// an index, which only the manager's informer has.
 func (r *route) openForRead(ctx context.Context, namespace string, whole bool) error {
 	_, asked := r.cluster.asked(r.kind)
 	slim := !r.scope.covers(namespace) || // the manager's informer cannot have it
@@ -139,7 +140,7 @@ func (r *route) openForWrite(ctx context.Context, namespace string) {
 	if r.borrow(namespace); r.feed == nil && !r.disabled {
 		r.openSlim(ctx, namespace)
 	}
-	// To write needs no right to watch, so only the loss of one is worth telling.
+	// A writer need not be allowed to watch. So a missing permission is reported only if the watch used to work.
 	if r.feed != nil && r.store == nil && (r.state.store != nil || !Denied(r.state.err) && !apierrors.IsMethodNotSupported(r.state.err)) {
 		_ = r.awaitFeed() // the write has its own error
 	}
@@ -216,7 +217,7 @@ func (r *route) watch(s slot, only *filter) *interest {
 	return i
 }
 
-// watchObject is watch for one object. A slim feed has too little of it to ask WakeIf.
+// watchObject is watch for one object. WakeIf is ignored on a slim feed, which has only metadata to give it.
 func (r *route) watchObject(key client.ObjectKey) *interest {
 	var only *filter
 	if r.WakeIf != nil && !r.feed.slim {

@@ -44,8 +44,8 @@ func (s scope) namespaces() []string {
 	return names
 }
 
-// in returns the scope of a read in one namespace, or in all. To name a namespace outside
-// the cache's is to ask for it, but not for more of it than the cache takes of its first.
+// in returns the scope of a read in one namespace, or in all. A read may name a namespace outside the cache's. The
+// selectors of the cache's first namespace then apply to it.
 func (s scope) in(namespace string) scope {
 	if namespace == "" {
 		return s

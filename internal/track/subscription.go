@@ -79,7 +79,8 @@ type listener struct {
 
 	mu    sync.Mutex
 	store *store
-	// known is what the handler was told by this store, and missing what it was told only by an earlier one.
+	// known has the objects that the handler has heard of from this store. missing has those that it heard of only
+	// from an earlier one.
 	known, missing map[client.ObjectKey]client.Object
 }
 

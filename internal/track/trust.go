@@ -18,9 +18,8 @@ import (
 	"github.com/belay-k8s/belay/internal/outcome"
 )
 
-// This file decides whether a feed can be trusted. A manager's informer tells
-// nobody of its failures, so they are found by asking the server what it would ask.
-// These times are real ones, as an informer's are.
+// This file decides whether a feed can be trusted. A manager's informer reports its failures to nobody, so we find
+// them by making the same requests as it does. The times below are on the real clock, as an informer's are.
 const (
 	// probeTimeout leaves time to report a failed probe within 5 s.
 	probeTimeout = 4 * time.Second
@@ -35,7 +34,7 @@ const (
 
 type checkKey struct{}
 
-// IsCheck reports whether a request only checks on an informer, at a time that no pass decides.
+// IsCheck reports whether a request is one of these checks, which run on their own schedule and belong to no pass.
 func IsCheck(ctx context.Context) bool { return ctx.Value(checkKey{}) != nil }
 
 // serve starts the feed, publishes that, and returns once it cannot be trusted.
@@ -154,7 +153,7 @@ func (s *store) list(ctx context.Context, p part, page func([]runtime.Object) (m
 	for next := ""; ; {
 		list, opts := c.newList(s.kind), p.narrow(client.ListOptions{Limit: pageSize, Continue: next})
 		if err := c.apiReader().List(ctx, list, opts); err != nil {
-			// A decoder's errors have no type, but only they spare the same list as metadata.
+			// A decoder's errors have no type. They are told by the fact that the same list succeeds as metadata.
 			if !errors.As(err, new(net.Error)) && !errors.As(err, new(*apierrors.StatusError)) &&
 				c.apiReader().List(ctx, c.newList(s.metadata()), opts) == nil {
 				return "", outcome.New(outcome.Wait, reasonUndecodable, "cannot watch %s, since one of them does not fit its Go type: %w", s.gvr.GroupResource(), err)
@@ -187,7 +186,8 @@ func (s *store) awaitSync(ctx context.Context) error {
 	case s.informer.HasSynced():
 		return nil
 	case hasReason(err, reasonUndecodable):
-		// It has served nobody, and would keep the manager's cache from ever counting as synced.
+		// Remove the informer: nobody has used it, and it would keep the manager's cache from ever counting as
+		// synced.
 		return errors.Join(err, c.cluster.GetCache().RemoveInformer(c.ctx, c.newObject(s.kind)))
 	default:
 		return cmp.Or(err, s.errStopped())
@@ -214,7 +214,8 @@ func (s *store) checkRecovered(ctx context.Context, failed *store) error {
 	return nil
 }
 
-// compare returns nil, and the version at which that was so, if an informer holds just what the server does.
+// compare lists the part, and returns the list's version if the informer holds exactly the same objects. Otherwise
+// it returns an error.
 func (s *store) compare(ctx context.Context, p part) (string, error) {
 	same, count := true, 0
 	version, err := s.list(ctx, p, func(items []runtime.Object) bool {
@@ -231,9 +232,9 @@ func (s *store) compare(ctx context.Context, p part) (string, error) {
 	return version, err
 }
 
-// witness returns once an informer is known to have failed. One that makes progress costs
-// nothing. Beside one that makes none it holds a watch, to learn whether it should have.
-// A passing error proves nothing: while the server is away, a cache is the best there is.
+// witness returns once an informer is known to have failed. While the informer receives events, that costs nothing.
+// When it is quiet, witness opens a second watch, to learn whether it is missing any. A transient error does not
+// count as a failure: while the server is down, the cache is the best there is.
 func (s *store) witness(ctx context.Context, p part) error {
 	informer := s.in(p.namespace)
 	at := informer.LastSyncResourceVersion()
@@ -266,7 +267,8 @@ func (s *store) witness(ctx context.Context, p part) error {
 	}
 }
 
-// awaitEvent reports whether the server had anything to tell after a version, if only that it is too old.
+// awaitEvent waits for an event after a version, and reports whether one came. An answer that the version is too old
+// counts as one.
 func (s *store) awaitEvent(ctx context.Context, p part, from string) (bool, error) {
 	w, err := s.watch(ctx, p, from)
 	if err != nil {

@@ -10,17 +10,16 @@ import (
 	"github.com/belay-k8s/belay/internal/outcome"
 )
 
-// This file keeps a Get that passes by the manager's cache from reaching someone else's
-// object. An input, such as a user's Secret, is often outside the cache's selectors, so a
-// Get finds it there, but the pass cannot delete it. A step that gets an object usually
-// means to delete it, so there only an input is found.
+// This file keeps a live Get from letting a pass destroy someone else's object. An input, such as a user's Secret,
+// is often outside the cache's selectors. So a Get finds such an object, but the pass may not delete it. In a step,
+// where a Get is usually followed by a Delete, only Need finds it.
 
 // keepsToSelectors reports whether an object outside the cache's selectors counts as absent.
 func (r *route) keepsToSelectors(key client.ObjectKey) bool {
 	return r.inStep && !r.Input && !r.visible().in(key.Namespace)[0].unknown
 }
 
-// vet surrounds a read that passes by the manager's cache.
+// vet wraps a read that bypasses the manager's cache, and applies the rules above.
 func (r *route) vet(ctx context.Context, key client.ObjectKey, obj client.Object, read func(into client.Object) error) error {
 	filtered := r.visible().in(key.Namespace).filtered()
 	found := obj
@@ -57,7 +56,8 @@ func (r *route) selects(ctx context.Context, obj client.Object) (bool, error) {
 	return err == nil && len(itemsOf(list)) > 0, r.listError(err)
 }
 
-// showed notes whether the pass may have seen an object that the manager's client would hide, without asking to.
+// showed remembers that the pass may have seen an object that the manager's client would hide. A Live read clears
+// that, since the author asked for it.
 func (r *route) showed(key client.ObjectKey, unselected bool) {
 	r.watcher.during(func(pass *running) {
 		if r.Live {

@@ -76,8 +76,8 @@ func (w *Watcher) Begin() {
 	w.running, w.waker = &running{waker: w.waker}, nil
 }
 
-// End finishes a pass, and returns the causes to run it again. The reads and writes of a
-// complete pass replace all others. Those of any other join the last complete pass's.
+// End finishes a pass, and returns the causes to run it again. After a complete pass, only its own reads and writes
+// are watched. After a pass that ended early, those of the last complete pass are watched too.
 func (w *Watcher) End(complete bool) Cause {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -192,7 +192,8 @@ func put[K comparable, V any](m *map[K]V, key K, value V) {
 	(*m)[key] = value
 }
 
-// saw records the version that the pass got. If it got several, no event is sure to be old news.
+// saw records the version that the pass read, whose event then needs no new pass. If the pass read several versions,
+// every event does.
 func (i *interest) saw(version string) {
 	if i == nil || version == "" {
 		return
@@ -255,8 +256,8 @@ func (w *Watcher) judge(h hit) Cause {
 	return h.cause
 }
 
-// isRepeat reports whether the event has just woken the object by the other way, as
-// for a child that is both read and owned. The two come on different goroutines.
+// isRepeat reports whether the same event has just woken the object. A child that is both read and named in Owns is
+// reported twice, on different goroutines.
 func (w *Watcher) isRepeat(h hit) bool {
 	id := h.event.id().hash()
 	from, to := h.event.versions()

@@ -256,7 +256,8 @@ func (w *write) recordStored(key client.ObjectKey, obj client.Object) {
 	}
 }
 
-// refused reports whether a write surely changed nothing, and says nothing about the cache.
+// refused reports whether an error proves that the write changed nothing, and gives no sign that the cache is
+// behind.
 func refused(err error) bool {
 	var status *apierrors.StatusError
 	if !errors.As(err, &status) {
