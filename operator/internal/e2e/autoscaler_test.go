@@ -90,9 +90,11 @@ func TestClusterAutoscaler(t *testing.T) {
 		return count
 	}
 
-	t.Log("a stopped instance is deleted, and a pool whose failed instance cannot be is asked to shrink")
-	tr.Eventually(size(stopped)).Should(Equal(1))
-	tr.Eventually(o.said).WithArguments("Decreasing size of " + undeletable).ShouldNot(BeZero())
+	t.Log("a stopped instance is deleted, and the autoscaler sets about mending a pool whose failed instance cannot be")
+	tr.Eventually(func() []okeapi.Node { return o.Pool(stopped).Nodes }).Should(HaveExactElements(HaveField("State", okeapi.Active), HaveField("State", okeapi.Deleted)))
+	tr.Eventually(func() int { // old releases take it for unregistered
+		return o.said("Decreasing size of "+undeletable) + o.said("Failed to remove node "+o.Pool(undeletable).Nodes[1].ID)
+	}).ShouldNot(BeZero())
 
 	t.Log("beside all that trouble, a pool grows from zero by its template, and shrinks again")
 	o.demand("web", 5, "ephemeral-storage: 60Gi")
@@ -216,7 +218,9 @@ func machine(p okeapi.Pool, n okeapi.Node) *corev1.Node {
 		corev1.ResourcePods: resource.MustParse("2"), corev1.ResourceEphemeralStorage: resource.MustParse("200Gi"),
 	}
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: p.Labels},
+		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: p.Labels, Annotations: map[string]string{
+			"cluster-autoscaler.kubernetes.io/scale-down-disabled": fmt.Sprint(p.Labels["serves"] != "web"), // so any other that goes is lost
+		}},
 		Spec:       corev1.NodeSpec{ProviderID: n.ID, Taints: []corev1.Taint{{Key: "simulated", Effect: corev1.TaintEffectNoSchedule}}},
 		Status: corev1.NodeStatus{Capacity: room, Allocatable: room, Conditions: []corev1.NodeCondition{
 			{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now()},
