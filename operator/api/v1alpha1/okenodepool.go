@@ -18,6 +18,7 @@ const (
 	ReasonNodePoolCreating       = "NodePoolCreating"
 	ReasonNodePoolNeedsAttention = "NodePoolNeedsAttention"
 	ReasonNodesFailing           = "NodesFailing"
+	ReasonNodesMissing           = "NodesMissing"
 	ReasonTemplateIncomplete     = "TemplateIncomplete"
 	ReasonWorkRequestFailed      = "WorkRequestFailed"
 )

@@ -116,6 +116,8 @@ func TestClusterAutoscaler(t *testing.T) {
 	} {
 		tr.Expect(o.said(loopLost)).To(BeZero(), loopLost)
 	}
+	tr.kubectl("delete", "okenodepooldiscovery/tagged")
+	tr.Eventually(tr.get("okenodepools", "{.items[*].metadata.name}")).Should(BeEmpty())
 	t.Logf("of %d loops, %d ended early to mend a size", o.said("Starting main loop"), o.said("target size was fixed"))
 }
 
@@ -221,7 +223,7 @@ func machine(p okeapi.Pool, n okeapi.Node) *corev1.Node {
 		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: p.Labels, Annotations: map[string]string{
 			"cluster-autoscaler.kubernetes.io/scale-down-disabled": fmt.Sprint(p.Labels["serves"] != "web"), // so any other that goes is lost
 		}},
-		Spec:       corev1.NodeSpec{ProviderID: n.ID, Taints: []corev1.Taint{{Key: "simulated", Effect: corev1.TaintEffectNoSchedule}}},
+		Spec: corev1.NodeSpec{ProviderID: n.ID, Taints: []corev1.Taint{{Key: "simulated", Effect: corev1.TaintEffectNoSchedule}}},
 		Status: corev1.NodeStatus{Capacity: room, Allocatable: room, Conditions: []corev1.NodeCondition{
 			{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now()},
 		}},

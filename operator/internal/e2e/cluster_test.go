@@ -44,6 +44,10 @@ func (n *node) on(argv ...string) []string {
 // file returns the path by which we reach one of the node's files.
 func (n *node) file(path string) string { return fmt.Sprintf("/proc/%d/root%s", n.pid, path) }
 
+func (n *node) load(archive string) []string {
+	return n.on("ctr", "--namespace=k8s.io", "images", "import", archive)
+}
+
 func (n *node) start(argv ...string) error {
 	return start(n.name+"-"+filepath.Base(argv[0]), command(n.on(argv...)...))
 }
@@ -146,10 +150,8 @@ func (n *node) boot() error {
 	); err != nil {
 		return err
 	}
-	for _, archive := range imageArchives() {
-		if err := awaitCommand("containerd on "+n.name, n.on("ctr", "--namespace=k8s.io", "images", "import", archive)...); err != nil {
-			return err
-		}
+	if err := awaitCommand("containerd on "+n.name, n.load(work("busybox.tar"))...); err != nil {
+		return err
 	}
 	if err := n.start("kubelet", "--config=/run/kubelet.json", "--kubeconfig="+work("kubeconfig"), "--node-ip="+n.address); err != nil {
 		return err

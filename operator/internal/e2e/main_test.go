@@ -73,8 +73,13 @@ func run(m *testing.M) (err error) {
 	case roleNode:
 		return holdNode()
 	case roleCluster:
-		if err := startCluster(); err != nil {
-			return err
+		if err := startCluster(); err != nil { // nothing of ours runs yet
+			return unsuitable{fmt.Errorf("this machine cannot run nodes: %w", err)}
+		}
+		for _, n := range nodes {
+			if err := runAll(n.load(operatorArchive())); err != nil {
+				return err
+			}
 		}
 		return installAndTest(m)
 	}

@@ -108,7 +108,7 @@ spec:
 	tr.awaitReady("noderollout/" + tr.namespace)
 	tr.expectGone(leader)
 	tr.Expect(tr.now("nodes", "{.items[*].spec.unschedulable}")).To(BeEmpty())
-	tr.Expect(tr.now("deployment/web", "{.status.readyReplicas}")).To(Equal("2"))
+	tr.Eventually(tr.get("deployment/web", "{.status.readyReplicas}")).Should(Equal("2"))
 
 	for _, node := range names {
 		tr.apply(`

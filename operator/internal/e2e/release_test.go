@@ -28,8 +28,8 @@ const (
 	entrypoint = `if [ "$1" = migrate ]; then eval "$MIGRATION"; exit; fi; trap 'exit 0' TERM; while :; do sleep 9999 & wait; done`
 )
 
-func imageArchives() []string {
-	return []string{work("busybox.tar"), work("dist", "belay-"+version+"-linux-"+runtime.GOARCH+"-image.tar")}
+func operatorArchive() string {
+	return work("dist", "belay-"+version+"-linux-"+runtime.GOARCH+"-image.tar")
 }
 
 // build makes a release for this machine, the webapp example, and the cases' image.
@@ -94,7 +94,7 @@ func useContext() error {
 	if err := errors.Join(clientcmd.WriteToFile(*config, work("kubeconfig")), os.Setenv("KUBECONFIG", work("kubeconfig"))); err != nil {
 		return err
 	}
-	for _, archive := range imageArchives() {
+	for _, archive := range []string{work("busybox.tar"), operatorArchive()} {
 		if err := runAll(append(strings.Fields(*load), archive)); err != nil {
 			return err
 		}

@@ -150,8 +150,8 @@ func (c *cloud) workErrors(ctx context.Context, id, compartment *string) ([]cont
 }
 
 // getHistory reads a pool's last work requests, of which OKE makes some by itself.
-func (c *cloud) getHistory(ctx context.Context, poolID string, compartment *string) (h history, err error) {
-	err = c.budget.Do(ctx, engineEndpoint, poolID+historyItem, func(ctx context.Context) error {
+func (c *cloud) getHistory(ctx context.Context, poolID string, compartment *string) (h history) {
+	h.unread = c.budget.Do(ctx, engineEndpoint, poolID+historyItem, func(ctx context.Context) error {
 		res, err := call(ctx, c.clients.Load().engine.ListWorkRequests, containerengine.ListWorkRequestsRequest{
 			CompartmentId: compartment, ResourceId: &poolID, ResourceType: containerengine.ListWorkRequestsResourceTypeNodepool, Limit: new(10),
 			SortBy: containerengine.ListWorkRequestsSortByTimeAccepted, SortOrder: containerengine.ListWorkRequestsSortOrderDesc,
@@ -172,7 +172,7 @@ func (c *cloud) getHistory(ctx context.Context, poolID string, compartment *stri
 		}
 		return err
 	})
-	return h, err
+	return h
 }
 
 // listPools reads every page.

@@ -87,6 +87,27 @@ func TestANodeThatOKEFailedToMakeAndDoesNotListIsAFailedPlaceholder(t *testing.T
 	w.Expect(w.target(id)).To(Equal(1))
 }
 
+func TestAPoolThatLacksANodeForNoKnownReasonIsNotReady(t *testing.T) {
+	w := newWorld(t)
+	obj, id := w.offer("a", 1, func(p *okeapi.Pool) { p.Size = 2 })
+	w.Expect(w.await(obj, v1alpha1.ReasonNodesMissing)).To(ContainSubstring("lists 1 of the pool's 2 nodes, and has no work request"))
+
+	w.oke.Inject(okeapi.Fault{Operation: okeapi.ListWorkRequests, Status: http.StatusNotFound})
+	inTime(w, w.status(obj)).Should(HaveField("Conditions", ContainElement(HaveField("Message", ContainSubstring("ListWorkRequests: 404")))))
+	w.Expect(w.decrease(id, -1)).To(Succeed())
+	w.Expect([]int{w.oke.Pool(id).Size, w.target(id)}).To(Equal([]int{2, 1}), "OKE may be making it")
+}
+
+func TestASmallerSizeIsNotSentAgainOnceItCouldCostAMachine(t *testing.T) {
+	w := newWorld(t)
+	_, id := w.offer("a", 0, noCapacity, func(p *okeapi.Pool) { p.Resize(1) })
+	w.oke.Inject(okeapi.Fault{Operation: okeapi.UpdateNodePool, Times: 1, Status: http.StatusBadGateway, After: func(context.Context) {
+		w.oke.Edit(id, func(p *okeapi.Pool) { p.Nodes[0] = okeapi.Node{ID: "late", State: okeapi.Active} })
+	}})
+	w.Expect(w.delete(id, w.nodes(id)[0])).To(Succeed())
+	w.expectSize(id, 1)
+}
+
 // loop makes the calls by which the autoscaler can lose a whole loop, and returns the groups that it saw.
 func (w *world) loop() []string {
 	w.t.Helper()

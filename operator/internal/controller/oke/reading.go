@@ -42,6 +42,8 @@ type history struct {
 	ended bool
 	// failure is why the last one failed, if it did.
 	failure *pb.ErrorInfo
+	// unread is why they could not be read.
+	unread error
 }
 
 // node is a member of a pool that is not DELETED.

@@ -93,10 +93,7 @@ func (r *controller) read(ctx context.Context, p *pool) (*view, error) {
 	ticket := p.beginRead()
 	found, err := r.cloud.getPool(ctx, p.id)
 	if err == nil && ticket.settled && found.listed() < found.size {
-		var unread error
-		if found.history, unread = r.cloud.getHistory(ctx, p.id, found.raw.CompartmentId); unread != nil {
-			log.FromContext(ctx).V(1).Info("Cannot read why the pool is short of nodes", "cause", unread)
-		}
+		found.history = r.cloud.getHistory(ctx, p.id, found.raw.CompartmentId)
 	}
 	if found != nil || hasStatus(err, http.StatusNotFound) {
 		p.observe(ticket, found)
@@ -177,6 +174,10 @@ func health(v *view, status v1alpha1.OKENodePoolStatus) error {
 			status.Nodes.WrittenOff, cause, v.wanted())
 	case status.Nodes.Failed > 0:
 		return belay.Wait(v1alpha1.ReasonNodesFailing, "%d of the pool's nodes failed: %s", status.Nodes.Failed, status.NodeErrors[0])
+	case v.history.unread != nil:
+		return belay.Wait(v1alpha1.ReasonNodesMissing, "OKE lists %d of the pool's %d nodes, and its work requests cannot be read: %v", v.listed(), v.size, v.history.unread)
+	case v.idle:
+		return belay.Wait(v1alpha1.ReasonNodesMissing, "OKE lists %d of the pool's %d nodes, and has no work request under way", v.listed(), v.size)
 	case v.raw.LifecycleState == containerengine.NodePoolLifecycleStateNeedsAttention:
 		return belay.Wait(v1alpha1.ReasonNodePoolNeedsAttention, "%s", v.describe())
 	}

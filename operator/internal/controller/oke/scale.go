@@ -127,6 +127,8 @@ func (s scaler) resize(ctx context.Context, plan func(*view) (change, error)) er
 			}
 		case v.target == sent.to:
 			return false, nil
+		case v.target == sent.from && sent.to < v.floor():
+			return false, status.Errorf(codes.Aborted, "the reply to a resize from %d to %d was lost, and that size could now cost a machine", sent.from, sent.to)
 		case v.target == sent.from: // it was not applied, or does not show yet: the same size again is harmless
 			c = *sent
 		default:
