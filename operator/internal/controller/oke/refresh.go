@@ -62,18 +62,24 @@ func leaves(_, after *v1alpha1.OKENodePool) bool { return after.DeletionTimestam
 
 // soleOwner stalls all but the oldest of the objects that name one pool.
 func soleOwner(ctx context.Context, c belay.Client, obj *v1alpha1.OKENodePool) error {
-	var rivals v1alpha1.OKENodePoolList
-	if err := c.List(ctx, &rivals, client.MatchingFields{poolIDField: obj.Spec.NodePoolID}, belay.WakeIf(leaves)); err != nil {
+	// The owner does not watch this list, or its own creation could cost a second call to OKE. One that takes its place wakes it.
+	first, err := oldest(ctx, c, obj, belay.Untracked())
+	if err == nil && first.Name != obj.Name {
+		first, err = oldest(ctx, c, obj, belay.WakeIf(leaves))
+	}
+	if err != nil || first.Name == obj.Name {
 		return err
 	}
+	return belay.Stall(v1alpha1.ReasonDuplicateNodePool, "%s already offers node pool %s: delete one of the two", belay.Ref(c, &first), obj.Spec.NodePoolID)
+}
+
+func oldest(ctx context.Context, c belay.Client, obj *v1alpha1.OKENodePool, watch client.ListOption) (v1alpha1.OKENodePool, error) {
+	var rivals v1alpha1.OKENodePoolList
+	err := c.List(ctx, &rivals, client.MatchingFields{poolIDField: obj.Spec.NodePoolID}, watch)
 	staying := slices.DeleteFunc(rivals.Items, func(rival v1alpha1.OKENodePool) bool { return rival.DeletionTimestamp != nil })
-	first := slices.MinFunc(append(staying, *obj), func(a, b v1alpha1.OKENodePool) int {
+	return slices.MinFunc(append(staying, *obj), func(a, b v1alpha1.OKENodePool) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
-	if first.Name != obj.Name {
-		return belay.Stall(v1alpha1.ReasonDuplicateNodePool, "%s already offers node pool %s: delete one of the two", belay.Ref(c, &first), obj.Spec.NodePoolID)
-	}
-	return nil
+	}), err
 }
 
 // claim returns the object's pool, with the cool-down that was saved on the object.

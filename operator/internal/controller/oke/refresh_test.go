@@ -208,6 +208,19 @@ func TestTwoObjectsForOnePoolConflictAndRemovalLeavesTheCloudAlone(t *testing.T)
 	}).Should(mention("has no OKENodePool"), "its memory is freed")
 }
 
+func TestOfTwoObjectsForOnePoolOneIsStalledWhicheverComesFirst(t *testing.T) {
+	w := newWorld(t)
+	z, id := w.offer("z", 1)
+	a := w.object("a", id) // if it is made in the same second, its name makes it the owner
+	w.Expect(w.client.Create(w.ctx, a)).To(Succeed())
+	owner, other := z, a
+	if a.CreationTimestamp.Equal(&z.CreationTimestamp) {
+		owner, other = a, z
+	}
+	w.await(other, v1alpha1.ReasonDuplicateNodePool)
+	w.await(owner, ready)
+}
+
 func TestAPausedPoolIsNotScaled(t *testing.T) {
 	w := newWorld(t)
 	obj, id := w.offer("a", 1)

@@ -64,7 +64,9 @@ func (r *registry) claim(obj *v1alpha1.OKENodePool, wake func()) *pool {
 		i, _ := slices.BinarySearchFunc(r.sorted, p.id, func(other *pool, id string) int { return strings.Compare(other.id, id) })
 		r.sorted = slices.Insert(slices.Clip(r.sorted), i, p)
 	}
-	p.owner.Store(&owner{name: obj.Name, wake: wake})
+	if former := p.owner.Swap(&owner{name: obj.Name, wake: wake}); former != nil && former.name != obj.Name {
+		former.wake()
+	}
 	return p
 }
 

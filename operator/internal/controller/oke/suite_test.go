@@ -111,11 +111,19 @@ func startWorld(t testing.TB, edits ...func(*world)) *world {
 	return w
 }
 
-func (w *world) freeAddress() string {
-	l, err := new(net.ListenConfig).Listen(w.ctx, "tcp", "127.0.0.1:0")
-	w.Expect(err).NotTo(HaveOccurred())
-	defer l.Close()
-	return l.Addr().String()
+var ports atomic.Int64
+
+// freeAddress keeps below the ports that the kernel hands out, or another socket could get it before the controller listens.
+func (w *world) freeAddress() (address string) {
+	w.Eventually(func() error {
+		address = fmt.Sprint("127.0.0.1:", 20000+(int64(os.Getpid())*97+ports.Add(1))%10000)
+		l, err := new(net.ListenConfig).Listen(w.ctx, "tcp", address)
+		if err != nil {
+			return err
+		}
+		return l.Close()
+	}).Should(Succeed())
+	return address
 }
 
 // writes counts the controller's requests that write an OKENodePool.
