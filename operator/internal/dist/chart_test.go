@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -219,6 +220,15 @@ func TestAFinalizerPolicyComesOnlyWithAControllerThatServesEverything(t *testing
 	g.Expect(must(render(namespace, "")).names("MutatingAdmissionPolicy")).To(BeEmpty())
 	for want, served := range map[string][]string{"v1": {"v1beta1", "v1"}, "v1beta1": {"v1beta1"}} {
 		g.Expect(must(render(namespace, "", served...))["MutatingAdmissionPolicy/"+ipam].GetAPIVersion()).To(Equal(policyAPI + want))
+	}
+}
+
+func TestTheManualsValuesAreAccepted(t *testing.T) {
+	g := NewWithT(t)
+	samples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(must(os.ReadFile("../../../docs/install.md")), -1)
+	g.Expect(samples).NotTo(BeEmpty())
+	for _, sample := range samples {
+		g.Expect(render(namespace, string(sample[1]))).Error().NotTo(HaveOccurred(), "%s", sample[1])
 	}
 }
 
