@@ -26,9 +26,8 @@ type Builder[T client.Object] struct {
 	config loop.Config[T]
 }
 
-// For starts a controller for the kind T, a pointer such as *v1.Database. The
-// name, such as example.com/database, labels its logs, events and metrics, and
-// is its finalizer.
+// For starts to describe a controller for the kind T, which is a pointer such as *v1.Database. The name, such as
+// example.com/database, labels the controller's logs, events and metrics. By default it is also the finalizer.
 func For[T client.Object](mgr manager.Manager, name string) *Builder[T] {
 	return &Builder[T]{mgr: mgr, config: loop.Config[T]{Name: name, Finalizer: name}}
 }
@@ -41,8 +40,11 @@ func ForKind(mgr manager.Manager, name string, kind schema.GroupVersionKind) *Bu
 	return b
 }
 
-// A Protection is set up together with a controller. It returns a check of each object that a pass over obj
-// gets outside cleanup, whose error becomes that of the read. [github.com/belay-k8s/belay/inuse.Keep] makes one.
+// A Protection keeps something that a controller's cleanup will need. [github.com/belay-k8s/belay/inuse.Keep] makes
+// one, and few programs need to write their own.
+//
+// Belay calls the Protection once, when the controller is set up. It then calls the returned check on each object
+// that a pass gets, except during cleanup. If the check returns an error, so does the read.
 type Protection[T client.Object] func(Description[T]) (check func(ctx context.Context, c Client, obj T, read client.Object) error, err error)
 
 // Description is what a [Protection] is told of its controller.
@@ -71,9 +73,9 @@ func (b *Builder[T]) Reconcile(f Func[T]) *Builder[T] {
 	return b
 }
 
-// Steps adds a one-way sequence, such as a drain, that runs whenever Reconcile
-// (if there is one) returns nil. A finished step does not run again, not for a new
-// spec either, unless [Builder.StepsPer] says so. The object is Ready after the last.
+// Steps adds work that is done once and in order, such as the stages of a drain. The steps run after Reconcile has
+// returned nil, or at once if there is no Reconcile, and the object is Ready after the last. By default a finished
+// step never runs again, even for a new spec; see [Builder.StepsPer].
 func (b *Builder[T]) Steps(steps ...Stage[T]) *Builder[T] {
 	for _, s := range steps {
 		b.config.Steps = append(b.config.Steps, s.step)
@@ -81,15 +83,15 @@ func (b *Builder[T]) Steps(steps ...Stage[T]) *Builder[T] {
 	return b
 }
 
-// StepsPer runs the [Builder.Steps] again, from the first, whenever the key changes. Take it
-// from the spec, as with a version. Until they have ended for the new key, the object is not Ready.
+// StepsPer runs the [Builder.Steps] again, from the first, whenever the key changes. Take the key from the spec,
+// such as a version. The object is not Ready until the steps have finished for the new key.
 func (b *Builder[T]) StepsPer(key func(T) string) *Builder[T] {
 	b.config.StepsKey = key
 	return b
 }
 
-// Summarize lets status fields of your own, such as a printed phase, follow the conditions.
-// The function is called whenever those are worked out, and must only set fields of obj's status.
+// Summarize keeps status fields of your own, such as a printed phase, in line with the conditions. Belay calls set
+// whenever it works out the conditions. It must only set fields of obj's status.
 func (b *Builder[T]) Summarize(set func(obj T, s Summary)) *Builder[T] {
 	b.config.Summarize = func(obj T, state State, reason, message string) { set(obj, Summary{state, reason, message}) }
 	return b
@@ -104,33 +106,35 @@ func (b *Builder[T]) Cleanup(steps ...Stage[T]) *Builder[T] {
 	return b
 }
 
-// CleanupIf says which objects have cleanup. The others carry no finalizer, and
-// skip the steps. An object that is deleted before a pass has seen the answer
-// turn true is not cleaned up, so decide by its spec, not by what has been made.
+// CleanupIf says which objects have cleanup. By default all do. The others carry no finalizer, and skip the steps.
+//
+// Decide by the object's spec, and not by what has been made for it: if an object is deleted before a pass has seen
+// the answer turn true, it is not cleaned up.
 func (b *Builder[T]) CleanupIf(needed func(T) bool) *Builder[T] {
 	b.config.CleanupIf = needed
 	return b
 }
 
-// CleanupWhere is [Builder.CleanupIf] for the objects whose field has one of the values, as
-// [Builder.OnlyWhere] tests that. Unlike a function, it can be part of a [FinalizerPolicy].
+// CleanupWhere is [Builder.CleanupIf] for the objects whose field has one of the values. Name the field as for
+// [Builder.OnlyWhere]. Unlike a function, this test can be part of a [FinalizerPolicy].
 func (b *Builder[T]) CleanupWhere(field string, values ...string) *Builder[T] {
 	b.config.CleanupWhere = append(b.config.CleanupWhere, policy.Where{Field: field, Values: values})
 	return b
 }
 
-// Coalesce is for an object that sums up many others, and would otherwise run and
-// write as fast as they change. What it read runs it at once up to five times in a
-// row, and then once in each interval; no change is dropped. A change to the object
-// itself, and a deadline, are never held back.
+// Coalesce limits how often dependencies wake an object. Use it for an object that sums up many others, and would
+// otherwise write its status as fast as they change. By default every change runs a pass at once.
+//
+// With Coalesce, the first five changes in a row do, and after that there is one pass in each interval. No change is
+// lost. A change to the object itself, and a deadline, are never delayed.
 func (b *Builder[T]) Coalesce(interval time.Duration) *Builder[T] {
 	b.config.Coalesce = interval
 	return b
 }
 
-// Finalizer names the finalizer, and former names to take over. Defaults to the
-// controller's name. What Belay stores of an object's progress goes by these names
-// too, so give the old one here when you rename a controller.
+// Finalizer sets the finalizer's name, which defaults to the controller's. Belay replaces any of the former names
+// that it finds on an object. It also stores an object's progress under these names, so when you rename a
+// controller, give its old name here.
 func (b *Builder[T]) Finalizer(name string, former ...string) *Builder[T] {
 	b.config.Finalizer, b.config.FormerFinalizers = name, former
 	return b
@@ -143,17 +147,18 @@ func (b *Builder[T]) SharedFinalizer(name string) *Builder[T] {
 	return b.Finalizer(name)
 }
 
-// Only leaves alone the objects that are someone else's: they get no pass, no
-// finalizer and no status. One that stops being ours while it carries our
-// finalizer is still cleaned up when it is deleted.
+// Only limits the controller to the objects for which ours returns true. By default it has them all. The others get
+// no pass, no finalizer and no status. If an object stops being ours while it carries our finalizer, it is still
+// cleaned up when it is deleted.
 func (b *Builder[T]) Only(ours func(T) bool) *Builder[T] {
 	b.config.Only = ours
 	return b
 }
 
-// OnlyWhere is [Builder.Only] for the objects whose field has one of the values. The field is a string, named as
-// in the object's YAML: "spec.className", or "metadata.labels.example.com/team". One that is absent counts as
-// empty. An object must pass every call. Unlike a function, it can be part of a [FinalizerPolicy].
+// OnlyWhere is [Builder.Only] for the objects whose field has one of the values. The field must be a string, and is
+// named as in the object's YAML: "spec.className", or "metadata.labels.example.com/team". An absent field counts as
+// empty. If you call OnlyWhere several times, an object must meet every test. Unlike a function, these tests can be
+// part of a [FinalizerPolicy].
 func (b *Builder[T]) OnlyWhere(field string, values ...string) *Builder[T] {
 	b.config.OnlyWhere = append(b.config.OnlyWhere, policy.Where{Field: field, Values: values})
 	return b
@@ -163,14 +168,14 @@ func (b *Builder[T]) OnlyWhere(field string, values ...string) *Builder[T] {
 // their data. They are not cached whole, and a pass gets just their metadata,
 // with no annotations but Belay's three. It makes no difference to other kinds.
 //
-// Namespaces, if you give any, are watched in place of the manager's, so a Role in each is enough.
+// By default the manager's namespaces are watched. If you name others, a Role in each of those is enough.
 func (b *Builder[T]) OnlyMetadata(namespaces ...string) *Builder[T] {
 	b.config.OnlyMetadata, b.config.Namespaces = true, namespaces
 	return b
 }
 
-// PauseIf halts an object as [AnnotationPaused] does, for as long as the function
-// returns why. It runs before the finalizer is stored, so it must only read.
+// PauseIf pauses an object, as [AnnotationPaused] does, for as long as the function returns a reason that is not
+// empty. The function runs before the finalizer is stored, so it must only read.
 func (b *Builder[T]) PauseIf(paused func(ctx context.Context, c Client, obj T) (why string, err error)) *Builder[T] {
 	b.config.PauseIf = func(ctx context.Context, c *loop.Client, obj T) (string, error) { return paused(ctx, c, obj) }
 	return b
@@ -183,20 +188,22 @@ func (b *Builder[T]) Deadline(d time.Duration) *Builder[T] {
 	return b
 }
 
-// AdaptConditions is for a status.conditions that is not a []metav1.Condition
-// but has its fields type, status, reason, message and lastTransitionTime.
+// AdaptConditions lets Belay use a status.conditions whose items are a type of your own. That type must have the
+// JSON fields type, status, reason, message and lastTransitionTime. By default Belay expects a []metav1.Condition.
 func (b *Builder[T]) AdaptConditions() *Builder[T] { return b.Conditions(status.Adapt[T]()) }
 
-// Conditions is for conditions of any other shape, or in another field of the status.
+// Conditions tells Belay how to read and write conditions that [Builder.AdaptConditions] cannot handle, because they
+// have another shape or are in another field of the status.
 func (b *Builder[T]) Conditions(get func(T) []metav1.Condition, set func(T, []metav1.Condition)) *Builder[T] {
 	b.config.GetConditions, b.config.SetConditions = get, set
 	return b
 }
 
-// OnlyConditions is for a kind that the controller does not own. Belay writes
-// only these of its conditions, or none, and leaves status.observedGeneration
-// alone. Without [ConditionProgress] clocks are kept in memory, so
-// [Builder.Steps] and [Stage.GiveUpAfter] are refused.
+// OnlyConditions is for a kind that the controller does not own, such as Pods. Belay then writes only the named ones
+// of its conditions, or none, and leaves status.observedGeneration alone. By default it writes them all.
+//
+// Without [ConditionProgress], Belay can keep its clocks only in memory, so [Builder.Complete] refuses
+// [Builder.Steps] and [Stage.GiveUpAfter].
 func (b *Builder[T]) OnlyConditions(types ...string) *Builder[T] {
 	b.config.Foreign, b.config.OnlyConditions = true, types
 	return b
@@ -211,8 +218,8 @@ func (b *Builder[T]) Index(obj client.Object, field string, values client.Indexe
 	return b
 }
 
-// Owns runs an object when one that it controls changes. What a pass reads or
-// writes is watched already, so this is rarely needed.
+// Owns runs a pass when an object of obj's kind changes, for the object that controls it. You rarely need it, since
+// Belay already watches whatever a pass reads or writes.
 func (b *Builder[T]) Owns(obj client.Object, predicates ...predicate.Predicate) *Builder[T] {
 	b.config.Watches = append(b.config.Watches, loop.Watch{Object: obj, Predicates: predicates})
 	return b
@@ -238,9 +245,9 @@ func (b *Builder[T]) WithPredicates(predicates ...predicate.Predicate) *Builder[
 	return b
 }
 
-// WithOptions sets controller-runtime's options. Unless they or the manager's say
-// otherwise there are 16 workers, and ReconciliationTimeout is 2 minutes. Belay
-// paces retries itself, so RateLimiter and NewQueue are refused.
+// WithOptions sets controller-runtime's options for the controller. MaxConcurrentReconciles defaults to the
+// manager's, or else to 16, and ReconciliationTimeout to the manager's, or else to 2 minutes. Belay schedules
+// retries itself, so [Builder.Complete] refuses RateLimiter and NewQueue.
 func (b *Builder[T]) WithOptions(options controller.Options) *Builder[T] {
 	b.config.Options = options
 	return b

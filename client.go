@@ -13,17 +13,17 @@ import (
 	"github.com/belay-k8s/belay/internal/track"
 )
 
-// Func is one pass over obj, or one attempt at a step. It may change obj's
-// status, which Belay saves whatever the outcome. Its context has a time limit.
+// Func is the function of [Builder.Reconcile] or of a [Step]. It may change obj's status, which Belay saves whatever
+// the function returns. Its context has a time limit, which is 2 minutes by default.
 type Func[T client.Object] func(ctx context.Context, c Client, obj T) error
 
 // Client is a [client.Client] for one pass over one object. It remembers what
 // the pass reads and writes, and a change to any of that runs the object again.
 // Reads see the object's own earlier writes, even while the cache lags.
 //
-// Reads see what the manager's client would, unless they are [Live]. There is one
-// exception, for inputs: Need, and Get outside a step, also find an object outside
-// the cache's selectors, which Delete then refuses.
+// A read sees what the manager's client would, unless it is [Live]. There is one exception, so that you can read a
+// user's Secret that has none of your labels: Need, and Get outside a step, also find an object that is outside the
+// cache's selectors. Delete then refuses that object.
 //
 // A read that fails for want of a permission or a CRD returns a wait that names
 // it; apierrors.IsForbidden and meta.IsNoMatchError still recognise the cause.
@@ -37,21 +37,23 @@ type Client interface {
 	// mistake a missing credential for finished cleanup.
 	Need(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error
 
-	// Checkpoint stores the object's status now, for intent that must precede a
-	// side effect. It fails with a conflict if the object changed since the pass
-	// read it, and this function's changes to status are then dropped. After any other
-	// error they are still saved when the pass ends, as they may record what exists.
+	// Checkpoint saves the object's status now, and not at the end of the pass. Call it to record what you are about
+	// to make, so that a crash cannot hide it from cleanup.
+	//
+	// If the object has changed since the pass read it, Checkpoint returns a conflict, and your function's changes
+	// to status are dropped. After any other error they are still saved when the pass ends.
 	Checkpoint(ctx context.Context) error
 
-	// Report turns the outcome of one part of the work into a condition of its
-	// own, such as DatabaseReady, and returns err. Call it in every pass: the
-	// condition becomes Unknown if a pass ends before that, and is removed if a
-	// pass succeeds without it. A True from a step that has finished stays.
+	// Report sets a condition for one part of the work, such as DatabaseReady, and returns err. The condition is
+	// True if err is nil, and otherwise False with err's reason and message.
+	//
+	// Call it in every pass. If a pass fails or waits before the call, the condition becomes Unknown. If a pass
+	// succeeds without the call, Belay removes the condition, unless a step that has finished set it to True.
 	Report(conditionType string, err error) error
 
-	// RecheckAfter runs the object again d after Now even if nothing changes, to
-	// notice drift outside the cluster. The shortest d of a pass wins. It does not
-	// shorten the backoff of an error.
+	// RecheckAfter asks for another pass d after Now, even if nothing changes. Use it to notice drift outside the
+	// cluster. If a pass calls it several times, the shortest d wins. It does not shorten the backoff after an
+	// error.
 	RecheckAfter(d time.Duration)
 
 	// Event records an event on the pass's object. The type is corev1.EventTypeNormal or
@@ -82,7 +84,7 @@ type ReadOption interface {
 	client.ListOption
 }
 
-// Option is a [ReadOption] that writes take too.
+// Option is an option for both reads and writes.
 type Option interface {
 	ReadOption
 	client.CreateOption
@@ -94,11 +96,11 @@ type Option interface {
 	client.SubResourcePatchOption
 }
 
-// WakeIf says which changes to the objects of a read matter. One that appears,
-// goes, or enters or leaves a list always wakes. So does every change to a kind
-// that is watched as metadata or polled, such as a Secret.
+// WakeIf says which changes to the objects of a read should wake the pass's object. By default all do.
 //
-// The function runs outside the pass, and must be quick and change nothing.
+// The function is not asked when an object is created or deleted, or enters or leaves a list: those always wake. Nor
+// is it asked for a kind that is polled or watched as metadata, such as Secrets. It runs outside the pass, so it
+// must be quick and change nothing.
 func WakeIf[T client.Object](matters func(before, after T) bool) ReadOption {
 	return track.Options{WakeIf: func(before, after client.Object) bool {
 		b, okBefore := before.(T)
@@ -107,7 +109,7 @@ func WakeIf[T client.Object](matters func(before, after T) bool) ReadOption {
 	}}
 }
 
-// Untracked makes a read or write that does not wake the object.
+// Untracked keeps a read or a write from becoming a dependency: later changes to that object run no pass.
 func Untracked() Option { return track.Options{Untracked: true} }
 
 // Live reads from the API server instead of the cache, whatever that cache's

@@ -21,8 +21,8 @@ import (
 	"github.com/belay-k8s/belay/internal/track"
 )
 
-// Cluster is a cluster other than the manager's, whose objects wake a pass all the same.
-// Package remote makes them from kubeconfig Secrets.
+// Cluster is a connection to a cluster other than the manager's. What a pass reads there wakes its object, as in the
+// manager's own cluster. Package remote makes such connections from kubeconfig Secrets.
 type Cluster struct {
 	plain   cluster.Cluster
 	tracked *track.Cluster
@@ -92,8 +92,8 @@ func (cl *Cluster) Index(obj client.Object, field string, values client.IndexerF
 	return cl.tracked.Index(obj, field, values)
 }
 
-// Client returns the client of a pass, turned to this cluster. Give it the very
-// Client that the pass received.
+// Client returns a client for this cluster that tracks its reads and writes for the pass. c must be the Client that
+// the pass received, and not a wrapper around it.
 func (cl *Cluster) Client(c Client) Client { return passOf(c, "Cluster.Client").In(cl.tracked) }
 
 // REST returns what a client of another type needs to share this cluster's sockets, as

@@ -9,23 +9,22 @@
 //			Complete()
 //	}
 //
-// What the function returns decides what happens next:
+// One run of that function over one object is called a pass. What it returns decides what happens next:
 //
 //	nil           done: the object is Ready
 //	any error     retried with backoff (see also [Retry] and [RetryAfter])
 //	[Wait]        rests until something that it read changes
-//	[Stall]       rests likewise, and says that a person is needed
+//	[Stall]       rests in the same way, and says that a person is needed
 //
-// They keep their meaning through %w and [errors.Join]. A wait or an error that
-// outlasts its deadline makes the object Stalled, and it still recovers by itself.
+// These errors keep their meaning through %w and [errors.Join]. If a wait or an error outlasts its deadline, 10
+// minutes by default, the object gets the condition Stalled. It still recovers by itself.
 //
-// Whatever the function reads or writes through its [Client] is watched for it,
-// absent objects and lists included. Belay stores the finalizer before the
-// function first runs, and afterwards saves the object's status together with
-// the conditions Ready, Reconciling and Stalled, as kstatus reads them.
+// Belay watches whatever the function reads or writes through its [Client], including lists and objects that do not
+// exist yet. It stores the finalizer before the function first runs. Afterwards it saves the object's status, with
+// the conditions Ready, Reconciling and Stalled as kstatus reads them.
 //
-// Cleanup is a list of [Step]s that run in order and resume after a restart.
-// Each holds until it succeeds, unless [Stage.GiveUpAfter] bounds it.
+// Cleanup is a list of steps (see [Step]) that run in order and resume after a restart. A step that fails holds up
+// the deletion until it succeeds, unless you give it [Stage.GiveUpAfter].
 //
 // # Permissions
 //

@@ -6,15 +6,15 @@ import (
 	"github.com/belay-k8s/belay/internal/loop"
 )
 
-// A Memo keeps values that are costly to make, such as an SDK's client, by what they are made from.
-// Objects that give it equal inputs share one value, and a new input makes a new value.
+// A Memo caches values that are costly to make, such as an SDK's client. The key is the input that a value is made
+// from, such as its credentials. Objects with equal inputs share one value.
 //
-// An object holds the values that its latest pass got. A value ends when the last
-// holder gets another in its place, or a minute after the last holder has stopped asking.
+// An object holds the values that its latest pass got. A value is closed as soon as its last holder gets another in
+// its place, or a minute after its last holder has stopped asking for it.
 type Memo[From comparable, V any] struct{ memo *loop.Memo[From, V] }
 
-// NewMemo returns a Memo that makes its values with build. The context is the value's life: use
-// [context.AfterFunc] to close it. An error is not kept, so the next Get calls build again.
+// NewMemo returns a Memo that makes its values with build. The context life ends when the value is no longer needed,
+// so close the value with [context.AfterFunc]. An error is not cached: the next Get calls build again.
 func NewMemo[From comparable, V any](build func(life context.Context, from From) (V, error)) *Memo[From, V] {
 	return &Memo[From, V]{loop.NewMemo(build)}
 }

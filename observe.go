@@ -10,10 +10,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// Observe returns a handler for [Builder.Watches] that wakes nothing, but keeps
-// memory of your own in step with a kind: a connection to close when its object
-// has gone, say, which needs no finalizer. An object that is made anew under its
-// name is gone first, and then seen.
+// Observe returns a handler for [Builder.Watches] that calls seen when an object is created or changed, and gone
+// when it is deleted. It runs no pass. Use it to keep state in memory in line with a kind, such as to close a
+// connection when its object goes, with no finalizer. If an object is replaced by another with the same name, gone
+// is called before seen.
 //
 // Either function may be nil. They get the cache's own copy, which they must not
 // change, and they must not block.

@@ -13,10 +13,11 @@ import (
 // Waiting is the error that [Wait] returns. Its methods return a changed copy.
 type Waiting struct{ part outcome.Part }
 
-// Wait says that the object cannot go on until something else happens. The pass
-// runs again when anything that it read changes; if what it awaits is outside
-// the cluster, add [Waiting.Poll]. Past its deadline the object is Stalled, and
-// keeps listening.
+// Wait returns an error which says that the object cannot go on until something else happens. It is not logged or
+// retried. The next pass runs when anything that this one read changes, so if you wait for something outside the
+// cluster, add [Waiting.Poll].
+//
+// After its deadline, 10 minutes by default, the object gets the condition Stalled. It is still woken as before.
 //
 // The reason is one CamelCase word. The message should name what is awaited (see [Ref]).
 func Wait(reason, format string, args ...any) Waiting {
@@ -26,8 +27,8 @@ func Wait(reason, format string, args ...any) Waiting {
 func (w Waiting) Error() string { return w.part.Error() }
 func (w Waiting) Unwrap() error { return &w.part }
 
-// For says what is awaited. Moving on to a key not awaited before is progress,
-// and starts a new clock. Defaults to the reason.
+// For sets the key by which Belay tells one wait from another. Defaults to the reason. When an object moves on to a
+// key that it has not waited for before, that counts as progress, and its deadline starts again.
 func (w Waiting) For(key string) Waiting {
 	w.part.Key = key
 	return w
@@ -40,7 +41,7 @@ func (w Waiting) Deadline(d time.Duration) Waiting {
 	return w
 }
 
-// NoDeadline lets the wait last for ever without escalating.
+// NoDeadline lets the wait last for ever without making the object Stalled.
 func (w Waiting) NoDeadline() Waiting {
 	w.part.Deadline = outcome.Never
 	return w
@@ -63,9 +64,9 @@ func (w Waiting) PollEvery(d time.Duration) Waiting {
 	return w
 }
 
-// Stall says that trying again will not help until something changes: the
-// object, or anything that the pass read. In case that is a misjudgement, the
-// object is also tried once after a restart and once an hour.
+// Stall returns an error which says that trying again will not help, as with an invalid spec. The object gets the
+// condition Stalled, and rests until it changes, or anything that the pass read does. In case the error was not
+// permanent after all, the object is also tried after a restart and once an hour.
 func Stall(reason, format string, args ...any) error {
 	return outcome.New(outcome.Stall, reason, format, args...)
 }
@@ -90,10 +91,9 @@ func RetryAfter(d time.Duration, err error) error {
 	return &outcome.Part{Kind: outcome.Retry, Reason: reason, Err: err, Hold: d}
 }
 
-// FromResult adapts a helper written for a plain reconciler. It reads a requeue
-// as a polled wait, so the object is not Ready meanwhile; for a periodic look at
-// a finished object use [Client.RecheckAfter]. As in controller-runtime, an
-// error outranks the result.
+// FromResult turns the result of a helper that was written for a plain reconciler into an error. A requeue becomes a
+// polled wait, so the object is not Ready meanwhile; to look at a finished object again, use [Client.RecheckAfter].
+// As in controller-runtime, the result is ignored if err is not nil.
 func FromResult(result reconcile.Result, err error) error {
 	if err != nil || result.RequeueAfter <= 0 && !result.Requeue { //nolint:staticcheck // Old helpers still set it.
 		return err
@@ -101,7 +101,7 @@ func FromResult(result reconcile.Result, err error) error {
 	return Wait("Requeued", "not finished yet").PollEvery(result.RequeueAfter)
 }
 
-// State is how an object stands after a pass.
+// State sums up an object after a pass, in one word.
 type State = status.State
 
 // The states.
@@ -115,14 +115,14 @@ const (
 	StatePaused  = status.StatePaused
 )
 
-// Summary is what the condition Ready says of an outcome.
+// Summary is an object's state, with the reason and the message of its condition Ready.
 type Summary struct {
 	State           State
 	Reason, Message string
 }
 
-// SummaryOf returns what an error would make of a new object, for a status that tells of each part.
-// For the object as a whole use [Builder.Summarize], which also knows of deadlines and pauses.
+// SummaryOf returns the summary that an error would give a new object. Use it for a status that describes each part
+// of the work. For the object as a whole use [Builder.Summarize], which also knows of deadlines and pauses.
 func SummaryOf(err error) (s Summary) {
 	s.State, s.Reason, s.Message = state.Judge(time.Now(), err)
 	return s

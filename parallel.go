@@ -8,9 +8,9 @@ import (
 	"github.com/belay-k8s/belay/internal/loop"
 )
 
-// InParallel calls f for every item, up to limit at a time and whatever becomes of
-// the others, and returns their errors in order. A panic is that item's error: in a
-// goroutine of your own it would end the process.
+// InParallel calls f for every item, at most limit at a time, and returns one error for each item, in their order. A
+// failure does not stop the other items. A panic becomes that item's error, where in a goroutine of your own it
+// would end the process.
 func InParallel[T any](ctx context.Context, limit int, items []T, f func(T) error) []error {
 	errs := make([]error, len(items))
 	var group errgroup.Group

@@ -12,9 +12,9 @@ import (
 // Stage is the step that [Step] returns. Its methods return a changed copy.
 type Stage[T client.Object] struct{ step loop.Step[T] }
 
-// Step is one stage of [Builder.Cleanup] or [Builder.Steps]. Only nil ends it:
-// return nil when the target is gone or was never made, and not when a
-// credential is missing. A crash may repeat it.
+// Step names a function for [Builder.Cleanup] or [Builder.Steps]. The step has finished when the function returns
+// nil. In cleanup, return nil when the target is gone or was never made, and not when a credential is missing. A
+// crash may repeat a step, so it must be safe to run twice.
 //
 // In a step, a Get that finds nothing and a List that is empty are confirmed on
 // the API server. The name is one CamelCase word, and is stored on the object.
@@ -22,16 +22,15 @@ func Step[T client.Object](name string, run Func[T]) Stage[T] {
 	return Stage[T]{loop.Step[T]{Name: name, Run: run.internal()}}
 }
 
-// If skips the step for objects to which it does not apply.
+// If runs the step only for the objects for which applies returns true. By default it runs for all.
 func (s Stage[T]) If(applies func(T) bool) Stage[T] {
 	s.step.If = applies
 	return s
 }
 
-// GiveUpAfter tries the step for d from its own start, across restarts. When an
-// attempt fails at or past that time, a Warning event and the condition
-// Abandoned carry its error, and the next step runs. Zero, the default, means
-// never, since giving up can leak.
+// GiveUpAfter limits how long the step is tried, counted from its first attempt and across restarts. When an attempt
+// fails at or after that time, Belay reports the error in a Warning event and in the condition Abandoned, and runs
+// the next step. The default, zero, never gives up, since giving up can leak.
 func (s Stage[T]) GiveUpAfter(d time.Duration) Stage[T] {
 	if d == 0 {
 		return s.GiveUpAfterFunc(nil)
@@ -45,17 +44,17 @@ func (s Stage[T]) GiveUpAfterFunc(d func(T) time.Duration) Stage[T] {
 	return s
 }
 
-// GiveUpIf limits giving up on time to the failures that it accepts. Any other
-// holds the step, as a missing credential should before something is destroyed.
-// [AnnotationAbandon] still gives up whatever the failure.
+// GiveUpIf lets [Stage.GiveUpAfter] give up only after the failures for which safe returns true. By default any
+// failure will do. Use it so that, say, a missing credential holds the step while a dead server does not.
+// [AnnotationAbandon] gives up the step whatever the failure.
 func (s Stage[T]) GiveUpIf(safe func(obj T, failure error) bool) Stage[T] {
 	s.step.GiveUpIf = safe
 	return s
 }
 
-// GiveUpInOutage lets the step be given up on time although its budget refuses
-// the call, if that is because the whole endpoint has stopped answering. By
-// default each object waits for a real attempt of its own, one probe at a time.
+// GiveUpInOutage lets [Stage.GiveUpAfter] give up without a call, if a budget refuses the call because its whole
+// endpoint is down. By default a step is given up only after a real call has failed, and during an outage the
+// objects get those calls one at a time.
 func (s Stage[T]) GiveUpInOutage() Stage[T] {
 	s.step.GiveUpInOutage = true
 	return s
@@ -67,9 +66,8 @@ func (s Stage[T]) GiveUpReason(reason string) Stage[T] {
 	return s
 }
 
-// DeadlineFunc sets how long the step may hold before the object is Stalled,
-// and cuts short an attempt that is under way then.
-// Zero keeps the default, which is the controller's (see [Builder.Deadline]).
+// DeadlineFunc sets how long the step may last before the object is Stalled. An attempt that is under way at that
+// time is cancelled. Zero keeps the default, which is the controller's (see [Builder.Deadline]).
 func (s Stage[T]) DeadlineFunc(d func(T) time.Duration) Stage[T] {
 	s.step.Deadline = d
 	return s

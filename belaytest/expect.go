@@ -18,8 +18,8 @@ import (
 	"github.com/belay-k8s/belay/internal/test/apicall"
 )
 
-// Expectation waits, for up to a minute, for an object to come to a state, and
-// otherwise ends the test with the state that it has. The object is left as last read.
+// Expectation has methods that wait for an object to reach a state. After a minute they fail the test, and print the
+// state that it has. Each leaves the object as it last read it.
 type Expectation[T client.Object] struct {
 	t      testing.TB
 	client client.Reader

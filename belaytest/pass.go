@@ -20,7 +20,7 @@ import (
 	"github.com/belay-k8s/belay/internal/track"
 )
 
-// State is how an object stands after a pass.
+// State sums up an object after a pass, in one word.
 type State = status.State
 
 // The states.
@@ -32,7 +32,7 @@ const (
 	Stalled  = status.StateStalled
 )
 
-// Result is what one call of a function came to.
+// Result describes one call of a function by [Run].
 type Result[T client.Object] struct {
 	// Err is what the function returned.
 	Err error

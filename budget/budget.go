@@ -18,7 +18,7 @@ import (
 
 // Options tune a budget. The zero value suits an HTTP API.
 type Options struct {
-	// Classify says what an error tells of the item and the endpoint. Defaults to [HTTP].
+	// Classify says whether an error is the fault of the item or of the endpoint. Defaults to [HTTP].
 	Classify func(error) Verdict
 	// MaxInFlight caps the calls under way at one endpoint. Defaults to 8, half a controller's workers.
 	MaxInFlight int
@@ -49,9 +49,9 @@ func New(name string, options Options) *Budget {
 // Do calls f if the budget allows it, and otherwise returns a [Refusal] at once.
 // An error from f comes back with its identity intact.
 //
-// The item may be empty, for a call that concerns the endpoint as a whole. An item
-// such as "pool/grow" is a part of "pool": it cools down apart, but whatever gives
-// "pool" a try during its cool-down gives its parts one too.
+// The item may be empty, for a call that concerns the endpoint as a whole. An item such as "pool/grow" is a part of
+// "pool". It has its own cool-down, but when a new spec or a retry lets a call for "pool" through early, its parts
+// are let through too.
 //
 // The endpoint's name appears in messages and metrics, so it must hold no secret.
 func (b *Budget) Do(ctx context.Context, endpoint, item string, f func(context.Context) error) error {

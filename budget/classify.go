@@ -15,18 +15,18 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
-// Class is what an error says about whom.
+// Class says whether an error counts against the item, the endpoint or neither.
 type Class int
 
 // The classes.
 const (
-	// Rejected counts against the item alone. The endpoint has answered, so it is well.
+	// Rejected counts against the item alone. The endpoint has answered, so it is healthy.
 	Rejected Class = iota
 	// Answered is an error that is part of normal work, such as a lost race. It counts as a success.
 	Answered
-	// Unavailable counts against the item and, once several items agree, opens the endpoint.
+	// Unavailable counts against the item. When three items in a row get it, all calls to the endpoint are blocked.
 	Unavailable
-	// Throttled opens the endpoint at once.
+	// Throttled blocks all calls to the endpoint at once.
 	Throttled
 
 	// unknown is a call that tells nothing, such as one that its caller stopped waiting for.

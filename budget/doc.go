@@ -6,13 +6,13 @@
 //		return api.Ensure(ctx, db)
 //	})
 //
-// A budget is shared by all objects, and kept by endpoint (an account, a grid, a
-// remote cluster) and by item within it (one database).
+// All of a controller's objects share one budget. It keeps track of each endpoint, such as an account or a remote
+// cluster, and of each item at an endpoint, such as one database.
 //
 //   - An item that fails three times in a row cools down, for longer each time.
 //     Other items are left alone.
-//   - Throttling, or an outage that hits three items, opens the whole endpoint.
-//     One call at a time then probes it, and after a success traffic returns gradually.
+//   - Throttling, or an outage that hits three items, blocks all calls to the endpoint.
+//     One trial call at a time is let through, and after a success the others return gradually.
 //   - Calls in flight are capped and time-limited, so an endpoint that hangs
 //     cannot take every worker.
 //

@@ -92,7 +92,8 @@ func (it *item) recover(now time.Time) {
 	}
 }
 
-// CoolDown is an item's standing, to be saved in an object's status. It is zero for an item that is well.
+// CoolDown describes an item's recent failures, so that you can save them in an object's status. It is zero for a
+// healthy item.
 type CoolDown struct {
 	// Failures counts the failed calls in a row.
 	Failures int
@@ -102,7 +103,7 @@ type CoolDown struct {
 	Cause, Reason string
 }
 
-// CoolDown returns an item's standing.
+// CoolDown returns an item's recent failures. Give them to [Budget.Restore] after a restart.
 func (b *Budget) CoolDown(endpoint, item string) CoolDown {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -114,9 +115,8 @@ func (b *Budget) CoolDown(endpoint, item string) CoolDown {
 	return CoolDown{}
 }
 
-// Restore brings back a saved cool-down, so that a crash loop is no way round
-// it. It does nothing if the budget has its own knowledge of the item, so call
-// it before every Do.
+// Restore brings back a saved cool-down, so that an operator in a crash loop does not call again on every start. It
+// does nothing if the budget already knows the item, so you can call it before every Do.
 func (b *Budget) Restore(ctx context.Context, endpoint, item string, saved CoolDown) {
 	if saved.Failures <= 0 {
 		return

@@ -65,8 +65,8 @@ func (p *pacedError) Error() string {
 	return status.WithNextTry(p.part.Error(), p.at)
 }
 
-// RetryAt returns when to try again after an error from [Budget.Do], if the
-// budget has a say in that. A plain reconciler turns it into RequeueAfter.
+// RetryAt returns when to try again after an error from [Budget.Do]. It returns false if the budget sets no time,
+// and the usual backoff applies. A plain reconciler turns the time into RequeueAfter.
 func RetryAt(err error) (time.Time, bool) {
 	if r := (*Refusal)(nil); errors.As(err, &r) {
 		return r.At, true

@@ -28,14 +28,15 @@ const (
 	ReasonUnknown = child.ReasonUnknown
 )
 
-// Declare makes obj exist as a child of the pass's object, and then fills it in as the cluster has it.
+// Declare applies obj as a child of the pass's object, which is its owner, and then fills obj in from the cluster.
+// It sends no request if the child is already as declared.
 //
-// The child may be typed, Unstructured, or from [FromConfig]. A typed one's zero values claim no field, so
-// use a pointer or an apply configuration to set a zero. Its namespace defaults to the owner's, and may be
-// another. An object that exists is taken over if the pass's object controls it. Anyone else's is a stall.
+// The child may be typed, Unstructured, or from [FromConfig]. A zero value in a typed child leaves that field unset,
+// so use a pointer or an apply configuration to set a zero. The namespace defaults to the owner's. If the object
+// exists already, Declare takes it over if the owner controls it, and otherwise returns a stall.
 //
-// A child that is declared in a step is not pruned, since that step does not run again.
-// Give Declare the very Client that the pass received. It is safe for concurrent use.
+// A child that is declared in a step is not pruned, since that step does not run again. c must be the Client that
+// the pass received, and not a wrapper around it. Declare is safe for concurrent use.
 func Declare(ctx context.Context, c belay.Client, obj client.Object, opts ...Option) error {
 	family, step, err := loop.FamilyOf(c)
 	if err != nil {
@@ -89,11 +90,12 @@ func optionsOf(opts []Option) (all child.Options) {
 	return all
 }
 
-// CreateOnly makes the child if it is missing, and never overwrites it. It is for a generated value, such as a password.
+// CreateOnly makes the child if it is missing, and never overwrites it. Use it for a generated value, such as a
+// password. By default a child is updated whenever it differs from its declaration.
 func CreateOnly() Option { return func(o *child.Options) { o.CreateOnly = true } }
 
-// RollOnChange restarts a workload's pods when a Secret or a ConfigMap that its pod template uses changes.
-// It waits for those that are not optional, so declare your own first.
+// RollOnChange restarts a workload's pods when a Secret or a ConfigMap that its pod template uses changes. By
+// default they keep running. Declare then waits for each one that is not optional, so declare your own first.
 func RollOnChange() Option { return func(o *child.Options) { o.RollOnChange = true } }
 
 // Replace deletes the child and makes it anew when a field that cannot be changed has changed. That
@@ -104,5 +106,6 @@ func Replace() Option { return func(o *child.Options) { o.Replace = true } }
 // default that is a stall, since whoever chooses the owner's name could otherwise take any such object.
 func Adopt() Option { return func(o *child.Options) { o.Adopt = true } }
 
-// Disposable lets Belay delete a child that holds data. It sets [AnnotationPrune] to "true".
+// Disposable lets Belay delete a PersistentVolumeClaim, a PersistentVolume, a Namespace or a CRD, which by default
+// it keeps. It sets [AnnotationPrune] to "true".
 func Disposable() Option { return func(o *child.Options) { o.Disposable = true } }

@@ -14,7 +14,8 @@ import (
 type Set struct {
 	// Manager is the field manager.
 	Manager string
-	// Former are field managers whose fields become the set's when it takes an object over, besides kubectl's.
+	// Former are earlier field managers. When the set takes an object over, their fields become the set's, as
+	// kubectl's always do.
 	Former []string
 	// Label and Value mark the set's objects. One that exists without them is someone else's.
 	Label, Value string
@@ -52,8 +53,9 @@ func (c Change) DryRun(ctx context.Context) (client.Object, error) { return c.ch
 // Apply makes the change, and fills in the object that was planned.
 func (c Change) Apply(ctx context.Context) error { return c.child.Apply(ctx) }
 
-// RunJob is [RunJob] for a controller that records successes itself. Ran is the version for which the Job last succeeded,
-// and must point into the status of the pass's object: RunJob sets it, and may call Checkpoint. The version must not be empty.
+// RunJob is [RunJob] for a controller that records successes itself. ran holds the version for which the Job last
+// succeeded. It must point into the status of the pass's object, since RunJob sets it and may call Checkpoint. The
+// version must not be empty.
 func (s Set) RunJob(ctx context.Context, c belay.Client, job client.Object, version string, ran *string, opts ...Option) error {
 	if *ran != version {
 		*ran = ""
@@ -69,8 +71,8 @@ func (s Set) RunJob(ctx context.Context, c belay.Client, job client.Object, vers
 // Removes reports whether Delete would delete an object: it must be the set's, and not be kept by [AnnotationPrune].
 func (s Set) Removes(live client.Object) bool { return s.internal().Removes(live) }
 
-// Delete deletes just the version of an object that was read, with an event and a log line that say why.
-// It does nothing unless [Set.Removes] is true, and does not wait for the object to go.
+// Delete deletes an object unless it has changed since it was read, and records why in an event and a log line. It
+// does nothing unless [Set.Removes] is true, and does not wait for the object to go.
 func (s Set) Delete(ctx context.Context, c belay.Client, live client.Object, why string) error {
 	return s.internal().Delete(ctx, c, live, why)
 }

@@ -5,9 +5,9 @@
 //			return []client.ObjectKey{{Namespace: claim.Namespace, Name: claim.Spec.Pool}}
 //		}))
 //
-// That one declaration gives the index, the finalizer on the pool, which is the
-// guarantee, and a DELETE webhook, which is an early and friendly refusal. The
-// claims' controller, on Belay or not, reads its pool through [Guard.Use].
+// The pools are the targets, and the claims are their users. That one declaration puts a finalizer on each pool,
+// which holds it while any claim names it. It can also serve a webhook that refuses the DELETE early, with a clear
+// message. The claims' controller, on Belay or not, reads its pool through [Guard.Use].
 //
 // Kubernetes has no transaction across objects, so the race between a new user
 // and a deletion is closed from both ends. A release marks the target, lists its

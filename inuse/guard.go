@@ -40,7 +40,8 @@ type Options struct {
 	Namespaces []string
 	// Finalizer is the one that holds a target. Defaults to the guard's name.
 	Finalizer string
-	// WebhookPath, if set, is where the manager's webhook server refuses the DELETE of a target in use.
+	// WebhookPath is where the manager's webhook server refuses the DELETE of a target in use. By default there is
+	// no webhook.
 	WebhookPath string
 	// SkipWebhookAnnotation names an annotation whose presence lets a DELETE past
 	// the webhook. The finalizer still holds.
@@ -86,12 +87,11 @@ func Protect[T client.Object](mgr manager.Manager, name string, options Options,
 	return g, nil
 }
 
-// Use reads the target at key for one of its users. When it returns nil, the
-// target will outlive that use.
+// Use reads the target at key for the user by. If it returns nil, the target will not go while by uses it.
 //
-// Otherwise it returns a [belay.Wait]: the target is absent, not yet protected,
-// or terminating and not already this user's. Through a [belay.Client] any change
-// to that wakes the user; a plain reconciler requeues as for any error.
+// It returns a [belay.Wait] if the target is absent, has no finalizer yet, or is being deleted and is not already
+// held by this user. If c is a [belay.Client], a change to the target wakes the user. A plain reconciler requeues as
+// for any error.
 func (g *Guard[T]) Use(ctx context.Context, c client.Reader, by client.Object, key client.ObjectKey, into T, opts ...client.GetOption) error {
 	if err := c.Get(ctx, key, into, opts...); apierrors.IsNotFound(err) {
 		return notFound(refTo(g.mgr.GetClient(), into, key))

@@ -13,8 +13,9 @@ import (
 //
 //	Protect(inuse.Keep[*corev1.Secret]("example.com/login-in-use", loginKey))
 //
-// The target gets the finalizer of that name for as long as any object needs it. A pass that reads
-// it gets a wait until it is held, or if it is being deleted. If key returns no name, nothing is kept.
+// The object that key names carries the finalizer name for as long as any of the controller's objects needs it. If a
+// pass reads it before the finalizer is on, or while it is being deleted, the read returns a wait. If key returns an
+// empty name, nothing is kept.
 func Keep[T, U client.Object](name string, key func(U) client.ObjectKey) belay.Protection[U] {
 	return func(controller belay.Description[U]) (func(context.Context, belay.Client, U, client.Object) error, error) {
 		needs := func(user U) []client.ObjectKey {

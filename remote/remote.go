@@ -50,7 +50,8 @@ type Secret struct {
 
 // Options configure [Clusters].
 type Options struct {
-	// MaxVisits is how many passes may be in one cluster at a time, and so how many workers a dead one can hold. Defaults to 4.
+	// MaxVisits is how many passes may work in one cluster at a time. It limits how many workers a dead cluster can
+	// hold up. Defaults to 4.
 	MaxVisits int
 	// Connect makes a connection that lasts for life. Set it to add indexes or
 	// options for the cache. Defaults to [belay.Connect] with the manager's scheme.
@@ -86,7 +87,7 @@ func New(name string, opts Options) *Clusters {
 	}
 }
 
-// Cluster is the client of a pass, turned to a cluster that has just answered.
+// Cluster is the pass's client for another cluster, which has just answered a request.
 type Cluster struct {
 	belay.Client
 	Connection *belay.Cluster
@@ -149,8 +150,8 @@ type accessError struct{ error }
 
 func (e accessError) Unwrap() error { return e.error }
 
-// LacksAccess reports whether an error of [Clusters.Visit] is a fault in the credentials, and so says
-// nothing of the cluster. Use it in GiveUpIf, so that a mistyped Secret is not taken for a dead cluster.
+// LacksAccess reports whether an error of [Clusters.Visit] is due to the credentials, and so does not show that the
+// cluster is down. Use it in GiveUpIf, so that a mistyped Secret is not taken for a dead cluster.
 func LacksAccess(err error) bool {
 	if refusal := (*budget.Refusal)(nil); errors.As(err, &refusal) {
 		err = refusal.Cause
