@@ -37,7 +37,7 @@ RAPID_SEED ?= 1
 TWINS ?= 20
 EXPLORED ?= $(addprefix ./operator/internal/controller/,$(CONTROLLERS)) $(addprefix ./examples/,$(EXAMPLES))
 
-.PHONY: help build demo test test-oldest lint generate check-api check-tidy check-generated check-alerts explore soak soak-ipam e2e bench dist chart check-chart check-dist check-install check-clusterctl
+.PHONY: help build demo test test-oldest lint generate check-api check-tidy check-generated check-alerts explore soak soak-ipam e2e bench dist chart check-chart check-dist check-install check-tutorial check-clusterctl
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -135,6 +135,9 @@ check-dist: ## Try dist/ outside the checkout; give it the VERSION and IMAGE of 
 
 check-install: ## Try go get and go install of the last commit, outside the checkout
 	$(NEWEST) test ./cmd/belay-operator -count=1 -timeout 30m -run '^TestFromGit' $(TESTFLAGS) -from-git
+
+check-tutorial: ## Follow docs/tutorial.md in a new kubebuilder project, outside the checkout
+	$(NEWEST) test $(MODULE) -count=1 -timeout 30m -run '^TestTutorial' $(TESTFLAGS) -tutorial
 
 check-clusterctl: bin/clusterctl ## Install, move and upgrade the ipam provider with the real clusterctl
 	$(NEWEST) test -race ./cmd/belay-operator -count=1 -run '^TestClusterctl' $(TESTFLAGS) -clusterctl=$(abspath $<)

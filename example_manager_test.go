@@ -47,7 +47,8 @@ func ExampleNewShardManager() {
 	log.Print(mgr.Start(ctrl.SetupSignalHandler()))
 }
 
-func ExampleNewShardManager_ring() {
+// In a ring, a sharder assigns the objects.
+func ExampleShard() {
 	var options ctrl.Options
 	mgr, err := belay.NewShardManager(ctrl.GetConfigOrDie(), options, belay.Shard{
 		Ring:  "databases",

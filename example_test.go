@@ -2,15 +2,13 @@ package belay_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/belay-k8s/belay"
@@ -57,36 +55,10 @@ func Example() {
 	// Stalled: size 500 is above the limit of 100
 }
 
-func ExampleWait() {
-	migrate := func(ctx context.Context, c belay.Client, db *v1.Database) error {
-		job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: db.Namespace, Name: "migrate"}}
-		if err := c.Create(ctx, job); err != nil {
-			return err
-		}
-		return belay.Wait("Migrating", "waiting for %s to finish", belay.Ref(c, job))
-	}
-	db := &v1.Database{ObjectMeta: metav1.ObjectMeta{Namespace: "prod"}}
-	fmt.Println(belaytest.Run(context.Background(), fake.NewFakeClient(), db, migrate).Message)
-	// Output: waiting for jobs.batch/prod/migrate to finish
+// runOnce calls a function for the Database prod/shop, in a fake cluster that holds the objects.
+func runOnce(f belay.Func[*v1.Database], objects ...client.Object) belaytest.Result[*v1.Database] {
+	db := &v1.Database{ObjectMeta: inProd("shop"), Spec: v1.DatabaseSpec{Login: "db-login"}}
+	return belaytest.Run(context.Background(), fake.NewClientBuilder().WithObjects(objects...).Build(), db, f)
 }
 
-func ExampleIsWait() {
-	wait := fmt.Errorf("attaching: %w", belay.Wait("Attaching", "not yet"))
-	fmt.Println(belay.IsWait(wait), belay.IsWait(errors.Join(wait, errors.New("refused"))))
-	// Output: true false
-}
-
-func ExampleMemo() {
-	type login struct{ user, password string }
-	clients := belay.NewMemo(func(life context.Context, from login) (*http.Client, error) {
-		client := newSDKClient(from.user, from.password)
-		context.AfterFunc(life, client.CloseIdleConnections)
-		return client, nil
-	})
-
-	_ = func(ctx context.Context, c belay.Client, secret *corev1.Secret) (*http.Client, error) {
-		return clients.Get(ctx, c, login{string(secret.Data["user"]), string(secret.Data["password"])})
-	}
-}
-
-func newSDKClient(_, _ string) *http.Client { return &http.Client{Transport: &http.Transport{}} }
+func inProd(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: "prod", Name: name} }

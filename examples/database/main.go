@@ -1,4 +1,4 @@
-// Command database is the operator of docs/tutorial.md. Its database server is played by a directory.
+// Command database is the operator of docs/outside-api.md and docs/cleanup.md. A directory stands in for its database server.
 package main
 
 import (
