@@ -80,9 +80,9 @@ func (w watcher) run(ctx context.Context) (last why.Answer, _ error) {
 				return last, nil
 			case w.untilGone || !answer.HasFailed():
 				failedAt = time.Time{}
-			case failedAt.IsZero():
+			case failedAt.IsZero() && limit.Err() == nil:
 				failedAt = time.Now()
-			case time.Since(failedAt) >= confirmAfter:
+			case limit.Err() != nil, time.Since(failedAt) >= confirmAfter:
 				return last, exitError{fmt.Errorf("%s has failed", w.target), exitFailed}
 			}
 		}

@@ -49,6 +49,7 @@ func TestWatchEndsWithTheCauseAndACodeForAScript(t *testing.T) {
 	r.SetStatus(testbed.Create(r, &Widget{ObjectMeta: r.meta("slow")}), readyStatus("False", "1 of 2 are up"))
 	r.SetStatus(testbed.Create(r, &Widget{ObjectMeta: r.meta("silent")}), `{"observedGeneration":1}`)
 	r.Expect(r.belay("why", "-w", "widget/failed")).To(And(ContainSubstring("cause:    widgets.test.belay.dev/prod/failed: too large\n"), HaveSuffix("exit 3")))
+	r.Expect(r.belay("why", "-w", "widget/failed", "--timeout=1ms")).To(HaveSuffix("exit 3"))
 	r.Expect(r.belay("why", "-w", "widget/slow", "--timeout=1ms")).To(And(ContainSubstring("cause:    widgets.test.belay.dev/prod/slow: 1 of 2"), HaveSuffix("exit 2")))
 	r.Expect(r.belay("why", "-w", "widget/silent", "--timeout=1ms")).To(And(ContainSubstring("cannot tell"), HaveSuffix("exit 2")))
 	r.Expect(r.belay("why", "-w", "widget/slow", "--as=nobody")).To(HaveSuffix("exit 1"))

@@ -131,6 +131,14 @@ func TroubleOf(pod *corev1.Pod) Trouble {
 			return trouble
 		}
 	}
+	// For a while after a clean exit, the kubelet does not yet say that it is backing off.
+	if pod.Spec.RestartPolicy == corev1.RestartPolicyAlways && pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil {
+		for _, c := range pod.Status.ContainerStatuses {
+			if c.State.Terminated != nil {
+				return OfExit(c, c.State.Terminated)
+			}
+		}
+	}
 	for _, c := range containers(pod) {
 		if name, probe := AwaitedProbe(pod, c); probe != nil {
 			return Trouble{Kind: Unready, Message: "the " + name + " probe has not passed", Container: &c}

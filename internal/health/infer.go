@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -44,12 +45,19 @@ var (
 		`Admitted|Bound|Provisioned|Initialized|Approved|Deployed|Released|Applied|Configured|Created|Completed?|UpToDate|Scheduled|Registered|Launched|Connected|Generated)$`)
 	namesEnd = vocabulary(`(^|\.)(Succeeded|Completed?|Healthy|Programmed|ResolvedRefs|Established|Reconciled|ReconcileSuccess|(Resource)?Synced|Deployed|Installed|Successful)$`)
 
+	// namesChange is a condition that is True while the object is not yet as its spec says, or makes do.
+	namesChange = vocabulary(`(Creating|Provisioning|Updating|Upgrading|RollingOut|^Fallback)$`)
+	// namesArrival is the reason by which Progressing, as a Deployment has it, says that the rollout is over.
+	namesArrival = vocabulary(`(?i)available|complete|succe|ready|finished|deployed|reconciled|done`)
+
 	phaseWell = vocabulary(`(?i)^(ready|running|active|available|healthy|succeeded|success(ful)?|completed?|bound|valid|deployed|installed|established|synced|green|ok|online|` +
 		`operational|reconciled|done|finished)$|\bhealthy\b`)
 	phaseBusy = vocabulary(`(?i)(creat|provision|initiali[sz]|updat|upgrad|install|deploy|start|stopp|scal|reconcil|delet|terminat|configur|prepar|process|restor|migrat|resiz|` +
 		`sync|issu|attach|bootstrapp|roll|expand|sett|pend|wait)ing|progress|outofsync|^(new|queued|yellow)$`)
 	phaseRests = vocabulary(`(?i)^(reconcile)?(paused|suspended|stopped|hibernat\w+)$`)
 	phaseEnded = vocabulary(`(?i)^(failed|errored|invalid|expired|denied|aborted)$`)
+	phaseOver  = vocabulary(`(?i)^(succeeded|success(ful)?|completed?|done|finished)$`)
+	holdsPast  = vocabulary(`(?i)^(conditions|operationState)$|history|transitions$|timestamps$|^(last|previous)`)
 	holdsPhase = vocabulary(`^(phase|state|status|health)$|[a-z](Phase|State|Status)$`)
 )
 
@@ -60,6 +68,8 @@ func Failure(word string) bool { return namesTrouble(word) && !negated(word) }
 type signs struct {
 	// alarms name a failure. lacks are successes that are yet to come.
 	alarms, lacks []Content
+	// changes say that work is under way.
+	changes []Content
 	// done says that a condition reports the work as complete, and outdated that such a one is of an earlier spec.
 	done, outdated bool
 	phases         []phase
@@ -88,33 +98,69 @@ func Infer(o Content, phasePaths ...string) Inference {
 			in.Doubts = append(in.Doubts, describe(c))
 		}
 	}
-	if p, ok := s.phase(inProgress); ok && in.State == Ready {
-		in.Doubts = append(in.Doubts, p.path+" is "+p.value)
-	}
-	if in.State == Ready || in.State == Unknown {
-		in.Doubts = append(in.Doubts, failuresBelow("status", o.At("status"), maxNesting)...)
+	switch in.State {
+	case Unknown:
+		in.Doubts = append(in.Doubts, phasesBelow("status", o.At("status"), Failure, maxNesting)...)
+	case Ready:
+		if against := s.against(o); len(against) > 0 {
+			in.Report = Report{Message: "its status reads as ready, but " + against[0]}
+			in.Doubts = slices.Concat(against[1:], in.Doubts)
+		}
+	case Pending, Failed:
 	}
 	return in
 }
 
+// against returns what contradicts a status that reads as ready. Any of it may be history, so it proves no failure either.
+func (s signs) against(o Content) []string {
+	var found []string
+	// A run that has succeeded may have had steps that failed and were tried again.
+	if _, over := s.phase(phaseOver); !over && o.Condition("Succeeded", "True") == nil && o.Condition("Complete", "True") == nil {
+		found = slices.Concat(phasesBelow("status", o.At("status"), Failure, maxNesting), phasesBelow("status", o.At("status"), inProgress, maxNesting))
+	}
+	for _, c := range s.changes {
+		found = append(found, describe(c))
+	}
+	if want, have := o.Number("spec.replicas", 0), readyReplicas(o); have >= 0 && have < want {
+		found = append(found, fmt.Sprintf("%d of %d replicas are ready", have, want))
+	}
+	// Some write the generation as text, where others once wrote a hash.
+	if observed, err := strconv.ParseInt(o.Text("status.observedGeneration"), 10, 64); err == nil && o.outdates(observed) {
+		found = append(found, fmt.Sprintf("it is of generation %d, and the spec of %d", observed, o.Number("metadata.generation", 0)))
+	}
+	for _, field := range []string{"ready", "healthy", "pass", "passed", "success", "succeeded"} {
+		if o.Part("status")[field] == false {
+			found = append(found, "status."+field+" is false")
+		}
+	}
+	return found
+}
+
+// readyReplicas is -1 if the status has no such count.
+func readyReplicas(o Content) int64 {
+	return o.Number("status.readyReplicas", o.Number("status.availableReplicas", -1))
+}
+
 const maxNesting = 4
 
-// failuresBelow finds the phases of an object's parts that name a failure. They may be history, so they decide nothing.
-func failuresBelow(path string, value any, depth int) (found []string) {
+// phasesBelow finds the phases, of an object and of its parts, that pass a test.
+func phasesBelow(path string, value any, is func(string) bool, depth int) (found []string) {
 	if depth == 0 {
 		return nil
 	}
 	switch value := value.(type) {
 	case []any:
 		for _, item := range value {
-			found = append(found, failuresBelow(path, item, depth-1)...)
+			found = append(found, phasesBelow(path, item, is, depth-1)...)
 		}
 	case map[string]any:
 		for _, field := range slices.Sorted(maps.Keys(value)) {
-			if text, ok := value[field].(string); ok && holdsPhase(field) && Failure(text) {
+			switch text, isText := value[field].(string); {
+			case holdsPast(field):
+			case !isText:
+				found = append(found, phasesBelow(path+"."+field, value[field], is, depth-1)...)
+			case holdsPhase(field) && is(text):
 				found = append(found, joined(path+"."+field+" is "+text, messageIn(value)))
-			} else if !ok && field != "conditions" && field != "history" && field != "operationState" {
-				found = append(found, failuresBelow(path+"."+field, value[field], depth-1)...)
 			}
 		}
 	}
@@ -150,7 +196,7 @@ func signsOf(o Content, phasePaths []string) (s signs) {
 		name, is := c.Text("type"), cmp.Or(c.Text("status"), "True") // some list only what is so
 		switch {
 		case o.outdates(c.Number("observedGeneration", 0)):
-			s.outdated = s.outdated || namesEnd(name) || name == "Accepted"
+			s.outdated = s.outdated || namesEnd(name) || name == "Accepted" || name == "Valid"
 		case Failure(name):
 			if is == "True" {
 				s.alarms = append(s.alarms, c)
@@ -159,6 +205,9 @@ func signsOf(o Content, phasePaths []string) (s signs) {
 			s.alarms = append(s.alarms, c)
 		case is != "True" && namesSuccess(name):
 			s.lacks = append(s.lacks, c)
+		case is == "True" && namesChange(name), name == "Progressing" && is != "False" && !namesArrival(c.Text("reason")) && phaseBusy(c.Text("message")):
+			s.changes = append(s.changes, c)
+		case is == "True" && name == "Synced" && c["reason"] == "ReconcileSuccess": // which says only that the controller has run
 		case is == "True" && namesEnd(name):
 			s.done = true
 		}
@@ -196,6 +245,9 @@ func (s signs) phase(is func(string) bool) (phase, bool) {
 func (s signs) judge(o Content) Report {
 	summary := byConditions(o)
 	if summary.Unseen() && o.Condition("Ready", "True").Number("observedGeneration", 0) > 0 { // the condition's own generation counts
+		summary = ready
+	}
+	if c := o.Condition("Available", "False"); c != nil && summary == c.report(Pending) && o.Number("spec.replicas", -1) == 0 { // as it is meant to be
 		summary = ready
 	}
 	if summary.State == Failed || summary.State == Pending && !summary.Unseen() {
@@ -246,7 +298,7 @@ func (s signs) judgeWithoutSummary(o Content) Report {
 	if len(s.lacks) > 0 {
 		return mostTelling(s.lacks).report(Pending)
 	}
-	if want, have := o.Number("spec.replicas", 0), o.Number("status.readyReplicas", o.Number("status.availableReplicas", -1)); have >= 0 && have < want {
+	if want, have := o.Number("spec.replicas", 0), readyReplicas(o); have >= 0 && have < want {
 		return pending("%d of %d replicas are ready", have, want)
 	}
 	for _, path := range []string{"status.ready", "status.readyToUse", "status.healthy"} {

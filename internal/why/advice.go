@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/belay-k8s/belay/internal/status"
 	"github.com/belay-k8s/belay/inuse"
 )
@@ -113,10 +115,18 @@ func adviceForAnyOperators(f *Finding, remedy string) string {
 func (e *Explainer) adviceForMissing(ctx context.Context, f *Finding, path []*Finding, thorough bool) string {
 	text := "create it, or correct its name where it is used"
 	if len(path) > 0 {
-		text = fmt.Sprintf("create it, or correct its name in %s", e.authored(ctx, path[len(path)-1]))
+		text = fmt.Sprintf("create it, or correct its name in %s", e.authored(ctx, path[len(path)-1], f.name))
 	}
 	if !thorough {
 		return text
+	}
+	// An Issuer and a ClusterIssuer, like many such pairs, are told apart only by a kind that is easily left out.
+	if r, served := e.resources[f.name.Resource]; served {
+		if twin, served := e.byKind(schema.GroupKind{Group: r.Group, Kind: "Cluster" + r.kind}); served && !twin.namespaced {
+			if slices.ContainsFunc(e.sample(ctx, twin.GroupResource(), ""), func(obj *object) bool { return obj.name.Key.Name == f.name.Key.Name }) {
+				return fmt.Sprintf("%s (there is a %s of that name: if that is meant, set the reference's kind)", text, twin.kind)
+			}
+		}
 	}
 	var names []string
 	for _, obj := range e.sample(ctx, f.name.Resource, f.name.Key.Namespace) {
@@ -130,11 +140,12 @@ func (e *Explainer) adviceForMissing(ctx context.Context, f *Finding, path []*Fi
 	return text
 }
 
-// authored returns the object that a person edits to change f: for a pod, its workload.
-func (e *Explainer) authored(ctx context.Context, f *Finding) status.Ref {
+// authored returns the object that a person edits to change what f refers to: a pod's workload, or an owner that hands the reference down.
+func (e *Explainer) authored(ctx context.Context, f *Finding, referent status.Ref) status.Ref {
 	name := f.name
 	for _, owner := range e.ownersOf(ctx, f.obj) {
-		if !slices.Contains([]string{pods.Resource, replicaSets.Resource, jobs.Resource}, name.Resource.Resource) || owner.name.Resource == nodes {
+		templated := slices.Contains([]groupResource{pods, replicaSets, jobs}, name.Resource) && owner.name.Resource != nodes
+		if !templated && !slices.ContainsFunc(e.referencesOf(owner), func(r reference) bool { return r.name == referent }) {
 			break
 		}
 		name = owner.name

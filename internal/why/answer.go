@@ -49,6 +49,9 @@ func (e *Explainer) Why(ctx context.Context, name status.Ref) (Answer, error) {
 	}
 	var a Answer
 	top := e.explain(ctx, name)
+	if top.State == Ready && slices.Contains(workloads, name.Resource) {
+		e.betweenCrashes(ctx, top)
+	}
 	a.Finding = e.grow(ctx, &a, link{to: top}, nil, map[*Finding]bool{})
 	for _, root := range a.roots[:min(len(a.roots), maxDetailed)] {
 		e.noteWarnings(ctx, root)
@@ -162,6 +165,14 @@ func (e *Explainer) owner(ctx context.Context, of *object, owner metav1.OwnerRef
 
 const maxWarnings = 2
 
+// innermost returns the end of a chain of errors, or all of it if the end is too short to be known by.
+func innermost(message string) string {
+	if i := strings.LastIndex(message, ": "); i >= 0 && len(message)-i > minWidth {
+		return message[i+2:]
+	}
+	return message
+}
+
 // noteWarnings adds the recent warnings that say something new.
 func (e *Explainer) noteWarnings(ctx context.Context, f *Finding) {
 	// The rule for pods has picked from their events already.
@@ -171,7 +182,7 @@ func (e *Explainer) noteWarnings(ctx context.Context, f *Finding) {
 	reasons := []string{f.Reason}
 	for _, w := range e.warningsOf(ctx, f.obj) {
 		said := oneLine(w.message)
-		if len(reasons) <= maxWarnings && !w.at.Before(f.Since) && !strings.Contains(f.Message, said) && !slices.Contains(reasons[1:], w.reason) &&
+		if len(reasons) <= maxWarnings && !w.at.Before(f.Since) && !strings.Contains(f.Message, innermost(said)) && !slices.Contains(reasons[1:], w.reason) &&
 			(w.reason != f.Reason || !f.byBelay && vague(f.Message)) {
 			reasons = append(reasons, w.reason)
 			f.note("warning %s ago: %s: %s", age(e.now, w.at), w.reason, said)

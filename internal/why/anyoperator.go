@@ -13,7 +13,7 @@ import (
 
 var (
 	// waits is a message that puts the trouble down to something else.
-	waits = pattern(`(?i)wait|not (yet )?(ready|available|found|healthy)|un(ready|available|healthy)|timed? ?out|health.?check|does not (exist|have)|pending|progress|degraded|replicas|failed to (get|read)`)
+	waits = pattern(`(?i)wait|not (yet )?(ready|available|found|healthy)|un(ready|available|healthy)|timed? ?out|deadline exceeded|health.?check|does not (exist|have)|pending|progress|degraded|replicas|failed to (get|read)`)
 	lacks = pattern(`(?i)not ?found|does not exist|missing|no such|wait|(failed|unable) to (get|read|find)|(could not|cannot) (get|find)`)
 )
 
@@ -46,7 +46,7 @@ func (e *Explainer) anyOperators(ctx context.Context, f *Finding) {
 	others := e.followReferences(ctx, f, references, defers)
 	var parts []status.Ref
 	if known.parts != nil && !remote {
-		parts = known.parts(e, f)
+		parts = known.parts(e, ctx, f)
 	}
 	// The dependants of a cluster-scoped object may be anywhere, which is too much to read for a note.
 	if !f.explained() && (defers || f.obj.resource.namespaced) {
@@ -129,7 +129,7 @@ func (e *Explainer) guess(ctx context.Context, f *Finding, references []referenc
 	}
 	for _, other := range others {
 		// A Secret that is missing may be one that the object is to write.
-		if other.name.Resource != secrets {
+		if other.name.Resource != secrets || slices.ContainsFunc(references, func(r reference) bool { return r.name == other.name && r.keyed }) {
 			f.link(other, true)
 		}
 	}

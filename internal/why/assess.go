@@ -77,7 +77,13 @@ func (f *Finding) unobserved() {
 		}
 	}
 	f.State, f.likeness = Unobserved, "unobserved"
-	if f.say("its controller has not seen generation %d; the status is of generation %d", f.obj.meta.GetGeneration(), observed); observed <= 0 {
+	written := f.obj.Part("status")
+	switch generation := f.obj.meta.GetGeneration(); {
+	case observed > 0 && observed < generation:
+		f.say("its controller has not seen generation %d; the status is of generation %d", generation, observed)
+	case generation > 1 && (len(written) > 1 || len(written) == 1 && written["observedGeneration"] == nil):
+		f.say("its controller has not seen generation %d", generation)
+	default:
 		f.Message, f.Since = "no controller has seen it", f.obj.created()
 	}
 }

@@ -224,3 +224,43 @@ func TestMoreOfTheSameKind(t *testing.T) {
 			syncResult: {resources: [{kind: Service, namespace: w, name: web, status: SyncFailed, message: "spec.clusterIP: field is immutable"}]}}}}`},
 	})
 }
+
+// In each of these, the first thing that the status shows is not the thing to mend.
+func TestMisleadingSymptoms(t *testing.T) {
+	const (
+		hooked = "containers: [{name: c, lifecycle: {postStart: {}}}]"
+		issuer = "spec: {issuerRef: {name: le}}"
+		claim  = "spec: {storageClassName: manual, accessModes: [ReadWriteMany], resources: {requests: {storage: 5Gi}}}, status: {phase: Pending}"
+	)
+	volume := func(size, mode, phase string) string {
+		return "\nPersistentVolume/pv {spec: {storageClassName: manual, capacity: {storage: " + size + "}, accessModes: [" + mode + "]}, status: {phase: " + phase + "}}"
+	}
+	check(t, "", []stuckCase{
+		{"Pod/ends", "it ends, but is meant to keep running", "stays in the foreground",
+			pod("ends", "a", plainPod+", restartPolicy: Always", "phase: Running, containerStatuses: [{name: c, state: {terminated: {exitCode: 0}}}]")},
+		{"Pod/hook", "its postStart hook fails", "correct the container's postStart hook", pod("hook", "a", hooked, crashing("exitCode: 0")) + warned("Pod/hook", "FailedPostStartHook", "failed")},
+		{"Pod/hook-now", "cannot start: Exec", "postStart hook", pod("hook-now", "a", hooked, waiting("PostStartHookError", "Exec lifecycle hook failed: exec failed"))},
+		{"Pod/hook-expired", "exit code 137", "postStart hook", pod("hook-expired", "a", hooked, crashing("exitCode: 137"))},
+		{"Pod/sidecar", "container c has finished, but the pod cannot end while container proxy runs", "restartPolicy Always", pod("sidecar", "a", plainPod+", restartPolicy: Never",
+			"phase: Running, containerStatuses: [{name: c, state: {terminated: {finishedAt: '"+anHourAgo+"'}}}, {name: proxy, ready: true, state: {running: {}}}]")},
+		{"Pod/item", "secrets/w/tls: it has no key ca.crt", "add the key ca.crt", "Secret/tls {}" + pod("item", "a", plainPod+", volumes: [{name: v, secret: {secretName: tls}}]", creating) +
+			warned("Pod/item", "FailedMount", `MountVolume.SetUp failed for volume "v" : references non-existent secret key: ca.crt`)},
+		{"Pod/path", "/data is not a directory", "create that path on the node n1", pod("path", "a", plainPod, creating) + warned("Pod/path", "FailedMount", "hostPath type check failed: /data is not a directory")},
+		{"Pod/gpu", "no node offers any", "device plugin", pod("gpu", "a", "containers: [{name: c, resources: {requests: {example.com/gpu: '1'}}}]", unschedulable("1 Insufficient example.com/gpu."))},
+		{"Pod/local", "didn't find available persistent volumes", "for the claim data, of at least 5Gi, with the class manual", "StorageClass/manual {volumeBindingMode: WaitForFirstConsumer}\n" +
+			"PersistentVolumeClaim/data {" + claim + "}" + pod("local", "a", mounting("data"), unschedulable("1 node(s) didn't find available persistent volumes to bind."))},
+		{"PersistentVolumeClaim/large", "pv has only 1Gi", "at least 5Gi", "PersistentVolumeClaim/large {" + claim + "}" + volume("1Gi", "ReadWriteMany", "Available")},
+		{"PersistentVolumeClaim/shared", "pv has only the access modes", "create a PersistentVolume", "PersistentVolumeClaim/shared {" + claim + "}" + volume("5Gi", "ReadWriteOnce", "Available")},
+		{"PersistentVolumeClaim/again", "pv is still reserved", "create a PersistentVolume", "PersistentVolumeClaim/again {" + claim + "}" + volume("5Gi", "ReadWriteMany", "Released")},
+		{"CronJob/nightly", "cannot pull", "in CronJob nightly", "CronJob/nightly {}\nJob/run < CronJob/nightly {spec: {" + workloadSpec("run", 1, plainPod) + "}}" + pod("run-a < Job/run", "run", plainPod, noImageState)},
+		{"Certificate/kind", "issuers.cert-manager.io/w/le does not exist", "in certificates.cert-manager.io/w/kind (there is a ClusterIssuer of that name", `ClusterIssuer/le {}
+	Certificate/kind {` + issuer + `, status: {` + notReady("DoesNotExist", "Issuing certificate as Secret does not exist") + `}}
+	CertificateRequest/kind-1 < Certificate/kind {` + issuer + `, status: {` + notReady("Pending", `Referenced "Issuer" not found: issuer.cert-manager.io "le" not found`) + "}}"},
+		{"Widget/store", "probably secrets/w/token does not exist", "create it",
+			"Widget/store {spec: {auth: {tokenSecretRef: {name: token, key: t}}}, status: {" + notReady("InvalidProviderConfig", "unable to create client") + "}}"},
+		{"HelmRelease/web", "cannot pull the image", "Deployment web",
+			strings.Replace(deployment("web", plainPod, noImageState), "{spec:", "{metadata: {labels: {helm.toolkit.fluxcd.io/name: web, helm.toolkit.fluxcd.io/namespace: w}}, spec:", 1) +
+				deployment("other", plainPod, crashing("exitCode: 1")) +
+				"HelmRelease/web {status: {" + notReady("InstallFailed", "Helm install failed for release w/web with chart web@1.0.0: context deadline exceeded") + "}}"},
+	})
+}

@@ -69,7 +69,7 @@ func (e *Explainer) heldBy(ctx context.Context, f *Finding, holder *object, how 
 	}
 	cause := f.blame(holder, "%s", how)
 	cause.likeness = how + " in " + f.name.Key.Namespace
-	if author := e.authored(ctx, cause); author != holder.name {
+	if author := e.authored(ctx, cause, f.name); author != holder.name {
 		cause.advise("scale down or delete %s, or take the volume out of it", author)
 	} else {
 		cause.advise("if it is no longer needed: kubectl delete %s", target(holder.name))

@@ -38,7 +38,7 @@ var kinds = strings.Fields(`*Namespace *Node Pod Service Secret ConfigMap Servic
 	Role.rbac.authorization.k8s.io EndpointSlice.discovery.k8s.io Ingress.networking.k8s.io *IngressClass.networking.k8s.io *StorageClass.storage.k8s.io
 	*PriorityClass.scheduling.k8s.io *APIService.apiregistration.k8s.io *MutatingWebhookConfiguration.admissionregistration.k8s.io
 	GitRepository.source.toolkit.fluxcd.io HelmRepository.source.toolkit.fluxcd.io HelmChart.source.toolkit.fluxcd.io Kustomization.kustomize.toolkit.fluxcd.io
-	HelmRelease.helm.toolkit.fluxcd.io Application.argoproj.io Certificate.cert-manager.io CertificateRequest.cert-manager.io Issuer.cert-manager.io
+	HelmRelease.helm.toolkit.fluxcd.io Application.argoproj.io Certificate.cert-manager.io CertificateRequest.cert-manager.io Issuer.cert-manager.io *ClusterIssuer.cert-manager.io
 	Order.acme.cert-manager.io Challenge.acme.cert-manager.io Postgres.db.example.org *XPostgres.db.example.org *NopResource.nop.crossplane.io
 	*RecordSet.dns.gcp.upbound.io *ProviderConfig.gcp.upbound.io Machine.cluster.x-k8s.io KubeadmConfig.bootstrap.cluster.x-k8s.io
 	ExternalSecret.external-secrets.io *ClusterSecretStore.external-secrets.io HTTPRoute.gateway.networking.k8s.io Widget.example.com`)

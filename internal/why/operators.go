@@ -2,6 +2,7 @@ package why
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ type operator struct {
 	// refine corrects what the general rules have made of the status.
 	refine func(*Finding)
 	// parts returns what the object manages without owning it.
-	parts func(*Explainer, *Finding) []status.Ref
+	parts func(*Explainer, context.Context, *Finding) []status.Ref
 	// remote reports whether the objects that it names are in another cluster.
 	remote func(*object) bool
 	// secret has the paths of the name of the Secret that it makes. The first that is set counts.
@@ -34,15 +35,12 @@ type operator struct {
 var operators = []operator{
 	{
 		group: "toolkit.fluxcd.io", retry: `reconcile.fluxcd.io/requestedAt="$(date +%s)"`,
-		remote: func(obj *object) bool { return obj.At("spec.kubeConfig") != nil },
-		parts: func(e *Explainer, f *Finding) []status.Ref {
-			namespace, name, _ := strings.Cut(f.obj.Text("status.helmChart"), "/")
-			return e.refs(schema.GroupKind{Group: "source.toolkit.fluxcd.io", Kind: "HelmChart"}, namespace, name)
-		},
+		remote:   func(obj *object) bool { return obj.At("spec.kubeConfig") != nil },
+		parts:    (*Explainer).partsOfRelease,
 		remedies: [][2]string{{"path not found", "correct spec.path, or push that folder"}, {"build failed", "correct the manifests in the source"}},
 	},
 	{
-		group: "argoproj.io", kind: "Application", phases: []string{"status.sync.status"}, refine: refineApplication, parts: partsOfApplication,
+		group: "argoproj.io", kind: "Application", phases: []string{"status.sync.status"}, refine: refineApplication, parts: (*Explainer).partsOfApplication,
 		retry: "argocd.argoproj.io/refresh=hard",
 		remote: func(obj *object) bool {
 			return obj.Text("spec.destination.name") != "in-cluster" && !strings.HasPrefix(obj.Text("spec.destination.server"), "https://kubernetes.default.svc")
@@ -88,6 +86,21 @@ func (e *Explainer) refs(kind schema.GroupKind, namespace, name string) []status
 	return nil
 }
 
+// partsOfRelease returns a HelmRelease's chart, and the workloads that Helm waits for. Flux labels those with the release's name.
+func (e *Explainer) partsOfRelease(ctx context.Context, f *Finding) []status.Ref {
+	if f.obj.resource.kind != "HelmRelease" {
+		return nil
+	}
+	namespace, name, _ := strings.Cut(f.obj.Text("status.helmChart"), "/")
+	names := e.refs(schema.GroupKind{Group: "source.toolkit.fluxcd.io", Kind: "HelmChart"}, namespace, name)
+	mark := map[string]string{"helm.toolkit.fluxcd.io/name": f.name.Key.Name, "helm.toolkit.fluxcd.io/namespace": f.obj.namespace()}
+	for _, resource := range workloads {
+		made, _ := e.matching(ctx, resource, cmp.Or(f.obj.Text("spec.targetNamespace"), f.obj.namespace()), mark)
+		names = append(names, namesOf(made)...)
+	}
+	return names
+}
+
 func refineApplication(f *Finding) {
 	healthy, synced := f.obj.Text("status.health.status") == "Healthy", f.obj.Text("status.sync.status") == "Synced"
 	// The last operation's result stays until the next, and holds the error that the condition sums up.
@@ -103,6 +116,9 @@ func refineApplication(f *Finding) {
 	case healthy && synced && f.State == NotReady && f.Reason == f.obj.Text("status.operationState.phase") && f.Reason != "":
 		f.note("its last sync failed: %s", f.Message)
 		f.State, f.Message, f.Reason, f.ended = Ready, "", "", false
+	case healthy && synced && f.Unsure: // it has been told to pass over the resources that say otherwise
+		f.note("%s", f.Message)
+		f.State, f.Message, f.Unsure = Ready, "", false
 	case healthy && f.Reason == "OutOfSync":
 		f.say("it is healthy, but differs from its source")
 		f.advise("look at the difference in Argo CD, and sync it")
@@ -114,7 +130,7 @@ func refineApplication(f *Finding) {
 }
 
 // partsOfApplication leaves out the resources that Argo CD calls healthy. From version 3 it does not store their health.
-func partsOfApplication(e *Explainer, f *Finding) (names []status.Ref) {
+func (e *Explainer) partsOfApplication(_ context.Context, f *Finding) (names []status.Ref) {
 	for _, r := range f.obj.Items("status.resources") {
 		if !slices.Contains([]string{"Healthy", "Missing"}, r.Text("health.status")) && f.obj.Text("status.health.status") != "Healthy" {
 			names = append(names, e.refs(schema.GroupKind{Group: r.Text("group"), Kind: r.Text("kind")}, r.Text("namespace"), r.Text("name"))...)

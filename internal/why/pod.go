@@ -21,11 +21,12 @@ type podCase struct {
 	*Finding
 	pod     *corev1.Pod
 	trouble health.Trouble
+	// author is the object in which the pod's spec is to be changed, in words.
+	author string
 }
 
 func (e *Explainer) pod(ctx context.Context, f *Finding) {
-	restarted := slices.ContainsFunc(f.obj.Items("status.containerStatuses"), func(c health.Content) bool { return c.Number("restartCount", 0) > 1 })
-	if f.State.well() && !restarted {
+	if f.State.well() && !restarted(f.obj) {
 		return
 	}
 	p := podCase{Explainer: e, Finding: f, pod: as[corev1.Pod](f.obj.Content)}
@@ -34,6 +35,7 @@ func (e *Explainer) pod(ctx context.Context, f *Finding) {
 			return
 		}
 	}
+	p.author = p.findAuthor(ctx)
 	f.ended, f.Reason = p.pod.Status.Phase == corev1.PodFailed, Printable(p.trouble.Reason)
 	f.Since = cmp.Or(f.obj.Condition("Ready", "False").Time("lastTransitionTime"), f.obj.created())
 	f.State = NotReady // even if it has failed, since its owner replaces it
@@ -65,6 +67,10 @@ func (e *Explainer) pod(ctx context.Context, f *Finding) {
 	p.leftBehind(ctx)
 }
 
+func restarted(pod *object) bool {
+	return slices.ContainsFunc(pod.Items("status.containerStatuses"), func(c health.Content) bool { return c.Number("restartCount", 0) > 1 })
+}
+
 // followNode links an object to the Node in its spec, if that is not ready.
 func (e *Explainer) followNode(ctx context.Context, f *Finding) bool {
 	name := ref(nodes, "", f.obj.Text("spec.nodeName"))
@@ -79,7 +85,7 @@ func (e *Explainer) followNode(ctx context.Context, f *Finding) bool {
 func (p podCase) betweenCrashes() health.Trouble {
 	const margin, kubeletForgets = 5 * time.Second, 10 * time.Minute
 	for _, c := range p.pod.Status.ContainerStatuses {
-		if last, running := c.LastTerminationState.Terminated, c.State.Running; last != nil && running != nil && c.RestartCount > 1 && last.ExitCode != 0 {
+		if last, running := c.LastTerminationState.Terminated, c.State.Running; last != nil && running != nil && c.RestartCount > 1 {
 			if lived := last.FinishedAt.Sub(last.StartedAt.Time); lived < kubeletForgets && p.now.Sub(running.StartedAt.Time) < lived+margin {
 				return health.OfExit(c, last)
 			}
@@ -93,20 +99,23 @@ func (p podCase) stopped() {
 	case p.trouble.Reason == "DeadlineExceeded":
 		p.advise("raise activeDeadlineSeconds, or find out why it takes so long")
 	case strings.Contains(p.trouble.Message, "exceed") && strings.Contains(p.trouble.Message, "limit"):
-		p.advise("raise that limit in %s, or have it write less", p.authoredIn())
+		p.advise("raise that limit in %s, or have it write less", p.author)
 	default:
 		p.advise("this pod will not run again; find out what its node lacked, and set requests for it: kubectl describe node %s", word(p.pod.Spec.NodeName))
 	}
 }
 
-// authoredIn is the object in which the pod's spec is to be changed.
-func (p podCase) authoredIn() string {
+func (p podCase) findAuthor(ctx context.Context) string {
 	owner := metav1.GetControllerOfNoCopy(p.pod)
 	switch {
 	case owner == nil || owner.Kind == "Node":
 		return "the pod"
 	case owner.Kind == "ReplicaSet" && p.pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] != "":
 		return "Deployment " + strings.TrimSuffix(owner.Name, "-"+p.pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
+	case owner.Kind == "Job":
+		if owners := p.ownersOf(ctx, p.obj); len(owners) > 1 && owners[1].resource.kind == "CronJob" {
+			return "CronJob " + owners[1].name.Key.Name
+		}
 	}
 	return owner.Kind + " " + owner.Name
 }

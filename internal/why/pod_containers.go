@@ -29,18 +29,22 @@ func (p podCase) cannotStart(ctx context.Context) {
 	p.say("container %s cannot start: %s", spec.Name, cmp.Or(said, p.trouble.Reason))
 	switch key := missingKey().FindStringSubmatch(said); {
 	case key != nil:
-		if obj, _ := p.get(ctx, p.obj.beside(map[string]groupResource{"Secret": secrets, "ConfigMap": configMaps}[key[2]], key[3])); obj != nil {
-			p.blame(obj, "it has no key %s", key[1]).advise("add the key %s to it, or correct the key's name where it is used", key[1])
-		}
-		p.advise("add the key %s to that %s, or correct the key's name in %s", key[1], key[2], p.authoredIn())
+		p.blameForKey(ctx, p.obj.beside(map[string]groupResource{"Secret": secrets, "ConfigMap": configMaps}[key[2]], key[3]), key[1])
+		p.advise("add the key %s to that %s, or correct the key's name in %s", key[1], key[2], p.author)
 	case p.trouble.Reason == "CreateContainerConfigError" && p.followInputs(ctx, said, nil):
+	case p.trouble.Reason == "PostStartHookError":
+		p.adviseOnHook()
 	case strings.Contains(said, "runAsNonRoot"):
-		p.advise("set a numeric runAsUser other than 0 in %s, or use an image that has one", p.authoredIn())
+		p.advise("set a numeric runAsUser other than 0 in %s, or use an image that has one", p.author)
 	case strings.Contains(said, "exec"):
-		p.advise("correct the command in %s, or use an image that has that program", p.authoredIn())
+		p.advise("correct the command in %s, or use an image that has that program", p.author)
 	default:
-		p.advise("correct the container's spec in %s", p.authoredIn())
+		p.advise("correct the container's spec in %s", p.author)
 	}
+}
+
+func (p podCase) adviseOnHook() {
+	p.advise("correct the container's postStart hook in %s; the kubelet stops a container whose hook fails", p.author)
 }
 
 func (p podCase) cannotPull(ctx context.Context, image string) {
@@ -61,18 +65,18 @@ func (p podCase) cannotPull(ctx context.Context, image string) {
 	}
 	switch {
 	case p.trouble.Reason == "ErrImageNeverPull":
-		p.advise("load the image onto the node, or change imagePullPolicy in %s", p.authoredIn())
+		p.advise("load the image onto the node, or change imagePullPolicy in %s", p.author)
 	case p.trouble.Reason == "InvalidImageName":
-		p.advise("correct the image's name in %s", p.authoredIn())
+		p.advise("correct the image's name in %s", p.author)
 	case strings.Contains(said, "no match for platform"):
 		p.advise("use an image that is built for the node's architecture")
 	case pullDenied().MatchString(said) && p.follow(ctx, p.Finding, logins...):
 	case pullDenied().MatchString(said):
-		p.advise("check the image's name in %s; if it is right, give the pod an imagePullSecret that the registry accepts", p.authoredIn())
+		p.advise("check the image's name in %s; if it is right, give the pod an imagePullSecret that the registry accepts", p.author)
 	case noImage().MatchString(said):
-		p.advise("correct the image's name or tag in %s, or push the image", p.authoredIn())
+		p.advise("correct the image's name or tag in %s, or push the image", p.author)
 	default:
-		p.advise("check the image's name and tag in %s; if they are right, %s", p.authoredIn(), cmp.Or(remedyFor(said), "check that the node can reach the registry"))
+		p.advise("check the image's name and tag in %s; if they are right, %s", p.author, cmp.Or(remedyFor(said), "check that the node can reach the registry"))
 	}
 }
 
@@ -98,21 +102,28 @@ func (p podCase) crashed(ctx context.Context) {
 	if p.trouble.Kind == health.OutOfMemory {
 		if limit := spec.Resources.Limits.Memory(); limit.IsZero() {
 			p.say("container %s was OOMKilled: it has no memory limit, so its node ran out%s", c.Name, restarts)
-			p.advise("set a memory request in %s that covers what it needs, or make it use less", p.authoredIn())
+			p.advise("set a memory request in %s that covers what it needs, or make it use less", p.author)
 		} else {
 			p.say("container %s was OOMKilled at its memory limit of %s%s", c.Name, limit, restarts)
-			p.advise("raise the memory limit in %s, or make it use less", p.authoredIn())
+			p.advise("raise the memory limit in %s, or make it use less", p.author)
 		}
 		return
 	}
 	p.likeness = joinIf(p.likeness != "", p.likeness, fmt.Sprint(exit.ExitCode))
 	// A program that is told to stop ends with one of these codes. One that fails by itself fails its probes too.
-	mayBeStopped := (spec.LivenessProbe != nil || spec.StartupProbe != nil) && slices.Contains([]int32{0, 137, 143}, exit.ExitCode)
-	if mayBeStopped {
+	asIfStopped := slices.Contains([]int32{0, 137, 143}, exit.ExitCode)
+	hooked := asIfStopped && spec.Lifecycle != nil && spec.Lifecycle.PostStart != nil
+	if hooked && p.warned(ctx, p.obj, "FailedPostStartHook") != "" {
+		p.say("the kubelet keeps stopping container %s%s: its postStart hook fails", c.Name, restarts)
+		p.adviseOnHook()
+		return
+	}
+	probed := asIfStopped && (spec.LivenessProbe != nil || spec.StartupProbe != nil)
+	if probed {
 		for _, w := range p.warningsOf(ctx, p.obj, "Unhealthy") {
 			if !strings.HasPrefix(w.message, "Readiness") {
 				p.say("the kubelet keeps stopping container %s%s: %s", c.Name, restarts, w.message)
-				p.advise("correct the probe in %s, or give it more time; if the probe is right, read the log: %s", p.authoredIn(), p.logCommand())
+				p.advise("correct the probe in %s, or give it more time; if the probe is right, read the log: %s", p.author, p.logCommand())
 				return
 			}
 		}
@@ -120,12 +131,14 @@ func (p podCase) crashed(ctx context.Context) {
 	meaning := exitCodes[exit.ExitCode]
 	p.say("container %s ended with exit code %d%s%s", c.Name, exit.ExitCode, joinIf(meaning != "", ": ", meaning), restarts)
 	switch code := exit.ExitCode; {
-	case mayBeStopped:
-		p.advise("the kubelet may have stopped it for a failed liveness or startup probe; check those in %s, and read its log: %s", p.authoredIn(), p.logCommand())
+	case probed:
+		p.advise("the kubelet may have stopped it for a failed liveness or startup probe; check those in %s, and read its log: %s", p.author, p.logCommand())
+	case hooked:
+		p.advise("the kubelet may have stopped it for a failed postStart hook; check that in %s, and read its log: %s", p.author, p.logCommand())
 	case code == 0:
 		p.advise("give it a command that stays in the foreground, or run it as a Job")
 	case code == 126 || code == 127:
-		p.advise("correct the command in %s, or use an image that has that program", p.authoredIn())
+		p.advise("correct the command in %s, or use an image that has that program", p.author)
 	default:
 		p.advise("fix the error in its log: %s", p.logCommand())
 	}
@@ -145,7 +158,7 @@ func (p podCase) unready(ctx context.Context) {
 	}
 	p.say("container %s runs, but has not passed its %s probe (%s)%s", p.trouble.Container.Name, name, describeProbe(probe), joinIf(said != "", ": ", said))
 	p.logOf = &corev1.PodLogOptions{Container: p.trouble.Container.Name}
-	p.advise("check the probe in %s against what the program serves, and read its log: %s", p.authoredIn(), p.logCommand())
+	p.advise("check the probe in %s against what the program serves, and read its log: %s", p.author, p.logCommand())
 }
 
 func describeProbe(probe *corev1.Probe) string {

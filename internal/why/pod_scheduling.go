@@ -35,18 +35,23 @@ func (p podCase) unscheduled(ctx context.Context) {
 		p.advise("its volume can be reached only from certain nodes: bring up or make room on one of those")
 	case has("didn't find available persistent volumes"):
 		p.advise("create a PersistentVolume that fits its claim, on a node that the pod may use")
+		for _, claim := range p.explainAll(ctx, claimsOf(p.obj)) {
+			if claim.idle {
+				p.advise("create a PersistentVolume for the claim %s, %s, on a node that the pod may use", claim.name.Key.Name, needsOf(claim.obj))
+			}
+		}
 	case has("node affinity/selector"):
 		p.noSuchNode(ctx)
 	case has("anti-affinity") || has("pod affinity") || has("topology spread"):
-		p.advise("add a node that meets its affinity or spread rules, or relax them in %s", p.authoredIn())
+		p.advise("add a node that meets its affinity or spread rules, or relax them in %s", p.author)
 	case has("free ports"):
-		p.advise("add a node, or take the hostPort out of %s", p.authoredIn())
+		p.advise("add a node, or take the hostPort out of %s", p.author)
 	case has("were unschedulable"):
 		p.advise("uncordon a node, or add one: kubectl get nodes")
 	case has("taint"):
-		p.advise("remove the taint from a node, or add a toleration to %s", p.authoredIn())
+		p.advise("remove the taint from a node, or add a toleration to %s", p.author)
 	default:
-		p.advise("add a node that can take it, or change what %s asks of one", p.authoredIn())
+		p.advise("add a node that can take it, or change what %s asks of one", p.author)
 	}
 	if said := p.warned(ctx, p.obj, "FailedScaleUp"); said != "" {
 		p.note("the autoscaler says: %s", said)
@@ -55,14 +60,18 @@ func (p podCase) unscheduled(ctx context.Context) {
 
 // tooLarge compares the pod's requests with the largest node.
 func (p podCase) tooLarge(ctx context.Context, short [][]string) {
-	p.advise("add a node, free some %s, or lower the request in %s", short[0][1], p.authoredIn())
+	p.advise("add a node, free some %s, or lower the request in %s", short[0][1], p.author)
 	all, _ := p.all(ctx, nodes, "")
 	for _, match := range short {
 		name := corev1.ResourceName(match[1])
 		want, most := requestOf(&p.pod.Spec, name), largest(all, name)
-		if len(all) > 0 && want.Cmp(most) > 0 {
+		if len(all) > 0 && most.IsZero() && strings.Contains(match[1], "/") {
+			p.say("it cannot be scheduled: it requests %s of %s, and no node offers any", &want, name)
+			p.advise("add a node that has the device; if one has, check that its device plugin is running")
+			return
+		} else if len(all) > 0 && want.Cmp(most) > 0 {
 			p.say("it cannot be scheduled: it requests %s of %s, and the largest node has %s", &want, name, &most)
-			p.advise("lower the request in %s, or add a node that large", p.authoredIn())
+			p.advise("lower the request in %s, or add a node that large", p.author)
 			return
 		}
 		p.note("it requests %s of %s", &want, name)
@@ -70,7 +79,7 @@ func (p podCase) tooLarge(ctx context.Context, short [][]string) {
 }
 
 func (p podCase) noSuchNode(ctx context.Context) {
-	p.advise("label a node as it asks, or correct the nodeSelector or affinity in %s", p.authoredIn())
+	p.advise("label a node as it asks, or correct the nodeSelector or affinity in %s", p.author)
 	all, known := p.all(ctx, nodes, "")
 	for _, key := range slices.Sorted(maps.Keys(p.pod.Spec.NodeSelector)) {
 		want := map[string]string{key: p.pod.Spec.NodeSelector[key]}

@@ -17,7 +17,14 @@ import (
 func (p podCase) notStarted(ctx context.Context) {
 	running := slices.IndexFunc(p.pod.Status.InitContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Running != nil && !c.Ready })
 	gate := slices.IndexFunc(p.pod.Spec.ReadinessGates, func(g corev1.PodReadinessGate) bool { return p.obj.Condition(string(g.ConditionType), "True") == nil })
+	containers := p.pod.Status.ContainerStatuses
+	finished := slices.IndexFunc(containers, func(c corev1.ContainerStatus) bool { return c.State.Terminated != nil })
+	remains := slices.IndexFunc(containers, func(c corev1.ContainerStatus) bool { return c.State.Running != nil })
 	switch {
+	case finished >= 0 && remains >= 0:
+		p.Since = containers[finished].State.Terminated.FinishedAt.Time
+		p.say("container %s has finished, but the pod cannot end while container %s runs", containers[finished].Name, containers[remains].Name)
+		p.advise("if %s is a sidecar, make it an init container with restartPolicy Always in %s; if it is still at work, wait", containers[remains].Name, p.author)
 	case running >= 0:
 		p.trouble.Container = &p.pod.Status.InitContainerStatuses[running]
 		p.logOf = &corev1.PodLogOptions{Container: p.trouble.Container.Name}
@@ -74,8 +81,10 @@ func (p podCase) notSetUp(ctx context.Context) {
 			p.advise("the network has given it no address: widen its range, or free some addresses")
 		}
 	case strings.Contains(newest.message, "references non-existent"):
-		p.say("%s", newest.message)
-		p.advise("add that key to the volume's Secret or ConfigMap, or correct the items in %s", p.authoredIn())
+		p.lacksItem(ctx, newest.message)
+	case strings.Contains(newest.message, "hostPath type check failed"):
+		p.say("its volume cannot be mounted: %s", newest.message)
+		p.advise("create that path on the node %s, or correct the hostPath in %s", node, p.author)
 	case newest.reason != "":
 		p.say("its volume cannot be mounted: %s", newest.message)
 		p.advise("check the volume, and its driver on the node: kubectl get pods -A --field-selector spec.nodeName=%s", node)
@@ -85,6 +94,26 @@ func (p podCase) notSetUp(ctx context.Context) {
 		p.say("its containers have not been created, and nothing says why; an image may still be downloading")
 		p.advise("if this lasts, read the log of the kubelet on %s", node)
 		p.mute = true
+	}
+}
+
+var missingItem = pattern(`for volume "([^"]+)".* references non-existent \w+ key: (\S+)`)
+
+// lacksItem blames the Secret or ConfigMap that lacks a key of a volume's items. The kubelet names only the volume.
+func (p podCase) lacksItem(ctx context.Context, said string) {
+	p.say("%s", said)
+	p.advise("add that key to the volume's Secret or ConfigMap, or correct the items in %s", p.author)
+	if m := missingItem().FindStringSubmatch(said); m != nil {
+		volume := slices.DeleteFunc(slices.Clone(p.pod.Spec.Volumes), func(v corev1.Volume) bool { return v.Name != m[1] })
+		if inputs := inputsOf(&corev1.Pod{ObjectMeta: p.pod.ObjectMeta}, volume); len(inputs) == 1 {
+			p.blameForKey(ctx, inputs[0], m[2])
+		}
+	}
+}
+
+func (p podCase) blameForKey(ctx context.Context, name status.Ref, key string) {
+	if obj, _ := p.get(ctx, name); obj != nil {
+		p.blame(obj, "it has no key %s", key).advise("add the key %s to it, or correct the key's name where it is used", key)
 	}
 }
 

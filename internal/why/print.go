@@ -221,7 +221,7 @@ func (t treePrinter) print(f *Finding, alike int, branch, indent string) {
 	}
 	t.headline(branch, margin, f, alike)
 	// The verdict has the root cause's message, unless that was too long for it.
-	if f.Message != "" && (f != t.root || gist(f.Message, maxVerdict) != gist(f.Message, maxMessage)) && (!t.said[f.Message] || f.Advice != "") {
+	if f.Message != "" && (f != t.root || gist(f.Message, maxVerdict) != gist(f.Message, maxMessage)) && (!t.said[f.Message] || f.Advice != "" && f != t.root) {
 		t.said[f.Message] = true
 		t.text(margin, margin, "", gist(f.Message, maxMessage))
 	}

@@ -21,6 +21,8 @@ type reference struct {
 	name status.Ref
 	// words are what a message may call it: its kind, and the field without "Ref".
 	words []string
+	// keyed says that the field picks a key, so the object is one that is read.
+	keyed bool
 }
 
 var (
@@ -46,7 +48,7 @@ func (e *Explainer) referencesOf(obj *object) (found []reference) {
 		}
 		if name, ok := e.resolve(obj, field, part); ok && name != obj.name {
 			kind := cmp.Or(e.resources[name.Resource].kind, health.Content(part).Text("kind"))
-			found = append(found, reference{name, []string{strings.ToLower(kind), strings.ToLower(stemOf(field))}})
+			found = append(found, reference{name, []string{strings.ToLower(kind), strings.ToLower(stemOf(field))}, part["key"] != nil})
 		} else if isPart {
 			for _, key := range slices.Sorted(maps.Keys(part)) {
 				visit(key, part[key])

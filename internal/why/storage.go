@@ -3,8 +3,11 @@ package why
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/belay-k8s/belay/internal/status"
 )
@@ -55,15 +58,46 @@ func (e *Explainer) claim(ctx context.Context, f *Finding) {
 		f.say("it names no storage class, and has been given no default")
 		f.advise("mark a StorageClass as the default, or create the claim again with a storageClassName")
 	case class == "":
-		f.noVolumeFits()
+		f.noVolumeFits(e.volumesFor(ctx, f.obj))
 	default:
 		e.claimOfClass(ctx, f, ref(storageClasses, "", class))
 	}
 }
 
-func (f *Finding) noVolumeFits() {
-	f.say("no free PersistentVolume fits it, and none will be made for it")
-	f.advise("create a PersistentVolume of at least %s, with the claim's class and access modes", f.obj.Text("spec.resources.requests.storage"))
+// volumesFor returns the volumes of a claim's class.
+func (e *Explainer) volumesFor(ctx context.Context, claim *object) []*object {
+	all, _ := e.all(ctx, volumes, "")
+	return slices.DeleteFunc(all, func(v *object) bool { return v.Text("spec.storageClassName") != claim.Text("spec.storageClassName") })
+}
+
+func provisioned(volume *object) bool {
+	return annotation(volume, "pv.kubernetes.io/provisioned-by") != ""
+}
+
+// needsOf says what a volume must be like to serve a claim.
+func needsOf(claim *object) string {
+	class := claim.Text("spec.storageClassName")
+	return fmt.Sprintf("of at least %s, with %s and the claim's access modes",
+		claim.Text("spec.resources.requests.storage"), cmp.Or(joinIf(class != "", "the class ", class), "no class"))
+}
+
+// noVolumeFits also says what is wrong with the first few volumes of the claim's class that no other claim is using.
+func (f *Finding) noVolumeFits(candidates []*object) {
+	claim := as[corev1.PersistentVolumeClaim](f.obj.Content).Spec
+	var misfits []string
+	for _, obj := range candidates {
+		switch v := as[corev1.PersistentVolume](obj.Content); {
+		case v.Status.Phase == corev1.VolumeBound:
+		case v.Status.Phase == corev1.VolumeReleased:
+			misfits = append(misfits, v.Name+" is still reserved for a deleted claim by its spec.claimRef")
+		case v.Spec.Capacity.Storage().Cmp(*claim.Resources.Requests.Storage()) < 0:
+			misfits = append(misfits, fmt.Sprintf("%s has only %s", v.Name, v.Spec.Capacity.Storage()))
+		case slices.ContainsFunc(claim.AccessModes, func(m corev1.PersistentVolumeAccessMode) bool { return !slices.Contains(v.Spec.AccessModes, m) }):
+			misfits = append(misfits, fmt.Sprintf("%s has only the access modes %s", v.Name, v.Spec.AccessModes))
+		}
+	}
+	f.say("no free PersistentVolume fits it, and none will be made for it%s", joinIf(len(misfits) > 0, ": ", status.Few(misfits, 2, ", ")))
+	f.advise("create a PersistentVolume %s", needsOf(f.obj))
 }
 
 func (e *Explainer) claimOfVolume(ctx context.Context, f *Finding, name status.Ref) {
@@ -83,7 +117,12 @@ func (e *Explainer) claimOfVolume(ctx context.Context, f *Finding, name status.R
 
 func (e *Explainer) claimOfClass(ctx context.Context, f *Finding, name status.Ref) {
 	if e.absent(ctx, name) {
-		e.follow(ctx, f, name)
+		// Volumes that are made by hand need only the class's name, and no StorageClass.
+		if made := e.volumesFor(ctx, f.obj); len(made) > 0 && !slices.ContainsFunc(made, provisioned) {
+			f.noVolumeFits(made)
+		} else {
+			e.follow(ctx, f, name)
+		}
 		return
 	}
 	class, err := e.get(ctx, name)
@@ -102,7 +141,7 @@ func (e *Explainer) claimOfClass(ctx context.Context, f *Finding, name status.Re
 		f.say("its class makes or binds a volume only once a pod that uses the claim has a node")
 		f.advise("nothing, if no pod uses it yet; otherwise ask why of that pod")
 	case class.Text("provisioner") == "kubernetes.io/no-provisioner":
-		f.noVolumeFits()
+		f.noVolumeFits(e.volumesFor(ctx, f.obj))
 	default:
 		f.say("the provisioner %s has not made its volume, and reports no error", class.Text("provisioner"))
 		f.advise("check that this provisioner is installed and running, and read its log")

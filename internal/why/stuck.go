@@ -58,21 +58,22 @@ func (e *Explainer) Stuck(ctx context.Context, namespace string, patience Patien
 		if !e.isStuck(ctx, f, patience) {
 			continue
 		}
-		path, guess := pathToRoot(f)
-		root := path[len(path)-1]
-		group := groups[root.causeKey()]
-		if group == nil {
-			group = &Group{Cause: root.alone()}
-			group.Cause.Guess, group.Cause.Advice = true, e.advice(ctx, root, path[:len(path)-1], len(groups) < maxFollowed)
-			e.noteDeletion(ctx, group.Cause)
-			groups[root.causeKey()] = group
-		}
-		group.Cause.Guess = group.Cause.Guess && guess
-		group.Objects, group.harm = append(group.Objects, f.alone()), group.harm+harm(f)
-		if f.causeKey() == root.causeKey() {
-			group.alike++
-		} else {
-			group.held = append(group.held, f)
+		for _, way := range e.waysToRoots(ctx, f, patience) {
+			root := way.root()
+			group := groups[root.causeKey()]
+			if group == nil {
+				group = &Group{Cause: root.alone()}
+				group.Cause.Guess, group.Cause.Advice = true, e.advice(ctx, root, way.path[:len(way.path)-1], len(groups) < maxFollowed)
+				e.noteDeletion(ctx, group.Cause)
+				groups[root.causeKey()] = group
+			}
+			group.Cause.Guess = group.Cause.Guess && way.guess
+			group.Objects, group.harm = append(group.Objects, f.alone()), group.harm+harm(f)
+			if f.causeKey() == root.causeKey() {
+				group.alike++
+			} else {
+				group.held = append(group.held, f)
+			}
 		}
 	}
 
@@ -150,13 +151,46 @@ func harm(f *Finding) int {
 	return 5
 }
 
-// pathToRoot follows the first cause that is in trouble, for as long as there is one. In a cycle, every member ends at the same one.
-func pathToRoot(f *Finding) (path []*Finding, guess bool) {
-	for path = []*Finding{f}; f.explained(); path = append(path, f) {
-		guess, f = guess || f.links[0].guess, f.links[0].to
-		if start := slices.Index(path, f); start >= 0 {
-			return append(path, slices.MinFunc(path[start:], func(a, b *Finding) int { return compareRefs(a.name, b.name) })), guess
+// A way leads from an object down to one of its root causes.
+type way struct {
+	path  []*Finding
+	guess bool
+}
+
+func (w way) root() *Finding { return w.path[len(w.path)-1] }
+
+// firstWay goes on by the first cause that is in trouble, for as long as there is one. In a cycle, every member ends at the same one.
+func firstWay(path ...*Finding) way {
+	w := way{path: slices.Clip(path)}
+	for f := w.root(); f.explained(); w.path = append(w.path, f) {
+		w.guess, f = w.guess || f.links[0].guess, f.links[0].to
+		if start := slices.Index(w.path, f); start >= 0 {
+			w.path = append(w.path, slices.MinFunc(w.path[start:], func(a, b *Finding) int { return compareRefs(a.name, b.name) }))
+			break
 		}
 	}
-	return path, guess
+	return w
+}
+
+// waysToRoots returns a way to each of an object's root causes, since to mend only the first would not free it.
+// Beyond the first, it leaves out guesses and what has only just begun.
+func (e *Explainer) waysToRoots(ctx context.Context, f *Finding, patience Patience) []way {
+	ways, seen := []way{firstWay(f)}, map[*Finding]bool{f: true}
+	var visit func(path []*Finding)
+	visit = func(path []*Finding) {
+		for _, l := range path[len(path)-1].links {
+			if cause := l.to; !seen[cause] && !l.guess && cause.troubled() && !cause.ended {
+				seen[cause] = true
+				below := append(slices.Clip(path), cause)
+				w := firstWay(below...)
+				if root := w.root(); !w.guess && !slices.ContainsFunc(ways, func(other way) bool { return other.root().causeKey() == root.causeKey() }) &&
+					(root.obj == nil || root.blamed && !root.idle || e.isStuck(ctx, root, patience)) {
+					ways = append(ways, w)
+				}
+				visit(below)
+			}
+		}
+	}
+	visit([]*Finding{f})
+	return ways
 }

@@ -110,9 +110,10 @@ func (e *Explainer) serviceWithoutPods(ctx context.Context, f *Finding, selector
 		return
 	}
 	if rests != nil {
-		cause := f.blame(rests, "it is scaled to zero, or has no node to run on")
+		cause := f.blame(rests, "it is scaled to zero")
 		cause.advise("if it should run: kubectl scale %s --replicas=1", target(rests.name))
 		if rests.name.Resource == daemonSets {
+			cause.say("it has no node to run on")
 			cause.advise("label a node for it, or correct its nodeSelector")
 		}
 		cause.idle, f.idle = true, true

@@ -2,6 +2,7 @@ package why
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -43,6 +44,11 @@ func TestJSONKeepsEveryObjectAndTheReleasedFields(t *testing.T) {
 		HaveField("Advice", "")))
 }
 
+func TestJSONKeepsADeploymentsReason(t *testing.T) {
+	f := newFixture(t, deploymentWith("web", plainPod, conditions(condition("Available", "False", "MinimumReplicasUnavailable", ""))))
+	NewWithT(t).Expect(json.Marshal(f.answer(t, "Deployment/web").alone())).To(ContainSubstring(`"reason":"MinimumReplicasUnavailable"`))
+}
+
 func TestLogsAreReadWherePermittedAndStayText(t *testing.T) {
 	g, f := NewWithT(t), newFixture(t, everyday)
 	g.Expect(f.why(t, "Job/migrate", 0)).To(HaveSuffix("log: applying 0042\n      log: \\x1b[31mcolumn exists\n"))
@@ -68,12 +74,56 @@ func TestWhereItCannotTellItSaysSo(t *testing.T) {
 
 func TestAReadyObjectWithAFailingPartSaysBoth(t *testing.T) {
 	f := newFixture(t, "Widget/a {status: {"+conditions(condition("Ready", "True", "", ""))+", shards: [{phase: Failed, message: no disk}]}}")
-	NewWithT(t).Expect(f.why(t, "Widget/a", 0)).To(Equal("widgets.example.com/w/a  ready\n   status.shards.phase is Failed: no disk\n"))
+	NewWithT(t).Expect(f.why(t, "Widget/a", 0)).To(HavePrefix("widgets.example.com/w/a  exists; cannot tell whether it works\n   its status reads as ready, but status.shards.phase is Failed: no disk\n"))
 }
 
 func TestAConditionOfAnEarlierSpecIsNoVerdict(t *testing.T) {
 	f := newFixture(t, "Widget/a {metadata: {generation: 2}, status: {observedGeneration: 2, conditions: [{type: Ready, status: 'True', observedGeneration: 1}]}}")
 	NewWithT(t).Expect(f.why(t, "Widget/a", 0)).To(ContainSubstring("has not seen generation 2; the status is of generation 1"))
+}
+
+func TestAnEditedObjectIsNotCalledUnseen(t *testing.T) {
+	f := newFixture(t, "HTTPRoute/a {metadata: {generation: 2}, status: {parents: [{conditions: [{type: Accepted, status: 'True', observedGeneration: 1}]}]}}")
+	NewWithT(t).Expect(f.why(t, "HTTPRoute/a", 0)).To(ContainSubstring("its controller has not seen generation 2\n"))
+}
+
+func TestAnApplicationIsAsHealthyAsArgoCDSays(t *testing.T) {
+	f := newFixture(t, "Application/a {status: {health: {status: Healthy}, sync: {status: Synced}, resources: [{status: OutOfSync}]}}")
+	NewWithT(t).Expect(f.answer(t, "Application/a").Works()).To(BeTrue())
+}
+
+func TestAWorkloadIsNotReadyBetweenCrashes(t *testing.T) {
+	up := func(since string, exitCode int) string {
+		return fmt.Sprintf("%s, containerStatuses: [{name: c, ready: true, restartCount: 4, state: {running: {startedAt: %q}}, "+
+			"lastState: {terminated: {exitCode: %d, startedAt: '2026-01-01T10:00:00Z', finishedAt: '2026-01-01T10:02:00Z'}}}]", runs, since, exitCode)
+	}
+	ask := func(state string) Answer {
+		return newFixture(t, readyNode+deploymentWith("web", plainPod, "replicas: 3, updatedReplicas: 3, availableReplicas: 3")+
+			pod("web-x-a < ReplicaSet/web-x", "web", plainPod, state)+pod("stranger", "web", plainPod, crashing("exitCode: 9"))).answer(t, "Deployment/web")
+	}
+	g := NewWithT(t)
+	g.Expect(ask(up(aMinuteAgo, 1)).Summary()).To(Equal("pods/w/web-x-a: container c ended with exit code 1 (4 restarts)"))
+	g.Expect(ask(up(aMinuteAgo, 0)).Works()).To(BeFalse(), "a program that a probe has stopped may end cleanly")
+	g.Expect(ask(up(anHourAgo, 1)).Works()).To(BeTrue())
+}
+
+func TestALongMessageIsPrintedOnce(t *testing.T) {
+	g := NewWithT(t)
+	f := newFixture(t, readyNode+refusedDeployment("web", plainPod, "violates PodSecurity: "+strings.Repeat("word ", 25)+"middle "+strings.Repeat("word ", 40)))
+	g.Expect(strings.Count(f.why(t, "Deployment/web", 0), "middle")).To(Equal(1))
+	const end = "the server has nothing of the kind that was asked for"
+	f = newFixture(t, "Widget/a {status: {"+notReady("Failed", "cannot scale: "+end)+"}}"+warned("Widget/a", "Other", "in other words: "+end))
+	g.Expect(strings.Count(f.why(t, "Widget/a", 0), end)).To(Equal(1))
+}
+
+func TestStuckListsAnObjectUnderEachOfItsCauses(t *testing.T) {
+	survey, text := newFixture(t, readyNode+
+		deployment("web", "containers: [{name: c, envFrom: [{secretRef: {name: db}}, {configMapRef: {name: env}}]}]", waiting("CreateContainerConfigError", `secret "db" not found`))+
+		"Pod/new < ReplicaSet/web-x {metadata: {creationTimestamp: '"+aMinuteAgo+"', labels: {app: web}}, spec: {nodeName: n1, "+plainPod+"}, status: {"+creating+"}}").stuck(t)
+	under := func(cause string) OmegaMatcher {
+		return And(HaveField("Cause.Object", cause), HaveField("Objects", And(HaveLen(5), ContainElement(HaveField("Object", "deployments.apps/w/web")))))
+	}
+	NewWithT(t).Expect(survey.Groups).To(ConsistOf(under("configmaps/w/env"), under("secrets/w/db")), text)
 }
 
 func TestStuckKeepsCausesApartAndPutsTheWorstFirst(t *testing.T) {
@@ -110,6 +160,7 @@ func TestAHealthyClusterHasNothingStuck(t *testing.T) {
 	HorizontalPodAutoscaler/off {status: {`+conditions(condition("ScalingActive", "False", "ScalingDisabled", ""))+`}}
 	Widget/ok {status: {phase: Installed}}
 	Widget/config {}
+	Widget/zero {spec: {replicas: 0}, status: {`+conditions(condition("Available", "False", "", "no minimum availability"))+`}}
 	Kustomization/suspended {spec: {suspend: true}, status: {observedGeneration: -1}}
 	Certificate/web {status: {`+conditions(condition("Ready", "True", "", ""))+`}}
 	CertificateRequest/web-0 < Certificate/web {status: {`+notReady("Failed", "order is invalid")+`}}

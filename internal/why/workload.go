@@ -25,7 +25,8 @@ func (e *Explainer) deployment(ctx context.Context, f *Finding) {
 	if f.State.well() {
 		return
 	}
-	f.Since = cmp.Or(f.obj.Condition("Available", "False").Time("lastTransitionTime"), f.Since)
+	unavailable := f.obj.Condition("Available", "False")
+	f.Since, f.Reason = cmp.Or(unavailable.Time("lastTransitionTime"), f.Since), cmp.Or(f.Reason, Printable(unavailable.Text("reason")))
 	sets := e.childrenOf(ctx, f.obj, replicaSets)
 	if failure := f.obj.Condition("ReplicaFailure", "True"); failure != nil {
 		f.sayRefused(failure.Text("message"))
@@ -67,6 +68,19 @@ func (e *Explainer) workload(ctx context.Context, f *Finding) {
 	case found, tooFew && e.follow(ctx, f, namesOf(children)...):
 	default:
 		f.noCauseFound()
+	}
+}
+
+// betweenCrashes finds the pods in a crash loop that a workload counts as available, because they are up just now.
+// Only the object that is asked about is worth the list of pods; a survey finds such pods by themselves.
+func (e *Explainer) betweenCrashes(ctx context.Context, f *Finding) {
+	all, _ := e.matching(ctx, pods, f.obj.namespace(), texts(f.obj.Part("spec.selector.matchLabels")))
+	all = slices.DeleteFunc(all, func(pod *object) bool {
+		return !restarted(pod) || pod.Text("status.phase") != "Running" || pod.meta.GetDeletionTimestamp() != nil ||
+			!slices.ContainsFunc(e.ownersOf(ctx, pod), func(owner *object) bool { return owner.name == f.name })
+	})
+	if e.follow(ctx, f, namesOf(all)...) {
+		f.fault("it counts its pods as available, but they keep restarting")
 	}
 }
 
