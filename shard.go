@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"reflect"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/belay-k8s/belay/internal/shard"
@@ -52,7 +54,7 @@ func NewShardManager(config *rest.Config, options manager.Options, s Shard) (man
 	}
 	options.Cache.ByObject = maps.Collect(maps.All(options.Cache.ByObject))
 	for _, kind := range s.Kinds {
-		if err := narrowCache(&options.Cache, kind, member.Cached); err != nil {
+		if err := narrowCache(&options.Cache, cmp.Or(options.Scheme, scheme.Scheme), kind, member.Cached); err != nil {
 			return nil, fmt.Errorf("setting up the shard: %w", err)
 		}
 	}
@@ -103,9 +105,13 @@ func (s Shard) join(config *rest.Config, options *manager.Options) (_ *shard.Sha
 }
 
 // narrowCache adds a selector to whatever the options say of a kind.
-func narrowCache(options *cache.Options, kind client.Object, selector labels.Selector) error {
+func narrowCache(options *cache.Options, types *runtime.Scheme, kind client.Object, selector labels.Selector) error {
+	gvk, err := apiutil.GVKForObject(kind, types)
+	if err != nil {
+		return fmt.Errorf("%T in Kinds: %w", kind, err)
+	}
 	for other := range options.ByObject {
-		if reflect.TypeOf(other) == reflect.TypeOf(kind) && other.GetObjectKind().GroupVersionKind() == kind.GetObjectKind().GroupVersionKind() {
+		if theirs, _ := apiutil.GVKForObject(other, types); theirs == gvk { // the manager reports an unknown one
 			kind = other
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay/internal/shard"
+	"github.com/belay-k8s/belay/internal/track"
 )
 
 // joinShard confines the controller to its manager's shard, if that has one.
@@ -49,18 +50,28 @@ func (l *loop[T]) countVisit(key client.ObjectKey) (done func()) {
 }
 
 // takeHold makes the shard the holder of an object that is assigned to it.
-func (l *loop[T]) takeHold(ctx context.Context, api client.Writer, obj T) error {
-	if l.shard.Holds(obj) {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	patch, err := l.shard.Claim(ctx, obj)
-	if err == nil {
-		err = api.Patch(ctx, obj, patch, untracked)
+func (l *loop[T]) takeHold(ctx context.Context, api *track.Client, obj T) (err error) {
+	switch {
+	case !l.shard.Holds(obj):
+		err = l.claim(ctx, api, obj)
+	case l.shard.MayHaveLetGo(obj):
+		var current T
+		if current, err = l.readLive(ctx, api, obj); err == nil && current.GetResourceVersion() != obj.GetResourceVersion() {
+			err = shard.ErrHeld
+		}
 	}
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return shard.ErrHeld
 	}
 	return err
+}
+
+func (l *loop[T]) claim(ctx context.Context, api client.Writer, obj T) error {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	patch, err := l.shard.Claim(ctx, obj)
+	if err != nil {
+		return err
+	}
+	return api.Patch(ctx, obj, patch, untracked)
 }

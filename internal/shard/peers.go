@@ -36,10 +36,12 @@ func (p *peers) leaseOf(shard string) string { return strings.Trim(p.id+"-"+shar
 
 // gone reports whether a shard's Lease is free, or has stood still for its whole duration. No two clocks are compared.
 func (p *peers) gone(ctx context.Context, shard string) (bool, error) {
+	asked := time.Now()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s, now := p.seen[shard], time.Now()
-	if now.Sub(s.at) < LookEvery {
+	// A standby may take a free Lease at any moment, so only a look that began after the question can say that it is free.
+	if s.at.After(asked) || !s.gone && now.Sub(s.at) < LookEvery {
 		return s.gone, nil
 	}
 	lease, err := p.leases.Get(ctx, p.leaseOf(shard), metav1.GetOptions{})

@@ -26,7 +26,15 @@ const (
 	busyRetry = 50 * time.Millisecond
 	// strayInterval is how often a ring is searched for cluster-scoped objects with no live shard.
 	strayInterval = 15 * time.Second
+	// maxLag is longer than a cache that has fallen behind is believed.
+	maxLag = 5 * time.Minute
 )
+
+// A place is a kind in one namespace, or in all.
+type place struct {
+	kind      schema.GroupKind
+	namespace string
+}
 
 // Serve lets go of a kind's objects as they are assigned elsewhere, until ctx ends. Each controller
 // of the kind calls it, with a function that reports whether it is running an object or may yet start to.
@@ -36,9 +44,7 @@ func (s *Shard) Serve(ctx context.Context, kind schema.GroupVersionKind, namespa
 	if s.users == nil {
 		s.users = map[schema.GroupKind][]func(client.ObjectKey) bool{}
 	}
-	if s.users[kind.GroupKind()] = append(s.users[kind.GroupKind()], uses); len(s.users[kind.GroupKind()]) > 1 {
-		return
-	}
+	s.users[kind.GroupKind()] = append(s.users[kind.GroupKind()], uses)
 	go func() {
 		select {
 		case <-ctx.Done():
@@ -50,11 +56,13 @@ func (s *Shard) Serve(ctx context.Context, kind schema.GroupVersionKind, namespa
 	}()
 }
 
-func (s *Shard) inUse(kind schema.GroupKind, key client.ObjectKey) bool {
+// part reports whether an object may be let go now. A visit that begins too late to be seen here finds that [Shard.MayHaveLetGo].
+func (s *Shard) part(kind schema.GroupKind, obj client.Object) bool {
+	s.parting.Set(obj.GetUID(), nil, maxLag)
 	s.mu.Lock()
 	users := s.users[kind]
 	s.mu.Unlock()
-	return slices.ContainsFunc(users, func(uses func(client.ObjectKey) bool) bool { return uses(key) })
+	return !slices.ContainsFunc(users, func(uses func(client.ObjectKey) bool) bool { return uses(client.ObjectKeyFromObject(obj)) })
 }
 
 func (s *Shard) start(ctx context.Context, kind schema.GroupVersionKind, namespaces []string) error {
@@ -66,16 +74,21 @@ func (s *Shard) start(ctx context.Context, kind schema.GroupVersionKind, namespa
 	if err != nil {
 		return err
 	}
-	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
-		if namespaces = []string{""}; s.ring != "" {
+	clusterScoped := mapping.Scope.Name() == meta.RESTScopeNameRoot
+	if clusterScoped {
+		namespaces = []string{""}
+	}
+	for _, namespace := range namespaces {
+		if _, served := s.served.LoadOrStore(place{kind.GroupKind(), namespace}, nil); served {
+			continue // for another controller
+		}
+		if clusterScoped && s.ring != "" {
 			go wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
 				if err := s.freeStrays(ctx, kind, api.Resource(mapping.Resource)); err != nil && ctx.Err() == nil {
 					log.FromContext(ctx).Error(err, "Could not free the objects of shards that have gone; will try again")
 				}
 			}, strayInterval, 0.5, true)
 		}
-	}
-	for _, namespace := range namespaces {
 		only := func(options *metav1.ListOptions) { options.LabelSelector = s.leaving.String() }
 		s.release(ctx, kind, metadatainformer.NewFilteredMetadataInformer(api, mapping.Resource, namespace, 0, nil, only).Informer())
 	}
@@ -99,7 +112,7 @@ func (s *Shard) release(ctx context.Context, kind schema.GroupVersionKind, leavi
 		switch obj, there := found.(*metav1.PartialObjectMetadata); {
 		case !there:
 			queue.Forget(key)
-		case s.inUse(kind.GroupKind(), client.ObjectKeyFromObject(obj)):
+		case !s.part(kind.GroupKind(), obj):
 			queue.AddAfter(key, busyRetry)
 		default:
 			if err := s.letGo(ctx, kind, obj); err == nil {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/validation"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -56,12 +57,16 @@ type Shard struct {
 
 	mu    sync.Mutex
 	users map[schema.GroupKind][]func(client.ObjectKey) bool
+	// served has a place for each watch of what is leaving.
+	served sync.Map
+	// parting has the UIDs of the objects that the shard has lately set about letting go.
+	parting *utilcache.Expiring
 }
 
 // InRing returns a member of a ControllerRing.
 func InRing(ring, name string, leases coordinationv1.LeaseInterface) (*Shard, error) {
 	held, drain := ringShardPrefix+ring, ringDrainPrefix+ring
-	s := &Shard{name: name, ring: ring, held: held, marks: []string{held, drain}, peers: &peers{leases: leases}}
+	s := &Shard{name: name, ring: ring, held: held, marks: []string{held, drain}, peers: &peers{leases: leases}, parting: utilcache.NewExpiring()}
 	ours := held + "=" + name
 	return s, s.parse(ours, ours+",!"+drain, ours+","+drain)
 }
@@ -70,7 +75,7 @@ func InRing(ring, name string, leases coordinationv1.LeaseInterface) (*Shard, er
 // The id is the same for all of an operator's shards.
 func ByLabel(label, name, id string, leases coordinationv1.LeaseInterface) (*Shard, error) {
 	held := heldPrefix + id
-	s := &Shard{name: name, held: held, marks: []string{held}, peers: &peers{leases: leases, id: id}}
+	s := &Shard{name: name, held: held, marks: []string{held}, peers: &peers{leases: leases, id: id}, parting: utilcache.NewExpiring()}
 	if problems := validation.IsQualifiedName(label); len(problems) > 0 {
 		return nil, fmt.Errorf("%q cannot be a label: %s", label, problems[0])
 	}
@@ -123,6 +128,16 @@ func (s *Shard) Holds(obj metav1.Object) bool {
 	}
 	holder, held := obj.GetLabels()[s.held]
 	return held && holder == s.name && s.Assigned(obj)
+}
+
+// MayHaveLetGo reports whether only the API server can say that the shard holds an object. The watch
+// by which it lets objects go can be ahead of a controller's cache, which then shows one as held when it no longer is.
+func (s *Shard) MayHaveLetGo(obj metav1.Object) bool {
+	if s == nil {
+		return false
+	}
+	_, lately := s.parting.Get(obj.GetUID())
+	return lately
 }
 
 // Claim returns the patch that makes this shard the holder of an object that is assigned to it, or else ErrHeld.

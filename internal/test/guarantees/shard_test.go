@@ -1,7 +1,12 @@
 package guarantees_test
 
 import (
+	"bufio"
+	"bytes"
 	"context"
+	"io"
+	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -10,6 +15,7 @@ import (
 	. "github.com/onsi/gomega"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -18,6 +24,9 @@ import (
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
+	"github.com/belay-k8s/belay/internal/test/apicall"
+	"github.com/belay-k8s/belay/internal/test/testrig"
+	"github.com/belay-k8s/belay/internal/track"
 )
 
 const (
@@ -38,15 +47,20 @@ type crew struct {
 	last               atomic.Pointer[string]
 }
 
-func (c *crew) join(s belay.Shard) (stop func()) {
+func (c *crew) manager(s belay.Shard) ctrl.Manager {
 	options := c.options
 	options.BaseContext = nil
 	options.Cache.DefaultNamespaces = map[string]cache.Config{c.ns: {}}
 	options.LeaderElectionID, options.LeaderElectionNamespace = "widgets", c.ns
 	options.LeaseDuration, options.RenewDeadline = ptr.To(time.Hour), ptr.To(59*time.Minute)
 	options.Metrics.BindAddress, options.Controller.SkipNameValidation = "0", ptr.To(true)
-	mgr, err := belay.NewShardManager(cp.Config, options, s)
+	mgr, err := belay.NewShardManager(c.tap.Wrap(cp.Config), options, s)
 	c.Expect(err).NotTo(HaveOccurred())
+	return mgr
+}
+
+func (c *crew) join(s belay.Shard) (stop func()) {
+	mgr := c.manager(s)
 	count := func(n *atomic.Int64) belay.Func[*Widget] {
 		return func(context.Context, belay.Client, *Widget) error { n.Add(1); return nil }
 	}
@@ -65,6 +79,10 @@ func (c *crew) join(s belay.Shard) (stop func()) {
 		}).
 		Steps(belay.Step("Migrating", count(&c.migrated)), belay.Step("Starting", needs("absent"))).
 		Cleanup(belay.Step("Dropping", count(&c.cleanups))).Complete()).To(Succeed())
+	return c.run(mgr)
+}
+
+func (c *crew) run(mgr ctrl.Manager) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { _ = mgr.Start(ctx) }) // it may report that it has given up its Lease
@@ -73,7 +91,7 @@ func (c *crew) join(s belay.Shard) (stop func()) {
 	return stop
 }
 
-func (c *crew) label(w *Widget, labels string) { c.patch(w, `{"metadata":{"labels":%s}}`, labels) }
+func (c *crew) label(w *Widget, json string) { c.patch(w, `{"metadata":{"labels":%s}}`, json) }
 
 func (c *crew) labelsOf(w *Widget) func() map[string]string {
 	return func() map[string]string { return c.get(w).Labels }
@@ -124,6 +142,90 @@ func TestShardsHandOverAnObjectOnlyOnceItsPassHasEnded(t *testing.T) {
 	}
 }
 
+// lagging holds a watch's first event for the object "late" until open is closed, and its next until the watch ends.
+type lagging struct {
+	io.ReadCloser
+	events     *bufio.Reader
+	open, done <-chan struct{}
+	rest       []byte
+}
+
+func (l *lagging) Read(p []byte) (n int, err error) {
+	if len(l.rest) == 0 {
+		if l.rest, err = l.events.ReadBytes('\n'); err != nil {
+			return 0, err
+		}
+		if bytes.Contains(l.rest, []byte(`"late"`)) {
+			select {
+			case <-l.open:
+				l.open = nil
+			case <-l.done:
+			}
+		}
+	}
+	n = copy(p, l.rest)
+	l.rest = l.rest[n:]
+	return n, nil
+}
+
+func TestShardsDoNotRunWhatTheyLetGoWhileTheirCacheLagged(t *testing.T) {
+	c := &crew{rig: newRig(t)}
+	open := make(chan struct{})
+	c.tap.Intercept(func(call apicall.Call, send func() (*http.Response, error)) (*http.Response, error) {
+		resp, err := send()
+		if err == nil && call.Verb == "watch" && call.Resource == "widgets" && !call.Check && !strings.Contains(call.Request.URL.RawQuery, "drain") {
+			resp.Body = &lagging{ReadCloser: resp.Body, events: bufio.NewReader(resp.Body), open: open, done: call.Request.Context().Done()}
+		}
+		return resp, err
+	})
+	// With no finalizer to add, no conflict stops a pass over a stale object.
+	mgr := c.manager(belay.Shard{Ring: "widgets", Name: "a", Kinds: []client.Object{&Widget{}}})
+	var lateRuns atomic.Int64
+	c.Expect(belay.For[*Widget](mgr, c.name).Reconcile(func(_ context.Context, _ belay.Client, w *Widget) error {
+		if w.Name == "late" {
+			lateRuns.Add(1)
+		}
+		return nil
+	}).Complete()).To(Succeed())
+	c.run(mgr)
+	first := c.widget("first")
+	c.label(first, `{"`+ringShard+`":"a"}`)
+	c.awaitReady(first)
+
+	late := c.widget("late")
+	c.label(late, `{"`+ringShard+`":"a"}`)
+	c.label(late, `{"`+ringDrain+`":"true"}`)
+	c.Eventually(c.labelsOf(late)).Should(BeEmpty())
+	close(open) // the cache now shows it as assigned
+	c.Eventually(func() error { return mgr.GetCache().Get(c.ctx, c.key("late"), &Widget{}) }).Should(Succeed())
+	c.Consistently(lateRuns.Load, 500*time.Millisecond).Should(BeZero())
+}
+
+func TestShardsLetGoInTheNamespacesOfEachController(t *testing.T) {
+	c := &crew{rig: newRig(t)}
+	mgr := c.manager(belay.Shard{Ring: "widgets", Name: "a"})
+	var all []*Widget
+	for _, namespace := range []string{cp.Namespace(t), cp.Namespace(t)} {
+		c.Expect(belay.For[*Widget](mgr, "test.belay.dev/"+namespace).OnlyConditions().OnlyMetadata(namespace).Reconcile(succeed).Complete()).To(Succeed())
+		w := &Widget{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "w", Labels: map[string]string{ringShard: "a", ringDrain: "true"}}}
+		c.create(w)
+		all = append(all, w)
+	}
+	c.run(mgr)
+	for _, w := range all {
+		c.Eventually(c.labelsOf(w)).Should(BeEmpty())
+	}
+}
+
+func TestShardsKeepASelectorThatNamesTheirKindInAnotherForm(t *testing.T) {
+	c := &crew{rig: newRig(t)}
+	form := &metav1.PartialObjectMetadata{}
+	form.SetGroupVersionKind(testrig.GroupVersion.WithKind("Widget"))
+	c.options.Cache.ByObject = map[client.Object]cache.ByObject{form: {Label: labels.SelectorFromSet(labels.Set{"team": "x"})}}
+	mgr := c.manager(belay.Shard{Label: assignment, Name: "a", Kinds: []client.Object{&Widget{}}})
+	c.Expect(track.NewCluster(mgr).Selections(&Widget{}, true)[0].Labels.String()).To(Equal("team=x," + assignment + "=a"))
+}
+
 func TestShardsTakeOverFromOneThatHasStoppedOrDied(t *testing.T) {
 	c := &crew{rig: newRig(t)}
 	stop := c.join(belay.Shard{Label: assignment})
@@ -167,6 +269,7 @@ func TestShardsRefuseABadDescription(t *testing.T) {
 		`"a b" cannot be a label`:   {Label: "a b"},
 		`"A,b" cannot name a shard`: {Label: "a", Name: "A,b"},
 		"which is not valid":        {Ring: "a/b", Name: "c"},
+		"no kind is registered":     {Label: "a", Kinds: []client.Object{&Widget{}}},
 	} {
 		_, err := belay.NewShardManager(cp.Config, ctrl.Options{LeaderElectionID: "id", LeaderElectionNamespace: "default"}, s)
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)))
