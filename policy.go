@@ -9,6 +9,7 @@ import (
 	"net/http"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
@@ -17,6 +18,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/belay-k8s/belay/internal/policy"
+	"github.com/belay-k8s/belay/internal/track"
 )
 
 // FinalizerPolicy returns a YAML manifest that has the API server add your finalizers to objects as
@@ -32,17 +34,7 @@ func FinalizerPolicy(version string, options manager.Options, setup func(manager
 	if version != "v1" && version != "v1beta1" {
 		return nil, fmt.Errorf("%q is no version of MutatingAdmissionPolicy: use v1 or v1beta1", version)
 	}
-	offline := &rest.Config{Dial: func(context.Context, string, string) (net.Conn, error) {
-		return nil, errors.New("there is no cluster while a finalizer policy is written")
-	}}
-	options.Cache.ByObject = maps.Clone(options.Cache.ByObject) // a manager writes to it
-	mgr, err := manager.New(offline, manager.Options{
-		Scheme: options.Scheme, Cache: options.Cache, NewCache: options.NewCache,
-		Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: ptr.To(true)},
-		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) {
-			return guesser{meta.NewDefaultRESTMapper(nil)}, nil
-		},
-	})
+	mgr, err := offlineManager(options)
 	if err != nil {
 		return nil, err
 	}
@@ -50,10 +42,39 @@ func FinalizerPolicy(version string, options manager.Options, setup func(manager
 	if err != nil {
 		return nil, err
 	}
+	// With no cluster, any kind may have no namespaces. A cache treats such a kind as if its options named none.
+	options.Cache.DefaultNamespaces, options.Cache.ByObject = nil, maps.Clone(options.Cache.ByObject)
+	for kind, by := range options.Cache.ByObject {
+		by.Namespaces = nil
+		options.Cache.ByObject[kind] = by
+	}
+	if mgr, err = offlineManager(options); err != nil {
+		return nil, err
+	}
+	for i, c := range controllers {
+		kind := &metav1.PartialObjectMetadata{}
+		kind.SetGroupVersionKind(c.Kind)
+		controllers[i].ClusterScoped = track.NewCluster(mgr).Selections(kind, false)
+	}
 	return policy.Manifest(version, controllers)
 }
 
-// guesser lets a manager be set up with no cluster. No policy depends on its answers.
+// offlineManager returns a manager with the cache that the options describe, and no cluster.
+func offlineManager(options manager.Options) (manager.Manager, error) {
+	offline := &rest.Config{Dial: func(context.Context, string, string) (net.Conn, error) {
+		return nil, errors.New("there is no cluster while a finalizer policy is written")
+	}}
+	options.Cache.ByObject = maps.Clone(options.Cache.ByObject) // a manager writes to it
+	return manager.New(offline, manager.Options{
+		Scheme: options.Scheme, Cache: options.Cache, NewCache: options.NewCache,
+		Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: ptr.To(true)},
+		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) {
+			return guesser{meta.NewDefaultRESTMapper(nil)}, nil
+		},
+	})
+}
+
+// guesser lets a manager be set up with no cluster. It takes every kind for a namespaced one.
 type guesser struct{ meta.RESTMapper }
 
 func (guesser) RESTMapping(kind schema.GroupKind, _ ...string) (*meta.RESTMapping, error) {

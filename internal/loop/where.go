@@ -34,10 +34,7 @@ func narrow[T client.Object](test *func(T) bool, wheres []policy.Where) error {
 
 // describe says which objects get the finalizer. It needs the description as the author left it.
 func (c *Config[T]) describe(gvk schema.GroupVersionKind, cluster *track.Cluster) policy.Controller {
-	d := policy.Controller{
-		Name: c.Name, Kind: gvk, Wheres: slices.Concat(c.OnlyWhere, c.CleanupWhere),
-		Namespaced: cluster.Selections(c.blank(), true), ClusterScoped: cluster.Selections(c.blank(), false),
-	}
+	d := policy.Controller{Name: c.Name, Kind: gvk, Wheres: slices.Concat(c.OnlyWhere, c.CleanupWhere), Namespaced: cluster.Selections(c.blank(), true)}
 	if len(c.Cleanup) > 0 {
 		d.Finalizer = c.Finalizer
 	}

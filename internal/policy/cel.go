@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/belay-k8s/belay/internal/status"
@@ -64,6 +65,9 @@ func (c *Controller) condition() string {
 
 // visible holds for what the manager's cache would show. Nobody would ever take the finalizer off anything else.
 func (c *Controller) visible() string {
+	if c.Kind.GroupKind() == (schema.GroupKind{Kind: "Namespace"}) && len(c.ClusterScoped) > 0 {
+		return selects(c.ClusterScoped[0]) // the request has the new object's own name for its namespace
+	}
 	test := "false"
 	in := func(namespace string, s track.Selection) {
 		if own := selects(s); own != test || namespace != "" {

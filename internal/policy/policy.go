@@ -60,6 +60,8 @@ func Manifest(version string, controllers []Controller) ([]byte, error) {
 		case c.Finalizer == "":
 		case c.Obstacle != "":
 			fmt.Fprintf(&notes, "# %s has no policy, since %s.\n", c.Name, c.Obstacle)
+		case c.visible() == "false":
+			fmt.Fprintf(&notes, "# %s has no policy, since its cache selects nothing, or is not controller-runtime's.\n", c.Name)
 		default:
 			if err := c.write(&objects, admission.GroupName+"/"+version); err != nil {
 				return nil, err

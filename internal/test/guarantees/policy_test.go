@@ -1,12 +1,18 @@
 package guarantees_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"testing"
 
 	. "github.com/onsi/gomega"
+	admission "k8s.io/api/admissionregistration/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -72,6 +78,37 @@ func TestG7APolicyGivesTheFinalizerToJustThoseThatAPassWould(t *testing.T) {
 	r.awaitGone(ours)
 	r.Expect(drop.calls.Load()).To(BeEquivalentTo(1))
 	r.Expect(r.tap.Writes()).To(ConsistOf(HavePrefix("patch widgets/status"), HavePrefix("patch widgets/status"), HavePrefix("patch widgets ")))
+}
+
+func TestG7APolicyCoversAClusterScopedKindOfAManagerThatKeepsToNamespaces(t *testing.T) {
+	r := newRig(t)
+	r.options.Cache = cache.Options{DefaultNamespaces: map[string]cache.Config{r.ns: {}}, ByObject: map[client.Object]cache.ByObject{
+		&corev1.Node{}:      {Label: labels.SelectorFromSet(labels.Set{"of": r.ns})},
+		&corev1.Namespace{}: {Label: labels.SelectorFromSet(labels.Set{"of": r.ns})},
+	}}
+	manifest, err := belay.FinalizerPolicy("v1beta1", r.options, func(mgr ctrl.Manager) error {
+		return errors.Join(cleansUp[*corev1.Node](mgr, r.name+"-node"), cleansUp[*corev1.Namespace](mgr, r.name+"-namespace"))
+	})
+	r.Expect(err).NotTo(HaveOccurred())
+	ours, theirs := metav1.ObjectMeta{Name: r.ns + "-a", Labels: map[string]string{"of": r.ns}}, metav1.ObjectMeta{Name: r.ns + "-b"}
+	r.Expect(testbed.InstallPolicy(r.ctx, r.api, manifest, &corev1.Node{ObjectMeta: ours}, &corev1.Namespace{ObjectMeta: ours})).To(Succeed())
+	for _, obj := range []client.Object{&corev1.Node{ObjectMeta: theirs}, &corev1.Namespace{ObjectMeta: theirs}} {
+		r.Expect(r.api.Create(r.ctx, obj, client.DryRunAll)).To(Succeed())
+		r.Expect(obj.GetFinalizers()).To(BeEmpty())
+	}
+	for _, kind := range []string{"node", "namespace"} { // or the server would ask them of every other test's objects
+		r.delete(&admission.MutatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: "test.belay.dev." + r.ns + "-" + kind}})
+	}
+}
+
+func cleansUp[T client.Object](mgr ctrl.Manager, name string) error {
+	return belay.For[T](mgr, name).OnlyConditions().Cleanup(belay.Step("Dropping", func(context.Context, belay.Client, T) error { return nil })).Complete()
+}
+
+func TestG7ACacheWithUnknownSelectorsGetsNoPolicy(t *testing.T) {
+	options := ctrl.Options{Scheme: scheme, NewCache: func(*rest.Config, cache.Options) (cache.Cache, error) { return &struct{ cache.Cache }{}, nil }}
+	_, err := belay.FinalizerPolicy("v1", options, func(mgr ctrl.Manager) error { return cleansUp[*Widget](mgr, "test.belay.dev/a") })
+	NewWithT(t).Expect(err).To(MatchError(ContainSubstring("its cache")))
 }
 
 func TestG7AControllerThatOnlyGoCanAskGetsNoPolicy(t *testing.T) {
