@@ -37,7 +37,11 @@ func (t *turn[T]) endSpan(rest state.Rest) {
 		ended = "Released"
 	}
 	t.span.SetAttributes(attribute.String("belay.state", ended), attribute.String("belay.reason", rest.Reason))
-	tracing.Judge(t.span, rest.Outcome.Err)
+	if rest.State == "" && !rest.Failed { // a lost race, a budget's refusal or a shutdown, none of which is logged either
+		tracing.Note(t.span, rest.Outcome.Err)
+	} else {
+		tracing.Judge(t.span, rest.Outcome.Err)
+	}
 }
 
 // traced gives a step a span of its own.

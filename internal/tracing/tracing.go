@@ -50,12 +50,16 @@ func Inside(ctx context.Context, kind trace.SpanKind, describe func() (name stri
 
 // Judge notes how a span ended. A wait is no error.
 func Judge(span trace.Span, err error) {
-	if err == nil {
-		return
-	}
-	message := status.Message(err.Error(), status.MaxEventNote)
-	span.SetAttributes(attribute.String("belay.message", message))
-	if !outcome.Of(err).All(func(p outcome.Part) bool { return p.Kind == outcome.Wait }) {
+	if message := Note(span, err); err != nil && !outcome.Of(err).All(func(p outcome.Part) bool { return p.Kind == outcome.Wait }) {
 		span.SetStatus(codes.Error, message)
 	}
+}
+
+// Note gives a span the text of err, if there is one, and returns that.
+func Note(span trace.Span, err error) (message string) {
+	if err != nil {
+		message = status.Message(err.Error(), status.MaxEventNote)
+		span.SetAttributes(attribute.String("belay.message", message))
+	}
+	return message
 }

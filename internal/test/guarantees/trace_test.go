@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -15,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
@@ -28,8 +30,15 @@ func TestTracesShowWhatWokeAPassWhatItDidAndHowItEnded(t *testing.T) {
 	otel.SetTracerProvider(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(recorder)))
 	t.Cleanup(func() { otel.SetTracerProvider(noop.NewTracerProvider()) })
 	cloud := budget.New("cloud", budget.Options{})
+	var raced atomic.Bool
 	r.start(func(b *builder) {
 		b.Steps(belay.Step("Working", func(ctx context.Context, c belay.Client, w *Widget) error {
+			if w.Name == "racer" {
+				if raced.CompareAndSwap(false, true) {
+					return apierrors.NewConflict(corev1.Resource("secrets"), "login", errors.New("it has changed"))
+				}
+				return nil
+			}
 			if w.Name == "user" {
 				return c.Need(ctx, r.key("login"), &corev1.Secret{}, belay.Live())
 			}
@@ -41,6 +50,7 @@ func TestTracesShowWhatWokeAPassWhatItDidAndHowItEnded(t *testing.T) {
 	r.await(user, belaytest.Waiting, "NotFound")
 	r.await(r.widget("maker"), belaytest.Stalled, "NoQuota")
 	r.awaitReady(user)
+	r.widget("racer")
 
 	pass := func(name, state string) (found sdktrace.ReadOnlySpan) {
 		r.Eventually(func() bool {
@@ -66,6 +76,9 @@ func TestTracesShowWhatWokeAPassWhatItDidAndHowItEnded(t *testing.T) {
 	}
 	waited, maker, woken := pass("user", "Waiting"), pass("maker", "Stalled"), pass("user", "Ready")
 	r.Expect(waited.Status()).To(BeZero(), "a wait is no error")
+	lost := pass("racer", "Unchanged")
+	r.Expect(lost.Status()).To(BeZero(), "nor is a lost race")
+	r.Expect(lost.Attributes()).To(ContainElement(HaveField("Value.AsString()", ContainSubstring("it has changed"))))
 	r.Expect(maker.Name()).To(Equal(r.name))
 	r.Expect(maker.Status().Description).To(Equal("no quota"))
 	r.Expect(maker.Attributes()).To(ContainElements(attribute.String("belay.cause", "created"), attribute.String("belay.reason", "NoQuota")))
