@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
@@ -53,15 +55,33 @@ func NewShardManager(config *rest.Config, options manager.Options, s Shard) (man
 		return nil, fmt.Errorf("setting up the shard: %w", err)
 	}
 	options.Cache.ByObject = maps.Collect(maps.All(options.Cache.ByObject))
+	mgr := &shardManager{}
 	for _, kind := range s.Kinds {
-		if err := narrowCache(&options.Cache, cmp.Or(options.Scheme, scheme.Scheme), kind, member.Cached); err != nil {
+		gvk, err := narrowCache(&options.Cache, cmp.Or(options.Scheme, scheme.Scheme), kind, member.Cached)
+		if err != nil {
 			return nil, fmt.Errorf("setting up the shard: %w", err)
 		}
+		mgr.split = append(mgr.split, gvk.GroupKind())
 	}
 	options.LeaderElection, options.LeaderElectionReleaseOnCancel, options.LeaderElectionID = true, true, member.Lease()
 	addToBase(&options, func(ctx context.Context) context.Context { return shard.Into(ctx, member) })
-	member.Manager, err = NewFencedManager(config, options)
-	return member.Manager, err
+	if mgr.Manager, err = NewFencedManager(config, options); err != nil {
+		return nil, err
+	}
+	member.Manager = mgr
+	return mgr, nil
+}
+
+type shardManager struct {
+	manager.Manager
+	split []schema.GroupKind
+}
+
+// Splits reports whether a manager comes from [NewShardManager] with a kind in its Kinds, and so
+// caches only some of that kind's objects. Code that must see them all can refuse such a manager.
+func Splits(mgr manager.Manager, kind schema.GroupKind) bool {
+	m, sharded := mgr.(*shardManager)
+	return sharded && slices.Contains(m.split, kind)
 }
 
 // join returns the shard, and tells the options where its Lease is.
@@ -105,10 +125,10 @@ func (s Shard) join(config *rest.Config, options *manager.Options) (_ *shard.Sha
 }
 
 // narrowCache adds a selector to whatever the options say of a kind.
-func narrowCache(options *cache.Options, types *runtime.Scheme, kind client.Object, selector labels.Selector) error {
+func narrowCache(options *cache.Options, types *runtime.Scheme, kind client.Object, selector labels.Selector) (schema.GroupVersionKind, error) {
 	gvk, err := apiutil.GVKForObject(kind, types)
 	if err != nil {
-		return fmt.Errorf("%T in Kinds: %w", kind, err)
+		return gvk, fmt.Errorf("%T in Kinds: %w", kind, err)
 	}
 	for other := range options.ByObject {
 		if theirs, _ := apiutil.GVKForObject(other, types); theirs == gvk { // the manager reports an unknown one
@@ -119,7 +139,7 @@ func narrowCache(options *cache.Options, types *runtime.Scheme, kind client.Obje
 	for _, namespaces := range []map[string]cache.Config{by.Namespaces, options.DefaultNamespaces} {
 		for name, config := range namespaces {
 			if config.LabelSelector != nil {
-				return fmt.Errorf("leave %T out of Kinds, since the cache has a label selector for the namespace %q", kind, name)
+				return gvk, fmt.Errorf("leave %T out of Kinds, since the cache has a label selector for the namespace %q", kind, name)
 			}
 		}
 	}
@@ -132,5 +152,5 @@ func narrowCache(options *cache.Options, types *runtime.Scheme, kind client.Obje
 	requirements, _ := selector.Requirements()
 	by.Label = by.Label.Add(requirements...)
 	options.ByObject[kind] = by
-	return nil
+	return gvk, nil
 }

@@ -68,8 +68,11 @@ func Protect[T client.Object](mgr manager.Manager, name string, options Options,
 	controller := g.controller()
 	for kind, declared := range by {
 		u := declared.declaration()
-		if _, err := mgr.GetClient().GroupVersionKindFor(u.object); err != nil {
+		switch gvk, err := mgr.GetClient().GroupVersionKindFor(u.object); {
+		case err != nil:
 			return nil, fmt.Errorf("the users of the guard %q need a Go type that is in the manager's scheme: %w", name, err)
+		case options.OnlyWhileInUse && belay.Splits(mgr, gvk.GroupKind()):
+			return nil, fmt.Errorf("the guard %q must see the users in every shard: leave %s out of the shard's Kinds", name, gvk.Kind)
 		}
 		u.namespaces = belay.Namespaces(mgr, u.object)
 		g.users = append(g.users, u)

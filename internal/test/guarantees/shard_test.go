@@ -14,6 +14,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
@@ -27,6 +28,7 @@ import (
 	"github.com/belay-k8s/belay/internal/test/apicall"
 	"github.com/belay-k8s/belay/internal/test/testrig"
 	"github.com/belay-k8s/belay/internal/track"
+	"github.com/belay-k8s/belay/inuse"
 )
 
 const (
@@ -224,6 +226,16 @@ func TestShardsKeepASelectorThatNamesTheirKindInAnotherForm(t *testing.T) {
 	c.options.Cache.ByObject = map[client.Object]cache.ByObject{form: {Label: labels.SelectorFromSet(labels.Set{"team": "x"})}}
 	mgr := c.manager(belay.Shard{Label: assignment, Name: "a", Kinds: []client.Object{&Widget{}}})
 	c.Expect(track.NewCluster(mgr).Selections(&Widget{}, true)[0].Labels.String()).To(Equal("team=x," + assignment + "=a"))
+}
+
+func TestShardsRefuseAGuardThatWouldNotSeeAllItsUsers(t *testing.T) {
+	c := &crew{rig: newRig(t)}
+	keep := func(kinds ...client.Object) error {
+		login := inuse.Keep[*corev1.Secret](c.name+"-login", func(*Widget) client.ObjectKey { return c.key("login") })
+		return belay.For[*Widget](c.manager(belay.Shard{Label: assignment, Kinds: kinds}), c.name).Protect(login).Cleanup(belay.Step("Dropping", succeed)).Complete()
+	}
+	c.Expect(keep(&Widget{})).To(MatchError(ContainSubstring("leave Widget out of the shard's Kinds")))
+	c.Expect(keep()).To(Succeed())
 }
 
 func TestShardsTakeOverFromOneThatHasStoppedOrDied(t *testing.T) {
