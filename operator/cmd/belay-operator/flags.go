@@ -81,6 +81,8 @@ func parseFlags(args []string, help io.Writer) (*options, error) {
 		return nil, fmt.Errorf("--controllers is required: any of %s", known)
 	case opts.webhookPort < 0 || opts.webhookPort > math.MaxUint16:
 		return nil, fmt.Errorf("--webhook-port: %d is not a port", opts.webhookPort)
+	case !slices.Contains([]string{"", "v1", "v1beta1"}, opts.policyVersion):
+		return nil, fmt.Errorf("--print-finalizer-policy: %q is neither v1 nor v1beta1", opts.policyVersion)
 	case opts.shard.Label != "" && opts.shard.Ring != "":
 		return nil, errors.New("give --shard-label or --shard-ring, not both")
 	case opts.shard.Name != "" && !opts.sharded():

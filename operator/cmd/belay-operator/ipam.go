@@ -34,6 +34,9 @@ func init() {
 			if opts.Namespace == "" {
 				opts.Namespace = shared.ownNamespace
 			}
+			if shared.policyVersion != "" {
+				opts.InPlaceOf = nil // taking over needs a cluster, and a policy is for our own kinds
+			}
 			opts.WatchNamespaces, opts.Webhooks = shared.namespaces, shared.webhookPort != 0
 			if opts.Webhooks {
 				if err := mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()); err != nil {

@@ -54,6 +54,7 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		"--controllers=network,ipam --shard-ring=a":          "ipam cannot be sharded",
 		"--controllers=addon --shard-name=a":                 "--shard-name needs",
 		"--controllers=addon --shard-ring=a --shard-label=b": "not both",
+		"--controllers=addon --print-finalizer-policy=v2":    "neither v1 nor v1beta1",
 		"--controllers=network --unknown":                    "-unknown",
 	} {
 		_, err := parseFlags(strings.Fields(args), io.Discard)
@@ -65,6 +66,20 @@ func TestBadFlagsAreNamed(t *testing.T) {
 var flagsThatTheChartSets = strings.Fields(`controllers kubeconfig version print-finalizer-policy leader-elect leader-election-namespace
 	metrics-bind-address health-probe-bind-address webhook-port webhook-cert-dir shard-label shard-ring shard-name in-place-of
 	autoscaler-bind-address autoscaler-cert-dir autoscaler-insecure`)
+
+func TestThePolicyIsPrintedWithNoClusterInPlaceOfOtherProviders(t *testing.T) {
+	manifest, err := exec.CommandContext(t.Context(), os.Args[0], "--controllers=ipam", "--in-place-of=in-cluster", "--print-finalizer-policy=v1").Output()
+	g := NewWithT(t)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(os.ReadFile("../../../config/policy/ipam.yaml")).To(Equal(manifest))
+}
+
+func TestAnEndpointForTracesMustBeAURL(t *testing.T) {
+	for _, endpoint := range []string{"127.0.0.1:4318", "localhost:4318"} {
+		t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint)
+		NewWithT(t).Expect(newExporter(t.Context())).Error().To(MatchError(ContainSubstring("give a URL")))
+	}
+}
 
 func TestEveryFlagIsInTheManualAndTheChart(t *testing.T) {
 	g := NewWithT(t)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -53,6 +54,12 @@ func newExporter(ctx context.Context) (sdktrace.SpanExporter, error) {
 		return nil, nil
 	case chosen != "" && chosen != "otlp":
 		return nil, fmt.Errorf("OTEL_TRACES_EXPORTER is %q: use otlp or none", chosen)
+	}
+	// The SDK would send to localhost instead. A gRPC target has other forms too.
+	if endpoint := otlp("ENDPOINT"); endpoint != "" && otlp("PROTOCOL") != "grpc" {
+		if u, err := url.Parse(strings.TrimSpace(endpoint)); err != nil || u.Host == "" {
+			return nil, fmt.Errorf("OTEL_EXPORTER_OTLP_ENDPOINT is %q: give a URL, such as http://collector:4318", endpoint)
+		}
 	}
 	switch protocol := otlp("PROTOCOL"); protocol {
 	case "", "http/protobuf":
