@@ -172,9 +172,9 @@ func (b *infoblox[P, I]) reserve(ctx context.Context, c belay.Client, claim *ipa
 	if err != nil {
 		return l, err
 	}
-	// The record stays, so that the grid offers the address to nobody else.
+	// The record stays, so that the grid offers the address to nobody else. The rival is usually about to go, since a release frees the record first.
 	if rivals := holders(l.address.Addr()); len(rivals) > 0 {
-		return l, belay.Wait(reasonAllocationFailed, "the grid gave this claim %s, which %s has without a record, as after a restore: delete that one's claim",
+		return l, belay.Wait(reasonAllocationFailed, "the grid gave this claim %s, which %s still has: waiting for that to go; if it stays, as after a restore, delete its claim",
 			l.address.Addr(), belay.Ref(c, rivals[0])).Poll()
 	}
 	return l, nil
