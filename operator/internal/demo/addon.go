@@ -50,7 +50,7 @@ func playAddon(ctx context.Context, s *stage) {
 	s.create(ctx, addon)
 	s.expect(ctx, name, "Stalled: PreflightFailed")
 
-	s.act("The spec is mended.")
+	s.act("The spec is corrected.")
 	s.patch(ctx, addon, `{"spec":{"targetNamespace":"`+ns+`"}}`)
 	s.expect(ctx, name, "Waiting: NotFound")
 

@@ -49,7 +49,7 @@ func playIPAM(ctx context.Context, s *stage) {
 	}
 	secrets := metav1.ObjectMeta{Namespace: ns, Name: "belay-ipam"}
 	s.create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns}}, secret, instance, pool,
-		&rbacv1.Role{ObjectMeta: secrets, Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"get", "list", "watch"}}}},
+		&rbacv1.Role{ObjectMeta: secrets, Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"get", "list", "watch", "patch"}}}},
 		&rbacv1.RoleBinding{ObjectMeta: secrets, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: secrets.Name}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "belay-ipam"}}})
 	follow(ctx, s, "pool", ns, &v1alpha1.InfobloxIPPoolList{}, func(pool *v1alpha1.InfobloxIPPool) (string, string) {
 		if held := meta.FindStatusCondition(pool.Status.Conditions, inuse.ConditionReleased); held != nil && held.Status == metav1.ConditionFalse {

@@ -63,7 +63,7 @@ func playNetwork(ctx context.Context, s *stage) {
 	s.act("The wait: two seconds pass. Nothing polls for the NAD, and nothing is logged as an error.")
 	s.linger(ctx, 2*time.Second)
 
-	s.act("The NAD arrives. The operator reacts at once; the played kubelet tries a sandbox once a second.")
+	s.act("The NAD arrives. The operator reacts at once; the simulated kubelet tries a sandbox once a second.")
 	s.create(ctx, kubelet.Network(ns, "storage", kubelet.Whereabouts("10.10.0.0/24")))
 	s.expect(ctx, "pod/smoke-test", "released")
 	s.expect(ctx, "pod/web-0", "networks-ready=True")

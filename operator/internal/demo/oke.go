@@ -73,7 +73,7 @@ func playOKE(ctx context.Context, s *stage) {
 	oracle.Settle(web.Spec.NodePoolID)
 	s.expect(ctx, "okenodepool/web", "Ready: 5 of 5")
 
-	s.act(fmt.Sprintf("Meanwhile \"batch\" had %d calls. The policy is mended, and someone sets %s.",
+	s.act(fmt.Sprintf("Meanwhile \"batch\" had %d calls. The policy is corrected, and someone sets %s.",
 		len(oracle.Calls("", batch.Spec.NodePoolID))-calls, belay.AnnotationRetry))
 	oracle.Edit(batch.Spec.NodePoolID, func(p *okeapi.Pool) { p.Gone = false })
 	s.do(func() error {

@@ -79,7 +79,8 @@ func playWebApp(ctx context.Context, s *stage) {
 	setStatus(pod, `{"containerStatuses":[{"name":"web","image":"","imageID":"","ready":false,"restartCount":1,"state":{"terminated":{"exitCode":137,"reason":"OOMKilled"}}}]}`)
 	s.expectDetail(ctx, name, "OOMKilled")
 
-	s.act("It recovers.")
+	s.act("Another pod takes its place, and stays up.")
+	s.do(func() error { return s.client.Delete(ctx, pod) })
 	runPods(1)
 	s.expect(ctx, name, "Ready")
 
