@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -159,6 +160,20 @@ func TestNoStateOfAPoolHasTheAutoscalerAskForADecreaseInEveryLoop(t *testing.T) 
 	w.expectSize(id, 2)
 	w.Expect(w.loop()).To(And(HaveLen(4), Not(ContainElement(id))))
 	w.Expect(w.loop()).To(ContainElement(id))
+}
+
+// The autoscaler asks for a decrease, and so gives up a loop, for an instance that keeps its error.
+func TestAFailedMachineThatCannotBeDeletedComesToCountAsUnregistered(t *testing.T) {
+	w := newWorld(t)
+	obj, id := w.offer("a", 3, func(p *okeapi.Pool) { p.Nodes[1].ErrorCode, p.Nodes[2].ErrorCode = "InternalError", "InternalError" })
+	w.oke.Inject(okeapi.Fault{Pool: id, Operation: okeapi.DeleteNode, Status: http.StatusForbidden})
+	failed := HaveField("Status.ErrorInfo", Not(BeNil()))
+	w.Expect(w.delete(id, fake(w.nodes(id)[1], "create-error"))).To(mention("403"))
+	w.run(4 * time.Minute)
+	w.Expect(w.instances(id)[1:]).To(HaveExactElements(failed, failed), "the pool may only be busy")
+	inTime(w, func() []*pb.Instance { return w.instances(id)[1:] }).Should(HaveExactElements(Not(failed), failed))
+	w.expectSize(id, 3)
+	w.Eventually(w.status(obj)).Should(HaveField("Nodes.Failed", 2))
 }
 
 func TestAPoolThatVanishesWithinALoopKeepsItsNodesUntilTheNext(t *testing.T) {

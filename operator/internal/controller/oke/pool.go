@@ -1,6 +1,7 @@
 package oke
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -36,6 +37,9 @@ type pool struct {
 	leaving []string
 	// writtenOff are the placeholders that the autoscaler has deleted, and that OKE's size still counts.
 	writtenOff []string
+	// undeleted has, for each machine that is still listed, the time of the first refresh after the autoscaler asked to delete it, or zero.
+	undeleted map[string]time.Time
+	refreshed time.Time
 	// doubt is a resize whose reply was lost, until the autoscaler has seen its result.
 	doubt       *change
 	requests    []workRequest
@@ -65,7 +69,7 @@ type workRequest struct {
 }
 
 func newPool(id string, saved v1alpha1.OKENodePoolStatus) *pool {
-	p := &pool{id: id, turn: make(chan struct{}, 1), workFailure: saved.WorkRequestError}
+	p := &pool{id: id, turn: make(chan struct{}, 1), undeleted: map[string]time.Time{}, workFailure: saved.WorkRequestError}
 	for _, request := range saved.WorkRequests {
 		p.requests = append(p.requests, workRequest{id: request})
 	}
@@ -142,7 +146,29 @@ func (p *pool) publish(r *reading, offered bool) {
 		}
 	}
 	p.writtenOff = still
+	maps.DeleteFunc(p.undeleted, func(id string, _ time.Time) bool { return !r.hasMachine(id) })
 	p.view.Store(v)
+}
+
+// stuckAfter outlasts a pool that is only busy. With the two minutes for which the autoscaler
+// keeps a list of instances, it is well within the default --max-node-provision-time.
+const stuckAfter = 5 * time.Minute
+
+// noteDeletion takes in a request to delete a node, which may fail at once or in its work request.
+func (p *pool) noteDeletion(id string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if _, noted := p.undeleted[id]; !noted && p.view.Load().hasMachine(id) {
+		p.undeleted[id] = time.Time{}
+	}
+}
+
+// stuck reports whether the autoscaler has long been trying to delete a machine.
+func (p *pool) stuck(id string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	since := p.undeleted[id]
+	return !since.IsZero() && p.refreshed.Sub(since) >= stuckAfter
 }
 
 // writeOff hides placeholders from the autoscaler, and takes them off the size that it is told.
@@ -225,9 +251,16 @@ func (p *pool) advance(id string, news progress) bool {
 // silenceLimit is how long a change is believed without word of its work request. After that, reads alone count.
 const silenceLimit = 5 * time.Minute
 
+// expire tells the pool the time, at each refresh.
 func (p *pool) expire(now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.refreshed = now
+	for id, since := range p.undeleted {
+		if since.IsZero() {
+			p.undeleted[id] = now
+		}
+	}
 	for i := range p.requests {
 		if p.requests[i].heard.IsZero() {
 			p.requests[i].heard = now

@@ -139,12 +139,17 @@ func (s *provider) NodeGroupTargetSize(_ context.Context, req *pb.GroupRequest) 
 }
 
 func (s *provider) NodeGroupNodes(_ context.Context, req *pb.GroupRequest) (*pb.Instances, error) {
-	_, v, err := s.known(req.GetId())
+	p, v, err := s.known(req.GetId())
 	if err != nil {
 		return nil, err
 	}
 	instances := make([]*pb.Instance, 0, len(v.members))
 	for _, n := range v.members {
+		// The autoscaler does not count an instance with an error, and would give up a loop to lower the size.
+		// Without the error it counts the machine as unregistered, and still tries to delete it.
+		if n.failure != nil && p.stuck(n.id) {
+			n.failure = nil
+		}
 		if !n.writtenOff {
 			instances = append(instances, &pb.Instance{Id: n.id, Status: &pb.Status{State: n.state, ErrorInfo: n.failure}})
 		}
@@ -185,6 +190,11 @@ func (s *provider) NodeGroupDecreaseTargetSize(ctx context.Context, req *pb.Resi
 }
 
 func (s *provider) NodeGroupDeleteNodes(ctx context.Context, req *pb.DeleteRequest) (*pb.Empty, error) {
+	if p, _, err := s.known(req.GetId()); err == nil {
+		for _, n := range req.GetNodes() {
+			p.noteDeletion(instanceID(n))
+		}
+	}
 	return s.scale(ctx, req.GetId(), "delete nodes", func(ctx context.Context, s scaler) error { return s.deleteNodes(ctx, req.GetNodes()) })
 }
 

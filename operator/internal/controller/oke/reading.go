@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/oracle/oci-go-sdk/v65/containerengine"
@@ -100,6 +101,10 @@ func errorInfo(code, message *string) *pb.ErrorInfo {
 		info.Class = classOutOfResources
 	}
 	return info
+}
+
+func (r *reading) hasMachine(id string) bool {
+	return slices.ContainsFunc(r.nodes, func(n node) bool { return n.id == id && !n.placeholder() })
 }
 
 // listed counts the nodes that are not on their way out.

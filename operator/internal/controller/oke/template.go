@@ -33,8 +33,8 @@ const (
 
 var (
 	armShape  = regexp.MustCompile(`\.A\d+\.`)
-	taintFlag = regexp.MustCompile(`--register-with-taints[= ]["']?([^-\s"'][^\s"';\\]*)`)
-	podsFlag  = regexp.MustCompile(`--max-pods[= ]["']?(\d{1,6})`)
+	taintFlag = regexp.MustCompile(`--register-with-taints[= ]\\?["']?([\w$][-\w./=:,${}]*)`)
+	podsFlag  = regexp.MustCompile(`--max-pods[= ]\\?["']?(\d{1,6})`)
 	comment   = regexp.MustCompile(`(?m)^\s*#.*$`)
 )
 

@@ -28,6 +28,10 @@ func TestTaintsAreReadFromKubeletArguments(t *testing.T) {
 		`--register-with-taints=""`:     nil,
 		"--register-with-taints a=b:NoSchedule,c:NoExecute, --v=2":                  {"a=b:NoSchedule", "c:NoExecute"},
 		`--register-with-taints="a:NoSchedule" --register-with-taints=b:NoSchedule`: {"a:NoSchedule", "b:NoSchedule"},
+		`ARGS=(--register-with-taints=example.com/a-b=c_d:NoSchedule)`:              {"example.com/a-b=c_d:NoSchedule"},
+		`runcmd: [[bash, init.sh, --register-with-taints=a:NoSchedule]]`:            {"a:NoSchedule"},
+		`init.sh "--register-with-taints=\"${MORE},a:NoSchedule\""`:                 {"a:NoSchedule"},
+		`init.sh --register-with-taints=a:NoSchedule>>log`:                          {"a:NoSchedule"},
 	} {
 		var got []string
 		for _, taint := range parseTaints(args) {
