@@ -83,6 +83,19 @@ func startCluster() error {
 	return all.Wait()
 }
 
+// tryPod runs a pod that owes nothing to the release. A node is Ready even where the kernel lets it start no container.
+func (n *node) tryPod() error {
+	pod := "try-" + n.name
+	if err := awaitCommand("a pod to be admitted", "kubectl", "run", pod, "--image="+image, "--restart=Never",
+		`--overrides={"spec": {"nodeName": "`+n.name+`"}}`, "--command", "--", "true"); err != nil {
+		return err
+	}
+	if err := awaitCommand("a pod to run on "+n.name, "kubectl", "wait", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=10s", "pod/"+pod); err != nil {
+		return fmt.Errorf("%w\n%s", err, describe("default"))
+	}
+	return runAll([]string{"kubectl", "delete", "--wait=false", "pod/" + pod})
+}
+
 func startControlPlane() error {
 	key, err := keyutil.MakeEllipticPrivateKeyPEM()
 	if err := errors.Join(err, write(work("key.pem"), string(key)), write(work("tokens"), adminToken+",admin,1,system:masters\n"),
@@ -156,5 +169,8 @@ func (n *node) boot() error {
 	if err := n.start("kubelet", "--config=/run/kubelet.json", "--kubeconfig="+work("kubeconfig"), "--node-ip="+n.address); err != nil {
 		return err
 	}
-	return awaitCommand("node "+n.name, "kubectl", "wait", "--for=condition=Ready", "--timeout=10s", "node/"+n.name)
+	if err := awaitCommand("node "+n.name, "kubectl", "wait", "--for=condition=Ready", "--timeout=10s", "node/"+n.name); err != nil {
+		return err
+	}
+	return n.tryPod()
 }

@@ -61,6 +61,11 @@ func isolated(role string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	for _, place := range places { // or else the run would make folders that it cannot remove
+		if _, err := os.Stat(filepath.Join(place, "cgroup.procs")); err != nil {
+			return fmt.Errorf("this process's cgroup is not mounted: %w", err)
+		}
+	}
 	group := fmt.Sprint("belay-e2e-", os.Getpid())
 	cmd := again(role, syscall.CLONE_NEWNS|syscall.CLONE_NEWNET|syscall.CLONE_NEWUTS|syscall.CLONE_NEWPID|syscall.CLONE_NEWIPC, cgroupVariable+"="+group)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr.Pdeathsig = out, out, syscall.SIGKILL
@@ -166,7 +171,8 @@ func enterCluster() error {
 			return err
 		}
 	}
-	return errors.Join(os.Setenv("HOME", "/run"), os.Setenv("TMPDIR", "/run"))
+	// No proxy is in reach.
+	return errors.Join(os.Setenv("HOME", "/run"), os.Setenv("TMPDIR", "/run"), os.Setenv("NO_PROXY", "*"), os.Setenv("no_proxy", "*"))
 }
 
 // spawnNode makes a node's namespaces, and returns the process that holds them. It must not run beside another.

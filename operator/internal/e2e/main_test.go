@@ -137,6 +137,9 @@ func checkMachine() error {
 	if runtime.GOOS != "linux" {
 		return errors.New("it needs Linux")
 	}
+	if err := checkLinker(); err != nil {
+		return fmt.Errorf("QUICK=1 needs a C compiler with a static libc: %w", err)
+	}
 	if *kubeContext != "" {
 		return nil
 	}
@@ -148,6 +151,26 @@ func checkMachine() error {
 		return fmt.Errorf("this machine cannot run nodes, so it needs a CONTEXT such as kind's: %w %s", err, said.String())
 	}
 	return nil
+}
+
+// checkLinker tries the kind of link that make dist does with QUICK=1.
+func checkLinker() error {
+	if os.Getenv("QUICK") == "" {
+		return nil
+	}
+	compiler, err := output(command("go", "env", "CC"))
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "belay-e2e-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	cmd := command(append(strings.Fields(compiler), "-static", "-pthread", "-o", filepath.Join(dir, "empty"), "-x", "c", "-")...)
+	cmd.Stdin = strings.NewReader("int main(void) { return 0; }\n")
+	_, err = output(cmd)
+	return err
 }
 
 func installAndTest(m *testing.M) error {

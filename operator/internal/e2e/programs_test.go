@@ -34,7 +34,7 @@ func findPrograms() error {
 		return err
 	}
 
-	needed := []string{"kubectl", "busybox", "shasum"}
+	needed := []string{"kubectl", "busybox", "shasum", "tar", "gzip"}
 	err = fill(debian, "apt-get", unpackDebian)
 	if *kubeContext == "" {
 		needed = append(needed, "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "containerd", "ctr", "runc", "host-local", "nsenter")
