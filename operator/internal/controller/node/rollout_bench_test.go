@@ -109,7 +109,9 @@ func BenchmarkRollout(b *testing.B) {
 
 	for round := 0; b.Loop(); round++ {
 		clear(m.maintained)
-		operator := func() func() { return start(filepath.Join(dir, "belay-operator"), "--controllers=node", "--leader-elect=false") }
+		operator := func() func() {
+			return start(filepath.Join(dir, "belay-operator"), "--controllers=node", "--leader-elect=false")
+		}
 		kill, began := operator(), time.Now()
 		ro := testbed.Create(w, &v1alpha1.NodeRollout{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("round-", round)}, Spec: v1alpha1.NodeRolloutSpec{
 			NodeSelector: metav1.LabelSelector{MatchLabels: w.labels()}, Maintenance: v1alpha1.Maintenance{Hook: hook},
