@@ -34,7 +34,8 @@ func InstallPolicy(ctx context.Context, c client.Client, manifest []byte, sample
 		for _, sample := range samples {
 			// The server refuses these until it has read the schema of a new CRD.
 			born := status.Clone(sample)
-			if last = c.Create(ctx, born, client.DryRunAll); last != nil || len(born.GetFinalizers()) == 0 {
+			last = c.Create(ctx, born, client.DryRunAll)
+			if len(born.GetFinalizers()) == 0 {
 				return false, nil
 			}
 		}
