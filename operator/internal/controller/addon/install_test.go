@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay/internal/test/apicall"
+	"github.com/belay-k8s/belay/internal/test/testbed"
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 )
 
@@ -47,7 +48,7 @@ func TestAnUnchangedPassMakesNoRequest(t *testing.T) {
 	w.tap.Reset()
 	w.start()
 	w.Eventually(func() []string { return w.tap.Calls("get configmaps") }).Should(HaveLen(200))
-	w.Consistently(w.tap.Writes).Should(BeEmpty())
+	w.Consistently(w.tap.Writes).Should(BeEmpty(), func() string { return fmt.Sprintf("%+v", testbed.Read(w, a).Status.Conditions) })
 }
 
 func TestDriftIsRepairedOnItsEvent(t *testing.T) {

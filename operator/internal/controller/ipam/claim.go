@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -60,6 +61,8 @@ type claims struct {
 	*setup
 	*family
 	events events.EventRecorder
+	// unsettled has the UIDs of the claims for which this process may hold a reservation that is in no IPAddress.
+	unsettled sync.Map
 }
 
 func (r *claims) serves(claim *ipamv1.IPAddressClaim) bool {
@@ -99,7 +102,7 @@ func (r *claims) bind(ctx context.Context, c belay.Client, claim *ipamv1.IPAddre
 			err = r.publish(ctx, c, claim, address)
 		}
 		if err == nil {
-			return r.reportDuplicates(ctx, c, address)
+			return errors.Join(r.reportDuplicates(ctx, c, address), allocationFailed(r.discardSpare(ctx, c, claim)))
 		} else if !errors.Is(err, errGaveWay) {
 			return err
 		}
@@ -132,8 +135,8 @@ func (r *claims) allocate(ctx context.Context, c belay.Client, claim *ipamv1.IPA
 			return nil, allocationFailed(err)
 		}
 	}
-	back := r.backEndOf(claim)
-	lease, err := back.reserve(ctx, c, claim, attempt)
+	r.unsettled.Store(claim.UID, nil)
+	lease, err := r.backEndOf(claim).reserve(ctx, c, claim, attempt)
 	if err != nil {
 		return nil, err
 	}
@@ -143,17 +146,21 @@ func (r *claims) allocate(ctx context.Context, c belay.Client, claim *ipamv1.IPA
 	}
 	err = c.Create(ctx, address, client.FieldOwner(maker))
 	if apierrors.IsAlreadyExists(err) {
-		err = r.lostToAnotherOperator(ctx, c, claim)
+		err = cmp.Or(r.discardSpare(ctx, c, claim), errRaced(claim))
 	}
 	if err != nil {
 		return nil, allocationFailed(fromKubernetes("creating", c, address, err))
 	}
+	r.unsettled.Delete(claim.UID)
 	log.FromContext(ctx).Info("Reserved an address", "address", show(extentOf(address)), "pool", claim.Spec.PoolRef.Name)
 	return address, nil
 }
 
-// lostToAnotherOperator gives back what was reserved in vain, and returns a conflict.
-func (r *claims) lostToAnotherOperator(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim) error {
+// discardSpare gives back what was reserved in vain, because another operator made the claim's IPAddress first.
+func (r *claims) discardSpare(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim) error {
+	if _, may := r.unsettled.Load(claim.UID); !may {
+		return nil
+	}
 	winner, err := addressOf(ctx, c, claim, belay.Live())
 	if err != nil {
 		return err
@@ -164,9 +171,12 @@ func (r *claims) lostToAnotherOperator(ctx context.Context, c belay.Client, clai
 	case live == nil, live.DeletionTimestamp != nil: // its release may be past the grid already
 		winner = nil
 	case winner == nil: // it has given way, and the next attempt takes up the reservation
-		return errRaced(claim)
+		return nil
 	}
-	return cmp.Or(r.backEndOf(claim).discard(ctx, c, claim, winner), errRaced(claim))
+	if err = r.backEndOf(claim).discard(ctx, c, claim, winner); err == nil {
+		r.unsettled.Delete(claim.UID)
+	}
+	return err
 }
 
 func errRaced(claim *ipamv1.IPAddressClaim) error {
@@ -188,6 +198,7 @@ func (r *claims) release(ctx context.Context, c belay.Client, claim *ipamv1.IPAd
 		return nil
 	}
 	r.book.dropClaim(claim)
+	r.unsettled.Delete(claim.UID)
 	address, err := addressOf(ctx, c, claim)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 
 	"github.com/belay-k8s/belay/internal/test/apicall"
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
+	"github.com/belay-k8s/belay/operator/internal/sim/infoblox"
 )
 
 // freezeAt holds an operator's first call of a kind, and all its later writes, until thaw is called.
@@ -77,6 +79,33 @@ func TestTwoOperatorsAtOnceGiveNoAddressTwice(t *testing.T) {
 		hurry(w.world, w.addresses).Should(BeEmpty())
 		w.Eventually(w.grid.Records).Should(BeEmpty())
 	})
+}
+
+func TestASpareRecordGoesEvenIfTheFirstTryToRemoveItFails(t *testing.T) {
+	w := newGridWorld(t, infoblox.Options{})
+	pool := w.pool("pool", "", large)
+	var held, failing atomic.Bool
+	thawed := make(chan struct{})
+	thaw := sync.OnceFunc(func() { close(thawed) })
+	defer thaw()
+	w.grid.Intercept(func(rw http.ResponseWriter, req *http.Request, serve http.HandlerFunc) {
+		switch {
+		case req.Method == http.MethodPost && !held.Swap(true):
+			<-thawed
+			failing.Store(true)
+		case strings.Contains(req.URL.Path, "record:host") && failing.Swap(false):
+			http.Error(rw, "busy", http.StatusServiceUnavailable)
+			return
+		}
+		serve(rw, req)
+	})
+	c := w.claim("a", pool)
+	w.Eventually(held.Load).Should(BeTrue())
+	w.run(&apicall.Tap{})
+	ip := w.ips(c)[0]
+	thaw()
+	w.Eventually(w.grid.Calls).WithArguments(http.MethodDelete).ShouldNot(BeEmpty())
+	w.Eventually(w.grid.Records).Should(ConsistOf("a " + ip))
 }
 
 func TestAThawedLeaderGivesWay(t *testing.T) {
