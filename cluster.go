@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/connrotation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
@@ -28,8 +26,8 @@ type Cluster struct {
 	tracked *track.Cluster
 }
 
-// Connect returns a Cluster that lives until ctx ends. Then its sockets close, and every object
-// that read from it is woken. It makes no request: kinds are watched as they are first read. While the
+// Connect returns a Cluster that lives until ctx ends. Then every object that read from it is woken, and its
+// sockets close, though a write that is under way gets up to 3 s to finish. It makes no request: kinds are watched as they are first read. While the
 // cluster does not answer, reads and writes fail, at the latest when their context ends.
 func Connect(ctx context.Context, config *rest.Config, opts ...cluster.Option) (*Cluster, error) {
 	var callers *lease.Fence // nil stands for the one in each request's context
@@ -38,7 +36,7 @@ func Connect(ctx context.Context, config *rest.Config, opts ...cluster.Option) (
 	}
 	config = rest.CopyConfig(config)
 	if config.Transport == nil {
-		config.Dial = dialUntil(ctx, config.Dial)
+		closeSocketsAfter(ctx, config)
 	}
 	remote, err := cluster.New(callers.Config(config), append(slices.Clip(opts), fenceClients, boundDiscovery)...)
 	if err != nil {
@@ -52,23 +50,6 @@ func Connect(ctx context.Context, config *rest.Config, opts ...cluster.Option) (
 	tracked := track.NewCluster(remote)
 	tracked.Start(ctx)
 	return &Cluster{remote, tracked}, nil
-}
-
-// dialUntil returns a dialer whose sockets close when life ends. client-go would keep them.
-func dialUntil(life context.Context, dial connrotation.DialFunc) connrotation.DialFunc {
-	if dial == nil {
-		dial = (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext
-	}
-	sockets := connrotation.NewDialer(dial)
-	context.AfterFunc(life, sockets.CloseAll)
-	return func(ctx context.Context, network, address string) (net.Conn, error) {
-		socket, err := sockets.DialContext(ctx, network, address)
-		if life.Err() != nil { // a watch that has yet to stop may dial again
-			sockets.CloseAll()
-			return nil, life.Err()
-		}
-		return socket, err
-	}
 }
 
 // discoveryTimeout ends a request for discovery, which takes no context and holds the mapper's lock.

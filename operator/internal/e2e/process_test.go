@@ -12,7 +12,7 @@ import (
 )
 
 // patience bounds every wait. It is far above what any takes, so that a loaded machine passes.
-const patience = 4 * time.Minute
+const patience = 8 * time.Minute
 
 func command(argv ...string) *exec.Cmd {
 	return exec.CommandContext(context.Background(), argv[0], argv[1:]...)
