@@ -62,6 +62,11 @@
       {{- if $.Capabilities.APIVersions.Has (printf "%s/MutatingAdmissionPolicy" $version) -}}
         {{- range $.Files.Get (printf "files/policy/%s.json" $name) | default "[]" | fromJsonArray -}}
           {{- include "belay.emit" (set . "apiVersion" $version) -}}
+          {{- /* Helm would delete this kind last. A hook of the same name replaces the binding, and is deleted before all else. */ -}}
+          {{- if hasSuffix "Binding" .kind -}}
+            {{- $_ := set .metadata "annotations" (dict "helm.sh/hook" "pre-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded") -}}
+            {{- include "belay.emit" . -}}
+          {{- end -}}
         {{- end -}}
         {{- break -}}
       {{- end -}}

@@ -48,6 +48,9 @@ func byID(objects []object) rendered {
 	r := rendered{}
 	for _, o := range objects {
 		id := strings.Replace(o.GetKind()+"/"+o.GetNamespace()+"/"+o.GetName(), "//", "/", 1)
+		if hook := o.GetAnnotations()["helm.sh/hook"]; hook != "" {
+			id = hook + "/" + id
+		}
 		if r[id] != nil {
 			panic(id + " is there twice")
 		}
@@ -82,8 +85,8 @@ func render(namespace, values string, policyVersions ...string) (rendered, error
 }
 
 func (r rendered) names(kind string) (names []string) {
-	for _, o := range r {
-		if o.GetKind() == kind {
+	for id, o := range r {
+		if strings.HasPrefix(id, kind+"/") {
 			names = append(names, o.GetName())
 		}
 	}
@@ -218,6 +221,8 @@ func TestAFinalizerPolicyComesOnlyWithAControllerThatServesEverything(t *testing
 		}
 	}
 	g.Expect(must(render(namespace, "")).names("MutatingAdmissionPolicy")).To(BeEmpty())
+	all := must(render(namespace, "", "v1"))
+	g.Expect(all.names("pre-delete")).To(And(ContainElement(ipam), ConsistOf(all.names("MutatingAdmissionPolicyBinding"))), "uninstalling removes them first")
 	for want, served := range map[string][]string{"v1": {"v1beta1", "v1"}, "v1beta1": {"v1beta1"}} {
 		g.Expect(must(render(namespace, "", served...))["MutatingAdmissionPolicy/"+ipam].GetAPIVersion()).To(Equal(policyAPI + want))
 	}

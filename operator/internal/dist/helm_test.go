@@ -172,7 +172,8 @@ controllers:
 	tr.helm("", "rollback", "belay")
 
 	t.Log("Uninstalling, with the controllers at work, takes away the operator and its policies and no more.")
-	tr.helm("", "uninstall", "belay")
+	first, _, _ := strings.Cut(must(tr.tryHelm("", "uninstall", "belay", "--debug")), "kind=Deployment")
+	tr.Expect(first).To(MatchRegexp(`delete.* name=belay.dev.ipaddressclaim kind=MutatingAdmissionPolicyBinding`))
 	tr.Expect(tr.usersData()).To(Equal(before))
 	tr.Expect(tr.names("deployments,mutatingadmissionpolicies,mutatingadmissionpolicybindings,clusterroles,clusterrolebindings,rolebindings,podmonitors")).
 		NotTo(ContainElement(HavePrefix("belay")))
