@@ -5,6 +5,7 @@ package falseready
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/analysis"
@@ -27,14 +28,20 @@ func run(pass *program.Pass) {
 			if flow.Calls(call, kube.Belay) && isOutcome(call) && len(flow.Users(call)) == 0 {
 				pass.Flag(call.Pos(), "this makes an outcome and drops it, so the pass goes on; return it")
 			} else if kube.IsPass(fn) && works(call) {
-				// What the function goes on to return is no better, if that says nothing of this call.
-				if ret := flow.Despite(call, flow.Succeeds); ret != nil {
+				// Returning another call's error is no better, since that may be nil.
+				succeeds := func(instr ssa.Instruction) bool { return flow.Succeeds(instr) && !handles(call, flow.Returned(instr)) }
+				if ret := flow.Despite(call, succeeds); ret != nil {
 					pass.Flag(call.Pos(), fmt.Sprintf("when this fails, line %d can still return nil, so the object counts as Ready or the step as done, "+
 						"and nothing is retried; return the error, or join it to the others", pass.Line(ret.Pos())))
 				}
 			}
 		}
 	}
+}
+
+// handles reports whether call is made only for some kind of an earlier error, which is then taken for a failure.
+func handles(call *ssa.Call, earlier ssa.Value) bool {
+	return slices.ContainsFunc(flow.Guards(call.Block()), func(c flow.Cond) bool { return c.Singles(earlier) })
 }
 
 func isOutcome(call *ssa.Call) bool {

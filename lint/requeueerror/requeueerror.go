@@ -231,11 +231,8 @@ func (c *checker) consumed(fn *ssa.Function, seen map[*ssa.Function]bool) bool {
 // keepsResult reports whether, when call fails, its Result can be returned with no error or handed to a wrapper.
 func (c *checker) keepsResult(call *ssa.Call, result, err ssa.Value) bool {
 	return flow.Search{
-		Stop: flow.Only(call),
-		Avoid: func(cond flow.Cond) bool {
-			tested, isNil := cond.NilTest()
-			return isNil && flow.Carries(tested, err) || cond.Singles(err)
-		},
+		Stop:  flow.Only(call),
+		Avoid: func(cond flow.Cond) bool { return cond.Excuses(err) },
 		Goal: func(instr ssa.Instruction) bool {
 			switch instr := instr.(type) {
 			case *ssa.Return:

@@ -15,6 +15,7 @@ import (
 type server interface {
 	Destroy(context.Context) error
 	Drop(string) error
+	Running(context.Context) (bool, error)
 	Close() error
 }
 
@@ -53,6 +54,41 @@ func decides(ctx context.Context, c belay.Client, w *api.Widget) error {
 	}
 	errs = append(errs, client.IgnoreNotFound(c.Delete(ctx, w)))
 	return errors.Join(errs...)
+}
+
+func trustsAYes(ctx context.Context, _ belay.Client, _ *api.Widget) error {
+	if running, err := remote.Running(ctx); !running {
+		return err
+	}
+	return nil
+}
+
+func trustsANo(ctx context.Context, _ belay.Client, _ *api.Widget) error {
+	running, err := remote.Running(ctx) // want "counts as Ready"
+	if !running {
+		return nil
+	}
+	return err
+}
+
+func harmless(err error) bool { return err == nil || errors.Is(err, context.Canceled) }
+
+func looksForAnExcuse(ctx context.Context, c belay.Client, w *api.Widget) error {
+	err := c.Update(ctx, w)
+	if !harmless(err) {
+		if running, unknown := remote.Running(ctx); unknown == nil && !running {
+			return nil
+		}
+	}
+	return err
+}
+
+func returnsAnother(ctx context.Context, c belay.Client, w *api.Widget) error {
+	err := c.Update(ctx, w)
+	if running, unknown := remote.Running(ctx); unknown == nil && !running { // want "counts as Ready"
+		return errors.Join(err, remote.Destroy(ctx))
+	}
+	return err
 }
 
 func notOnBelay(ctx context.Context, c client.Client, w *api.Widget) error {

@@ -193,6 +193,12 @@ func (c Cond) Singles(err ssa.Value) bool {
 	return c.Classifies(err)
 }
 
+// Excuses reports whether c has found that err is no ordinary failure: it is nil, or of some special kind.
+func (c Cond) Excuses(err ssa.Value) bool {
+	tested, isNil := c.NilTest()
+	return isNil && Carries(tested, err) || c.Singles(err)
+}
+
 // Logs reports whether call only tells people: a logger or an event recorder.
 func Logs(call ssa.CallInstruction) bool {
 	fn := Callee(call)
@@ -215,13 +221,16 @@ func Despite(call *ssa.Call, goal func(ssa.Instruction) bool) ssa.Instruction {
 		return Search{Goal: goal}.After(call)
 	}
 	return Search{
-		Goal: goal,
-		Stop: func(instr ssa.Instruction) bool { return instr == call || handles(instr, err) },
-		Avoid: func(c Cond) bool {
-			tested, isNil := c.NilTest()
-			return isNil && Carries(tested, err) || c.Singles(err)
-		},
+		Goal:  goal,
+		Stop:  func(instr ssa.Instruction) bool { return instr == call || handles(instr, err) },
+		Avoid: func(c Cond) bool { return c.Excuses(err) || c.affirms(call) },
 	}.After(call)
+}
+
+// affirms reports whether c has found a boolean result of call to be true. By Go's convention, that comes with no error.
+func (c Cond) affirms(call *ssa.Call) bool {
+	result, ok := c.Value.(*ssa.Extract)
+	return ok && c.True && result.Tuple == call
 }
 
 func handles(instr ssa.Instruction, err ssa.Value) bool {
