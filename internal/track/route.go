@@ -119,7 +119,9 @@ func (r *route) openForRead(ctx context.Context, namespace string, whole bool) e
 	case slim:
 		r.openSlim(ctx, namespace)
 	case asked || !r.strict || r.hasInformer(ctx):
-		r.open(ctx, feedKey{kind: r.kind})
+		if r.open(ctx, feedKey{kind: r.kind}); apierrors.IsForbidden(r.state.err) && namespace != "" && !whole && !r.Untracked {
+			r.trySlim(ctx, namespace) // a Role may allow that namespace
+		}
 	}
 	if r.feed != nil && meta.IsNoMatchError(r.state.err) { // the mapper says that it may have come since
 		r.use(r.feed, r.feed.reopen(ctx))
@@ -167,6 +169,14 @@ func (r *route) openSlim(ctx context.Context, namespace string) {
 	key.namespace, key.stray = namespace, !slices.Contains(r.scope.namespaces(), namespace)
 	if r.open(ctx, key); r.store == nil && wide.feed != nil && wide.state.store != nil {
 		*r = wide
+	}
+}
+
+// trySlim moves the route to a slim feed, if there is one that works.
+func (r *route) trySlim(ctx context.Context, namespace string) {
+	other := *r
+	if other.openSlim(ctx, namespace); other.store != nil {
+		*r = other
 	}
 }
 

@@ -192,6 +192,17 @@ func TestG11ANamespaceOutsideTheCacheIsStillWatched(t *testing.T) {
 	r.awaitReady(w)
 }
 
+func TestG11ARoleInOneNamespaceIsEnoughToWatchThere(t *testing.T) {
+	r := newRig(t)
+	r.restrict()
+	r.grant(r.ns, "", "serviceaccounts", "get", "list", "watch")
+	r.reconcile(r.showsID(&corev1.ServiceAccount{}))
+	w := r.widget("w")
+	r.await(w, belaytest.Waiting, "NotFound")
+	r.Expect(r.condition(w, belay.ConditionWatching)).To(BeNil())
+	r.awaitWatched(w, r.account("input"))
+}
+
 func TestWATCHAMissingCRDIsNamedAndPickedUpLater(t *testing.T) {
 	r := newRig(t)
 	group := r.ns + ".belay.dev"
