@@ -98,7 +98,7 @@ func TestFromANamespaceDownToTheRootCause(t *testing.T) {
 		return errors.Join(err, belay.For[*Widget](mgr, name).Only(func(w *Widget) bool { return w.Spec["pool"] != "" }).
 			Cleanup(belay.Step("Releasing", func(ctx context.Context, c belay.Client, w *Widget) error {
 				return c.Need(ctx, client.ObjectKey{Namespace: w.Namespace, Name: "grid-login"}, &corev1.Secret{})
-			})).Complete())
+			}).GiveUpAfter(9*time.Minute)).Complete())
 	})
 	pool, claim := testbed.Create(r, &Widget{ObjectMeta: r.meta("pool"), Spec: map[string]string{"size": "1"}}), testbed.Create(r, &Widget{ObjectMeta: r.meta("claim"), Spec: map[string]string{"pool": "pool"}})
 	for n, w := range []*Widget{pool, claim} {
@@ -122,7 +122,7 @@ namespaces/prod  terminating for T
 └─ widgets.test.belay.dev/prod/pool  terminating for T
    │  in use by 1 object: widgets.test.belay.dev/prod/claim
    │  finalizer test.belay.dev/in-use, set by ` + manager + `
-   └─ widgets.test.belay.dev/prod/claim  terminating for T, in step Releasing, waiting for T, deadline in T
+   └─ widgets.test.belay.dev/prod/claim  terminating for T, in step Releasing, waiting for T, may give up in T, deadline in T
       │  waiting for secrets/prod/grid-login: not found
       │  finalizer test.belay.dev/claim, set by ` + manager + `
       └─ secrets/prod/grid-login  not found

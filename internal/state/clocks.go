@@ -31,7 +31,7 @@ func (s *State) runClocks(limit time.Duration) clocks {
 	if inStep || c.record.Generation != s.Seen.Generation {
 		c.record.Waits = nil
 	}
-	c.record.Generation, c.record.Deadline = s.Seen.Generation, time.Time{}
+	c.record.Generation, c.record.Deadline, c.record.GiveUpAt = s.Seen.Generation, time.Time{}, s.giveUpAt()
 	if !inStep {
 		c.record.Waits = advance(c.record, keysOf(s.outcome), now, limit)
 	}

@@ -19,7 +19,7 @@ import (
 
 // The message of Progress is a list of fields, of which a reader skips those that it does not know. Each "by" starts a record:
 //
-//	by example.com/db; state Retrying RemovingDNS; cleanup; finished Dropping; step RemovingDNS since T; deadline T; sets Ready
+//	by example.com/db; state Retrying RemovingDNS; cleanup; finished Dropping; step RemovingDNS since T; deadline T; giveup T; sets Ready
 //	by example.com/db; state Waiting NotFound; waiting for KEY since T; deadline T; generation 3; sets LoginReady Ready
 //	by example.com/app; for 1.2; finished Migrating; children apps/v1/Deployment batch/v1/Job; ran migrate for 1.2
 //
@@ -63,6 +63,7 @@ func (r Record) String() string {
 		add(true, "waiting for", w.Key, "since", stamp(w.Since))
 	}
 	add(!r.Deadline.IsZero(), "deadline", stamp(r.Deadline))
+	add(!r.GiveUpAt.IsZero(), "giveup", stamp(r.GiveUpAt))
 	// A condition type of the author's own may have no observedGeneration.
 	add(len(r.Waits) > 0, "generation", strconv.FormatInt(r.Generation, 10))
 	add(!r.PausedSince.IsZero(), "paused", stamp(r.PausedSince))
@@ -118,6 +119,8 @@ func (r *Record) read(name, value string) {
 		}
 	case "deadline":
 		r.Deadline, _ = time.Parse(time.RFC3339, value)
+	case "giveup":
+		r.GiveUpAt, _ = time.Parse(time.RFC3339, value)
 	case "generation":
 		r.Generation, _ = strconv.ParseInt(value, 10, 64)
 	case "paused":

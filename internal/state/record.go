@@ -33,9 +33,10 @@ type Record struct {
 	// Waits are the clocks of what Reconcile has waited for under Generation.
 	Waits      []Wait
 	Generation int64
-	// Deadline is when the object becomes overdue. It is for people; Belay computes its own.
-	Deadline    time.Time
-	PausedSince time.Time
+	// Deadline is when the object becomes overdue, and GiveUpAt when Step may be given up. Both are for people;
+	// Belay computes its own.
+	Deadline, GiveUpAt time.Time
+	PausedSince        time.Time
 
 	// Sets names the conditions that this controller wants to set. See conditions.go.
 	Sets []string

@@ -140,7 +140,7 @@ func (f *Finding) assessByBelay(now time.Time) bool {
 	} else if stalled != nil {
 		f.Since = stalled.Time("lastTransitionTime")
 	}
-	f.Step, f.Deadline = Printable(record.Step), record.Deadline
+	f.Step, f.Deadline, f.GiveUpAt = Printable(record.Step), record.Deadline, record.GiveUpAt
 	f.Message, f.NextAttempt = status.CutNextTry(f.Message)
 	// A wait is in order until its deadline, and for ever if it has none.
 	f.idle = stands == Waiting

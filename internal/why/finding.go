@@ -46,6 +46,7 @@ type Finding struct {
 	Since            time.Time `json:"since,omitzero"`
 	TerminatingSince time.Time `json:"terminatingSince,omitzero"`
 	Deadline         time.Time `json:"deadline,omitzero"`
+	GiveUpAt         time.Time `json:"giveUpAt,omitzero"`
 	NextAttempt      time.Time `json:"nextAttempt,omitzero"`
 
 	// Guess says that nothing on the object above shows that this one is its cause.

@@ -101,6 +101,7 @@ func (p Printer) standing(f *Finding) string {
 	add(f.terminating(), "terminating for "+age(p.Now, f.TerminatingSince))
 	add(f.Step != "", "in step "+f.Step)
 	add(f.State != Terminating || f.Repeated, state)
+	add(f.GiveUpAt.After(p.Now), "may give up in "+age(f.GiveUpAt, p.Now))
 	add(f.Deadline.After(p.Now), "deadline in "+age(f.Deadline, p.Now))
 	add(f.NextAttempt.After(p.Now), "next try in "+age(f.NextAttempt, p.Now))
 	add(f.NextAttempt.IsZero() && f.State == Retrying && f.byBelay, "next try within 5m")
