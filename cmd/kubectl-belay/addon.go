@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -31,11 +29,7 @@ type pending struct {
 
 // pendingOf returns nil for an Addon that has no release waiting.
 func pendingOf(cmd *cobra.Command, flags clientcmd.ClientConfig, args []string) (*session, target, *pending, error) {
-	s, err := connect(flags)
-	if err != nil {
-		return nil, target{}, nil, err
-	}
-	targets, err := s.targets(args)
+	s, targets, err := connectTo(flags, args)
 	if err != nil {
 		return nil, target{}, nil, err
 	} else if len(targets) > 1 || targets[0].Resource.String() != "addons.belay.dev" {
@@ -114,11 +108,7 @@ func approveCommand(flags clientcmd.ClientConfig) *cobra.Command {
 			case id != "" && id != release.ID:
 				return fmt.Errorf("the pending release is now %s: see kubectl belay diff", release.ID)
 			}
-			patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"belay.dev/approve": release.ID}}})
-			if err == nil {
-				_, err = s.metadata.Resource(t.resource).Patch(cmd.Context(), t.Key.Name, types.MergePatchType, patch, metav1.PatchOptions{})
-			}
-			if err == nil {
+			if err = s.annotate(cmd.Context(), t, "belay.dev/approve", &release.ID); err == nil {
 				fmt.Fprintln(cmd.OutOrStdout(), why.Printable(fmt.Sprintf("%s: approved %s %s (release %s)", t, release.Package, release.Version, release.ID)))
 			}
 			return err

@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/utils/ptr"
 
@@ -106,11 +105,7 @@ func whyCommand(flags clientcmd.ClientConfig) *cobra.Command {
 			case timeout < 0 || logLines < 0:
 				return errors.New("--timeout and --log-lines cannot be negative")
 			}
-			s, err := connect(flags)
-			if err != nil {
-				return err
-			}
-			targets, err := s.targets(args)
+			s, targets, err := connectTo(flags, args)
 			if err != nil {
 				return err
 			} else if len(targets) > 1 {
@@ -190,17 +185,12 @@ func annotateCommand(flags clientcmd.ClientConfig, name, short, done, annotation
 		Long:              fmt.Sprintf("%s, through the annotation %s. Only controllers built on Belay obey it.", short, annotation),
 		ValidArgsFunction: completeObjects(flags),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := connect(flags)
+			s, targets, err := connectTo(flags, args)
 			if err != nil {
 				return err
 			}
-			targets, err := s.targets(args)
-			if err != nil {
-				return err
-			}
-			patch, err := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"annotations": {annotation: value()}}})
 			for _, t := range targets {
-				_, failure := s.metadata.Resource(t.resource).Namespace(t.Key.Namespace).Patch(cmd.Context(), t.Key.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+				failure := s.annotate(cmd.Context(), t, annotation, value())
 				if err = errors.Join(err, failure); failure == nil {
 					fmt.Fprintln(cmd.OutOrStdout(), why.Printable(t.String()), done, "(if its controller is built on Belay)")
 				}

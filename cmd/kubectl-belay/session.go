@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -79,6 +81,25 @@ func connect(flags clientcmd.ClientConfig) (*session, error) {
 type target struct {
 	status.Ref
 	resource schema.GroupVersionResource
+}
+
+// connectTo is connect for a command whose arguments name objects.
+func connectTo(flags clientcmd.ClientConfig, args []string) (*session, []target, error) {
+	s, err := connect(flags)
+	if err != nil {
+		return nil, nil, err
+	}
+	targets, err := s.targets(args)
+	return s, targets, err
+}
+
+// annotate sets an annotation or, for a nil value, removes it.
+func (s *session) annotate(ctx context.Context, t target, key string, value *string) error {
+	patch, err := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"annotations": {key: value}}})
+	if err == nil {
+		_, err = s.metadata.Resource(t.resource).Namespace(t.Key.Namespace).Patch(ctx, t.Key.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	}
+	return err
 }
 
 // targets reads TYPE/NAME..., TYPE NAME..., and the TYPE/NAMESPACE/NAME of Belay's messages.

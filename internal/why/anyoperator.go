@@ -86,7 +86,8 @@ func (e *Explainer) ownedBy(ctx context.Context, f *Finding, thorough bool) []st
 	return e.dependantsOf(ctx, f.obj, mayBeInTrouble)
 }
 
-// dropOldAttempts drops each failed attempt if another object of its kind is in trouble now, or is a later attempt. The links are newest first.
+// dropOldAttempts keeps only the newest failed attempt of each kind, and not even that if another object of the kind
+// is in trouble now. The links must be sorted newest first.
 func (f *Finding) dropOldAttempts() {
 	covered := map[groupResource]bool{}
 	for _, l := range f.links {

@@ -251,7 +251,7 @@ func (c *cluster) survey(ctx context.Context, namespace string, whole bool, want
 	c.surveyed[namespace] = true
 	for name, r := range c.resources {
 		c.surveyed[namespace] = c.surveyed[namespace] && wanted(r)
-		// A CRD's schema is large, and hardly more than its deletion can be stuck.
+		// A CRD is read as metadata too: its schema is large, and little but its deletion can be stuck.
 		whole := whole && !r.inert() && name != definitions
 		if r.stored && (namespace == "" || r.namespaced) && wanted(r) && c.listed(name, namespace, whole) == nil {
 			queries = append(queries, query{resource: name, namespace: namespace, whole: whole})

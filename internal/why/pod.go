@@ -67,6 +67,10 @@ func (e *Explainer) pod(ctx context.Context, f *Finding) {
 	p.leftBehind(ctx)
 }
 
+func hasEnded(pod *object) bool {
+	return pod.Text("status.phase") == "Succeeded" || pod.Text("status.phase") == "Failed"
+}
+
 func restarted(pod *object) bool {
 	return slices.ContainsFunc(pod.Items("status.containerStatuses"), func(c health.Content) bool { return c.Number("restartCount", 0) > 1 })
 }

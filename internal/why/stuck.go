@@ -48,7 +48,7 @@ func (e *Explainer) Stuck(ctx context.Context, namespace string, patience Patien
 		}
 		names = append(names, name)
 	}
-	// The survey has read only the metadata of what can be stuck only in its deletion.
+	// An inert object was read as metadata, and can be stuck only if it is being deleted.
 	names = slices.DeleteFunc(names, func(name status.Ref) bool {
 		obj := e.objects[name].obj
 		return obj == nil || obj.Content == nil && obj.meta.GetDeletionTimestamp() == nil

@@ -45,9 +45,7 @@ func (e *Explainer) serviceWithoutSelector(ctx context.Context, f *Finding) {
 
 func (e *Explainer) serviceWithSelector(ctx context.Context, f *Finding, selector labels.Set) {
 	all, known := e.matching(ctx, pods, f.obj.namespace(), selector)
-	all = slices.DeleteFunc(all, func(pod *object) bool {
-		return pod.Text("status.phase") == "Succeeded" || pod.Text("status.phase") == "Failed"
-	})
+	all = slices.DeleteFunc(all, hasEnded)
 	serving := slices.DeleteFunc(slices.Clone(all), func(pod *object) bool {
 		return pod.meta.GetDeletionTimestamp() != nil || pod.Condition("Ready", "True") == nil && f.obj.At("spec.publishNotReadyAddresses") != true
 	})

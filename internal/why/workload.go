@@ -13,10 +13,15 @@ import (
 	"github.com/belay-k8s/belay/internal/status"
 )
 
+// selectedBy returns the objects of a resource that have the matchLabels of obj's selector.
+func (e *Explainer) selectedBy(ctx context.Context, obj *object, resource groupResource) []*object {
+	all, _ := e.matching(ctx, resource, obj.namespace(), texts(obj.Part("spec.selector.matchLabels")))
+	return all
+}
+
 // childrenOf returns the objects of a resource that a workload controls, newest first.
 func (e *Explainer) childrenOf(ctx context.Context, obj *object, resource groupResource) []*object {
-	all, _ := e.matching(ctx, resource, obj.namespace(), texts(obj.Part("spec.selector.matchLabels")))
-	all = slices.DeleteFunc(all, func(child *object) bool { return !metav1.IsControlledBy(child.meta, obj.meta) })
+	all := slices.DeleteFunc(e.selectedBy(ctx, obj, resource), func(child *object) bool { return !metav1.IsControlledBy(child.meta, obj.meta) })
 	slices.SortFunc(all, func(a, b *object) int { return cmp.Or(b.created().Compare(a.created()), compareRefs(a.name, b.name)) })
 	return all
 }
@@ -74,8 +79,7 @@ func (e *Explainer) workload(ctx context.Context, f *Finding) {
 // betweenCrashes finds the pods in a crash loop that a workload counts as available, because they are up just now.
 // Only the object that is asked about is worth the list of pods; a survey finds such pods by themselves.
 func (e *Explainer) betweenCrashes(ctx context.Context, f *Finding) {
-	all, _ := e.matching(ctx, pods, f.obj.namespace(), texts(f.obj.Part("spec.selector.matchLabels")))
-	all = slices.DeleteFunc(all, func(pod *object) bool {
+	all := slices.DeleteFunc(e.selectedBy(ctx, f.obj, pods), func(pod *object) bool {
 		return !restarted(pod) || pod.Text("status.phase") != "Running" || pod.meta.GetDeletionTimestamp() != nil ||
 			!slices.ContainsFunc(e.ownersOf(ctx, pod), func(owner *object) bool { return owner.name == f.name })
 	})
@@ -167,9 +171,7 @@ func (e *Explainer) job(ctx context.Context, f *Finding) {
 		return
 	}
 	children := e.childrenOf(ctx, f.obj, pods)
-	live := slices.DeleteFunc(slices.Clone(children), func(pod *object) bool {
-		return pod.Text("status.phase") == "Failed" || pod.Text("status.phase") == "Succeeded"
-	})
+	live := slices.DeleteFunc(slices.Clone(children), hasEnded)
 	switch {
 	case f.ended:
 		f.note("a failed Job does not run again: after the fix, delete it and create it anew")
@@ -266,7 +268,6 @@ func (e *Explainer) disruptionBudget(ctx context.Context, f *Finding) {
 	f.advise("add a replica, or relax the budget")
 	f.idle = true // the pods speak for themselves
 	if selector := health.SelectorAt(f.obj.Content); selector != nil {
-		all, _ := e.matching(ctx, pods, f.obj.namespace(), texts(f.obj.Part("spec.selector.matchLabels")))
-		e.follow(ctx, f, namesOf(slices.DeleteFunc(all, func(pod *object) bool { return !selector.Matches(labelsOf(pod)) }))...)
+		e.follow(ctx, f, namesOf(slices.DeleteFunc(e.selectedBy(ctx, f.obj, pods), func(pod *object) bool { return !selector.Matches(labelsOf(pod)) }))...)
 	}
 }
