@@ -26,9 +26,11 @@ type Cluster struct {
 	tracked *track.Cluster
 }
 
-// Connect returns a Cluster that lives until ctx ends. Then every object that read from it is woken, and its
-// sockets close, though a write that is under way gets up to 3 s to finish. It makes no request: kinds are watched as they are first read. While the
-// cluster does not answer, reads and writes fail, at the latest when their context ends.
+// Connect returns a Cluster that lives until ctx ends. Then every object that read from it is woken, and its sockets
+// close, though a write that is under way gets up to 3 s to finish.
+//
+// Connect makes no request: kinds are watched as they are first read. While the cluster does not answer, reads and
+// writes fail, at the latest when their context ends.
 func Connect(ctx context.Context, config *rest.Config, opts ...cluster.Option) (*Cluster, error) {
 	var callers *lease.Fence // nil stands for the one in each request's context
 	fenceClients := func(o *cluster.Options) {

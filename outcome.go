@@ -129,11 +129,7 @@ func SummaryOf(err error) (s Summary) {
 }
 
 // IsWait reports whether err is a wait, or a join of nothing but waits.
-func IsWait(err error) bool { return is(err, outcome.Wait) }
+func IsWait(err error) bool { return outcome.Of(err).Only(outcome.Wait) }
 
 // IsStall reports whether err is a stall, or a join of nothing but stalls.
-func IsStall(err error) bool { return is(err, outcome.Stall) }
-
-func is(err error, kind outcome.Kind) bool {
-	return outcome.Of(err).All(func(p outcome.Part) bool { return p.Kind == kind })
-}
+func IsStall(err error) bool { return outcome.Of(err).Only(outcome.Stall) }

@@ -54,7 +54,7 @@ func FinalizerPolicy(version string, options manager.Options, setup func(manager
 	for i, c := range controllers {
 		kind := &metav1.PartialObjectMetadata{}
 		kind.SetGroupVersionKind(c.Kind)
-		controllers[i].ClusterScoped = track.NewCluster(mgr).Selections(kind, false)
+		controllers[i].ClusterScoped = track.NewCluster(mgr).Parts(kind, false)
 	}
 	return policy.Manifest(version, controllers)
 }

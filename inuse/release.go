@@ -27,16 +27,16 @@ func (g *Guard[T]) marked(target client.Object) bool { return target.GetLabels()
 
 func (g *Guard[T]) controller() *belay.Builder[T] {
 	b := belay.For[T](g.mgr, g.name).Finalizer(g.options.Finalizer).OnlyConditions().Cleanup(belay.Step(ReasonInUse, g.awaitUsers))
-	// The census hears of each mark before its target has waited in the queue.
+	// The census hears of each mark from its event, so that one list serves all the targets that are in the queue.
+	// A handler would cache Secrets whole, and a predicate rules out a finalizer policy, so each mode uses the other.
 	see := func(target client.Object) {
 		if g.protects(target) && (target.GetDeletionTimestamp() != nil || g.marked(target)) {
 			g.census.see(target)
 		}
 	}
 	if !g.options.OnlyWhileInUse {
-		return b.Watches(newObject[T](), belay.Observe(see, nil)) // a predicate would rule out a finalizer policy
+		return b.Watches(newObject[T](), belay.Observe(see, nil))
 	}
-	// A predicate, unlike a handler, needs no Secret's data.
 	b.WithPredicates(predicate.NewPredicateFuncs(func(target client.Object) bool { see(target); return true }))
 	// A target that has the finalizer keeps it until releaseIfUnused has asked the API server.
 	held := func(target T) bool { return g.protects(target) || g.index.inUse(client.ObjectKeyFromObject(target)) }

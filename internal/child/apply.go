@@ -44,10 +44,9 @@ func (s Set) Plan(ctx context.Context, c Client, obj client.Object, o Options) (
 	return ch, ch.prepare(ctx)
 }
 
-// Live returns the object as it was last seen, or nil if there is none.
-func (ch *Child) Live() client.Object { return ch.live }
-
 func (ch *Child) ref() string { return refOf(ch.c, ch.want) }
+
+func (ch *Child) blank() client.Object { return blank(ch.c, ch.obj, ch.want.GroupVersionKind()) }
 
 // read works out a child's manifest, and reads it if it exists.
 func (s Set) read(ctx context.Context, c Client, obj client.Object, o Options) (*Child, error) {
@@ -93,7 +92,7 @@ func (ch *Child) collected() bool {
 }
 
 func (ch *Child) get(ctx context.Context) error {
-	key, live := client.ObjectKeyFromObject(ch.want), blank(ch.c, ch.obj, ch.want.GroupVersionKind())
+	key, live := client.ObjectKeyFromObject(ch.want), ch.blank()
 	err := ch.c.Get(ctx, key, live, track.Options{WakeIf: ch.drifted, Input: true})
 	if err == nil && len(live.GetManagedFields()) == 0 { // the cache strips them
 		err = ch.c.Get(ctx, key, live, track.Options{Live: true, Untracked: true})
@@ -219,7 +218,7 @@ func (ch *Child) apply(ctx context.Context) error {
 		}
 		if len(contested) > 0 {
 			stall := outcome.New(outcome.Stall, outcome.ReasonFieldConflict, "in %s, %s: stop one of the two from setting it", ch.ref(), strings.Join(contested, ", and "))
-			return cmp.Or(ch.c.Get(ctx, client.ObjectKeyFromObject(ch.want), blank(ch.c, ch.obj, ch.want.GroupVersionKind())), error(stall)) // any change may end it
+			return cmp.Or(ch.c.Get(ctx, client.ObjectKeyFromObject(ch.want), ch.blank()), error(stall)) // any change may end it
 		}
 		err = send(true)
 	}
@@ -235,7 +234,7 @@ func (ch *Child) patch(ctx context.Context, kind types.PatchType, body tree, opt
 	if err != nil {
 		return err
 	}
-	reply := blank(ch.c, ch.obj, ch.want.GroupVersionKind())
+	reply := ch.blank()
 	reply.SetNamespace(ch.want.GetNamespace())
 	reply.SetName(ch.want.GetName())
 	if err := ch.c.Patch(ctx, reply, client.RawPatch(kind, data), append(opts, client.FieldOwner(ch.Manager), track.Options{WakeIf: ch.drifted})...); err != nil {

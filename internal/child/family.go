@@ -163,7 +163,8 @@ func (f *Family) enter(ctx context.Context, c Client, step string, obj client.Ob
 		}
 		f.record.Places = slices.Compact(slices.Sorted(slices.Values(append(slices.Clip(f.record.Places), p.String()))))
 	}
-	// A new owner's first children are spared that write. The garbage collector is their safety net.
+	// A new place is stored before a child is made there, so that a crash cannot hide the child. An owner's first
+	// children skip that write if the garbage collector will delete them with it.
 	hold := !ch.collected()
 	if noted := slices.Contains(f.stored.Places, p.String()); hold && (!noted || !f.held) || !noted && len(f.stored.Places) > 0 && ch.live == nil {
 		return ch, f.storeRecord(ctx, hold)
@@ -188,7 +189,7 @@ func (f *Family) Prune(ctx context.Context, c Client) error {
 	maps.DeleteFunc(f.record.Jobs, func(name, _ string) bool { return !slices.Contains(f.jobs, name) })
 	// If all that this process has made is still declared, the cache need not have caught up with that.
 	nothingDropped := len(f.known.members) == len(f.declared)
-	// A cache with a selector is passed by only when there is reason to, since that costs a request.
+	// Looking past a cache's selector costs a request, so only the first prune does, and one that has work to do.
 	freshness := track.Options{Lagging: nothingDropped, Input: !nothingDropped || !f.known.swept}
 	err := f.sweep(ctx, c, "it is no longer declared", freshness, func(p place, obj client.Object) bool {
 		manager, _, step := declaration(obj)

@@ -38,7 +38,7 @@ func (f *Family) RunJob(ctx context.Context, c Client, step string, job *batchv1
 	f.mu.Lock()
 	f.jobs = append(f.jobs, name)
 	succeeded := f.record.Jobs[name] == done
-	if !succeeded { // or a return to the version before would pass over this one's Job
+	if !succeeded { // or else going back to the earlier version would run no Job, though this one may have run
 		f.record.Jobs = maps.Clone(f.record.Jobs)
 		delete(f.record.Jobs, name)
 	}
@@ -88,7 +88,7 @@ func (ch *Child) runOnce(ctx context.Context, version string, succeeded bool, re
 
 // confirm checks that the Job which the cache shows is still the store's, since its success is recorded for good.
 func (ch *Child) confirm(ctx context.Context) error {
-	stored := blank(ch.c, ch.obj, ch.want.GroupVersionKind())
+	stored := ch.blank()
 	if err := ch.c.Get(ctx, client.ObjectKeyFromObject(ch.want), stored, track.Options{Live: true}); client.IgnoreNotFound(err) != nil {
 		return err
 	}

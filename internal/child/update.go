@@ -38,8 +38,8 @@ func (ch *Child) remedyFor(ctx context.Context, err error) (remedy func() error,
 	if !apierrors.IsInvalid(err) {
 		return nil, err
 	}
-	// The server validates a new object before it finds that the name is taken. So if that is all that
-	// it has against the manifest, what it refused was the change.
+	// The server validates a new object before it finds that the name is taken. So if a dry run of a create fails only
+	// for the name, the manifest is valid, and it was the change that the server refused.
 	if probe := ch.c.Create(ctx, ch.want.DeepCopy(), client.DryRunAll); !apierrors.IsAlreadyExists(probe) {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func (ch *Child) remedyFor(ctx context.Context, err error) (remedy func() error,
 		return func() error { return ch.disown(ctx, fields) }, nil
 	}
 	named := strings.Join(fields, ", ")
-	if !ch.Replace && ch.want.GroupVersionKind().GroupKind().String() != "Job.batch" || spared(ch.want.GroupVersionKind().GroupKind(), ch.live) {
+	if kind := ch.want.GroupVersionKind().GroupKind(); !ch.Replace && kind.String() != "Job.batch" || spared(kind, ch.live) {
 		return nil, outcome.New(outcome.Stall, "ImmutableField", "%s of %s cannot be changed: undo the change, or delete that object to have it made anew (%.300s)",
 			named, ch.ref(), errors.Unwrap(errors.Unwrap(err)).Error())
 	}

@@ -92,7 +92,7 @@ func (c *Client) Checkpoint(ctx context.Context) error { return c.frame.Checkpoi
 
 // Event implements belay.Client.
 func (c *Client) Event(eventType, reason, format string, args ...any) {
-	text := outcome.New(outcome.Wait, reason, "%s", fmt.Sprintf(format, args...)) // which mends a bad reason
+	text := outcome.New(outcome.Wait, reason, "%s", fmt.Sprintf(format, args...)) // only so that an invalid reason is replaced
 	c.frame.Event(eventType, text.Reason, text.Error())
 }
 

@@ -144,7 +144,7 @@ func (d *draft[T]) write(ctx context.Context, do func(context.Context) error) st
 }
 
 func (d *draft[T]) setFinalizer(ctx context.Context, present bool) error {
-	finalizers := slices.DeleteFunc(slices.Clone(d.base.GetFinalizers()), d.isOurFinalizer)
+	finalizers := slices.DeleteFunc(slices.Clone(d.base.GetFinalizers()), d.plan.Owns)
 	if present {
 		finalizers = append(finalizers, d.Finalizer)
 	}

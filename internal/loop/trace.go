@@ -6,6 +6,7 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay/internal/state"
 	"github.com/belay-k8s/belay/internal/tracing"
@@ -45,7 +46,7 @@ func (t *turn[T]) endSpan(rest state.Rest) {
 }
 
 // traced gives a step a span of its own.
-func traced[T any](step string, run func(context.Context, *Client, T) error) func(context.Context, *Client, T) error {
+func traced[T client.Object](step string, run Func[T]) Func[T] {
 	return func(ctx context.Context, c *Client, obj T) error {
 		name := func() (string, []attribute.KeyValue) { return "step " + step, nil }
 		return tracing.Inside(ctx, trace.SpanKindInternal, name, func(ctx context.Context) error { return run(ctx, c, obj) })

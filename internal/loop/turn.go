@@ -230,8 +230,7 @@ func (t *turn[T]) watchForOverrun(ctx context.Context, after time.Duration) (ove
 		current, err := side.readLive(ctx, side.api, identity)
 		if err == nil {
 			side.draft = &draft[T]{loop: side.loop, api: side.api, obj: current, base: status.Clone(current)}
-			rest := side.drive(ctx, state.Overran{})
-			side.o.stand(rest.State, rest.Reason, current.GetDeletionTimestamp() != nil, side.storedUnreadySince(side.base))
+			side.stand(side.drive(ctx, state.Overran{}), current.GetDeletionTimestamp() != nil)
 		}
 	})
 	return func() bool {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
@@ -128,7 +129,7 @@ func (t *turn[T]) take(ctx context.Context) error {
 		o.unsaved = nil
 	}
 	if rest.State != "" || rest.Released {
-		o.stand(rest.State, rest.Reason, !rest.Released && o.memory.Seen.Deleting, t.storedUnreadySince(t.base))
+		t.stand(rest, o.memory.Seen.Deleting)
 	}
 	if t.began.IsZero() {
 		o.rest(t.causes, rest.Until)
@@ -161,8 +162,13 @@ func (t *turn[T]) take(ctx context.Context) error {
 	return nil
 }
 
-func (l *loop[T]) isOurFinalizer(name string) bool {
-	return name == l.Finalizer || slices.Contains(l.FormerFinalizers, name)
+// stand counts the object under the state in which its turn has ended.
+func (t *turn[T]) stand(rest state.Rest, deleting bool) {
+	var unreadySince time.Time
+	if rest.State != status.StateReady {
+		unreadySince = t.storedUnreadySince(t.base)
+	}
+	t.o.stand(rest.State, rest.Reason, deleting && !rest.Released, unreadySince)
 }
 
 // ours reports whether there is anything for the controller to do to obj.
@@ -172,5 +178,5 @@ func (l *loop[T]) ours(obj T) bool {
 		return assigned && mine()
 	}
 	// A former name may be one that someone else still uses.
-	return !l.SharedFinalizer && controllerutil.ContainsFinalizer(obj, l.Finalizer) || slices.ContainsFunc(obj.GetFinalizers(), l.isOurFinalizer) && mine()
+	return !l.SharedFinalizer && controllerutil.ContainsFinalizer(obj, l.Finalizer) || slices.ContainsFunc(obj.GetFinalizers(), l.plan.Owns) && mine()
 }

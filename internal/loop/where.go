@@ -32,9 +32,9 @@ func narrow[T client.Object](test *func(T) bool, wheres []policy.Where) error {
 	return nil
 }
 
-// describe says which objects get the finalizer. It needs the description as the author left it.
+// describe says which objects get the finalizer. It needs the Config from before compileWheres.
 func (c *Config[T]) describe(gvk schema.GroupVersionKind, cluster *track.Cluster) policy.Controller {
-	d := policy.Controller{Name: c.Name, Kind: gvk, Wheres: slices.Concat(c.OnlyWhere, c.CleanupWhere), Namespaced: cluster.Selections(c.blank(), true)}
+	d := policy.Controller{Name: c.Name, Kind: gvk, Wheres: slices.Concat(c.OnlyWhere, c.CleanupWhere), Namespaced: cluster.Parts(c.blank(), true)}
 	if len(c.Cleanup) > 0 {
 		d.Finalizer = c.Finalizer
 	}

@@ -66,7 +66,7 @@ type Part struct {
 	At time.Time
 	// Refused says that a budget made no call, so this was no attempt.
 	Refused bool
-	// Outage says that the endpoint is open because real calls to it, anyone's, went unanswered.
+	// Outage says that calls to the endpoint are blocked because real calls to it, anyone's, went unanswered.
 	Outage bool
 	// Notify, if set, calls wake once when a budget has room, unless cancelled first.
 	Notify func(wake func()) (cancel func())
@@ -145,8 +145,8 @@ func appendParts(parts []Part, err error) []Part {
 	return append(parts, plain(err))
 }
 
-// appendTo adds the part. It decides the kind and the reason of all that it wraps, but
-// what a server or a budget has said about when to call again is a fact, and stays.
+// appendTo adds the part. Its kind and reason replace those of the errors that it wraps. What a server or a budget
+// has said in those about when to call again is kept.
 func (p *Part) appendTo(parts []Part) []Part {
 	if !p.At.IsZero() { // a budget has weighed what is inside
 		return append(parts, *p)
@@ -197,6 +197,9 @@ func (o Outcome) Has(kind Kind) bool {
 func (o Outcome) All(test func(Part) bool) bool {
 	return !o.Done() && !slices.ContainsFunc(o.Parts, func(p Part) bool { return !test(p) })
 }
+
+// Only reports whether there are parts, and every one is of that kind.
+func (o Outcome) Only(kind Kind) bool { return o.All(func(p Part) bool { return p.Kind == kind }) }
 
 // Conflict reports whether every part is a lost race for a write.
 func (o Outcome) Conflict() bool { return o.All(func(p Part) bool { return p.Conflict }) }

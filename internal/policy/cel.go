@@ -69,7 +69,7 @@ func (c *Controller) visible() string {
 		return selects(c.ClusterScoped[0]) // the request has the new object's own name for its namespace
 	}
 	test := "false"
-	in := func(namespace string, s track.Selection) {
+	in := func(namespace string, s track.Part) {
 		if own := selects(s); own != test || namespace != "" {
 			test = fmt.Sprintf(`request.?namespace.orValue("") == %q ? %s : %s`, namespace, own, test)
 		}
@@ -87,7 +87,10 @@ func (c *Controller) visible() string {
 	return test
 }
 
-func selects(s track.Selection) string {
+func selects(s track.Part) string {
+	if s.Unknown {
+		return "false"
+	}
 	var tests []string
 	if s.Labels != nil {
 		requirements, selectable := s.Labels.Requirements()

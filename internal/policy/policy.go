@@ -29,7 +29,7 @@ type Controller struct {
 	Finalizer string
 	Wheres    []Where
 	// Namespaced and ClusterScoped are what its manager would see of a kind of that scope.
-	Namespaced, ClusterScoped []track.Selection
+	Namespaced, ClusterScoped []track.Part
 	// Obstacle is why the API server cannot tell which objects get the finalizer.
 	Obstacle string
 }

@@ -110,7 +110,7 @@ func (p *sheet) fill(v *verdict) {
 func (p *sheet) spoke() bool {
 	for _, r := range ReadRecords(p.at.Stored) {
 		if slices.Contains(r.Sets, status.Ready) {
-			return p.plan.owns(r.Owner)
+			return p.plan.Owns(r.Owner)
 		}
 	}
 	return true

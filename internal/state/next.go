@@ -140,7 +140,7 @@ func (s *State) begun(r Begun) Effect {
 
 // hasRightFinalizer reports whether the object has ours, under its present name, if and only if it has cleanup.
 func (s *State) hasRightFinalizer() bool {
-	ours := slices.DeleteFunc(slices.Clone(s.at.Finalizers), func(name string) bool { return !s.plan.owns(name) })
+	ours := slices.DeleteFunc(slices.Clone(s.at.Finalizers), func(name string) bool { return !s.plan.Owns(name) })
 	if !s.hasCleanup {
 		return len(ours) == 0
 	}
@@ -216,7 +216,7 @@ func (s *State) settle(err error) Effect {
 
 // release removes our finalizer once cleanup has ended.
 func (s *State) release() Effect {
-	others := slices.DeleteFunc(slices.Clone(s.at.Finalizers), s.plan.owns)
+	others := slices.DeleteFunc(slices.Clone(s.at.Finalizers), s.plan.Owns)
 	if len(others) == 0 {
 		return s.setFinalizer(releasing)
 	}

@@ -36,7 +36,8 @@ func (p *Plan) writes(conditionType string) bool {
 	return slices.Contains(p.Conditions, conditionType) || !slices.Contains(status.Types, conditionType)
 }
 
-func (p *Plan) owns(name string) bool { return name == p.Owner || slices.Contains(p.Former, name) }
+// Owns reports whether a finalizer, or a record's owner, has the controller's name or a former one.
+func (p *Plan) Owns(name string) bool { return name == p.Owner || slices.Contains(p.Former, name) }
 
 func (p *Plan) sequence(cleanup bool) []Step {
 	if cleanup {

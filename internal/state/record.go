@@ -134,7 +134,7 @@ func (r *Record) shift(d time.Duration, now time.Time) {
 // placeIn returns the index of our record, or -1. A record of format 1 names no owner, and counts as ours unless it
 // names steps that we do not have.
 func (p *Plan) placeIn(records []Record) int {
-	if i := slices.IndexFunc(records, func(r Record) bool { return p.owns(r.Owner) }); i >= 0 {
+	if i := slices.IndexFunc(records, func(r Record) bool { return p.Owns(r.Owner) }); i >= 0 {
 		return i
 	}
 	return slices.IndexFunc(records, func(r Record) bool {

@@ -50,7 +50,7 @@ func Inside(ctx context.Context, kind trace.SpanKind, describe func() (name stri
 
 // Judge notes how a span ended. A wait is no error.
 func Judge(span trace.Span, err error) {
-	if message := Note(span, err); err != nil && !outcome.Of(err).All(func(p outcome.Part) bool { return p.Kind == outcome.Wait }) {
+	if message := Note(span, err); err != nil && !outcome.Of(err).Only(outcome.Wait) {
 		span.SetStatus(codes.Error, message)
 	}
 }

@@ -53,7 +53,7 @@ func policyOf(cl client.Client, ca cache.Cache, k kind, namespaced bool) policy 
 		p.wrapped = p.wrapped || p.cached && reader.Elem().Type() != reflect.TypeOf(ca)
 	}
 	p.addCache(reflect.ValueOf(ca), "", k.gvk, namespaced)
-	slices.SortFunc(p.scope, func(a, b part) int { return strings.Compare(a.namespace, b.namespace) })
+	slices.SortFunc(p.scope, func(a, b Part) int { return strings.Compare(a.Namespace, b.Namespace) })
 	return p
 }
 
@@ -73,11 +73,11 @@ func (p *policy) addCache(v reflect.Value, namespace string, gvk schema.GroupVer
 			p.addCache(inner, name.String(), gvk, namespaced)
 		}
 	default:
-		found := part{namespace: namespace, unknown: true}
+		found := Part{Namespace: namespace, Unknown: true}
 		if selector := field(field(v, "Informers"), "selector"); selector.IsValid() {
-			found.unknown, p.strict = false, field(v, "readerFailOnMissingInformer").Bool()
-			found.labels, _ = reflect.TypeAssert[labels.Selector](field(selector, "Label"))
-			found.fields, _ = reflect.TypeAssert[fields.Selector](field(selector, "Field"))
+			found.Unknown, p.strict = false, field(v, "readerFailOnMissingInformer").Bool()
+			found.Labels, _ = reflect.TypeAssert[labels.Selector](field(selector, "Label"))
+			found.Fields, _ = reflect.TypeAssert[fields.Selector](field(selector, "Field"))
 		}
 		p.scope = append(p.scope, found)
 	}

@@ -49,7 +49,7 @@ func newClient(g *WithT, options client.Options) client.Client {
 func (s scope) words() (all []string) {
 	for _, p := range s {
 		opts := p.narrow(client.ListOptions{}).AsListOptions()
-		all = append(all, p.namespace+"/"+opts.LabelSelector+"/"+opts.FieldSelector)
+		all = append(all, p.Namespace+"/"+opts.LabelSelector+"/"+opts.FieldSelector)
 	}
 	return all
 }
@@ -78,9 +78,9 @@ func TestAssumeTheScopeOfEveryShapeOfCache(t *testing.T) {
 		plain, wrapped := policyOf(cl, built, pods, true), policyOf(cl, struct{ cache.Cache }{built}, pods, true)
 		g.Expect(plain.scope.words()).To(Equal(c.pod), name)
 		g.Expect(policyOf(cl, built, nodes, false).scope.words()).To(ConsistOf(c.node), name)
-		g.Expect(plain.wrapped || plain.scope[0].unknown).To(BeFalse(), name)
+		g.Expect(plain.wrapped || plain.scope[0].Unknown).To(BeFalse(), name)
 		g.Expect(wrapped).To(Equal(policy{cached: true, wrapped: true, scope: plain.scope}), name)
-		g.Expect(policyOf(cl, struct{ cache.Cache }{}, pods, true).scope).To(Equal(scope{{unknown: true}}), "a cache of an unknown shape")
+		g.Expect(policyOf(cl, struct{ cache.Cache }{}, pods, true).scope).To(Equal(scope{{Unknown: true}}), "a cache of an unknown shape")
 	}
 }
 

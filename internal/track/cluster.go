@@ -154,15 +154,6 @@ func (c *Cluster) policy(k kind, namespaced bool) *policy {
 	return found.(*policy) //nolint:forcetypeassert // Nothing else is stored.
 }
 
-// Namespaces returns those that the manager is confined to for a namespaced kind, or else one empty name.
-func (c *Cluster) Namespaces(obj client.Object) []string {
-	k, err := c.kindOf(obj)
-	if err != nil {
-		return wholeCluster.namespaces()
-	}
-	return policyOf(c.cluster.GetClient(), c.cluster.GetCache(), k, true).scope.namespaces()
-}
-
 // Index adds a field index to a kind, now or when its informer starts.
 func (c *Cluster) Index(obj client.Object, field string, values client.IndexerFunc) error {
 	k, err := c.kindOf(obj)

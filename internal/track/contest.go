@@ -14,8 +14,8 @@ import (
 // claimPasses is for how many passes a claim is kept when they neither get nor write its object.
 const claimPasses = 8
 
-// claims are the objects that a watcher's passes wrote, to notice a fight over one.
-// They are known by a hash, since they stay for as long as the objects are read.
+// claims are the objects that a watcher's passes wrote, kept to notice a fight over one. A claim lasts for as long
+// as its object is read, so it is filed under a hash, which takes little memory.
 type claims struct {
 	// self is the reconciled object, which others have every right to change.
 	self uint64

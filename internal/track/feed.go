@@ -83,7 +83,7 @@ func (f *feed) open(ctx context.Context) *state {
 	if errors.Is(s.err, errStarting) {
 		s = f.reopen(ctx)
 	}
-	if s.err == nil { // or a failure would be believed for as long as anyone asks
+	if s.err == nil { // reads do not keep a failed feed alive, so its failure is forgotten in time
 		f.readAt.Store(f.cluster.clock.Now().UnixNano())
 	}
 	return s
@@ -140,7 +140,7 @@ func (f *feed) publish(started *store, err error) {
 		f.cancelRetry()
 		next.store, f.cancel, f.indexable = old.store, nil, false
 	}
-	readers := f.interests.all(func() { f.state.Store(next) }) // not those who come to read the next
+	readers := f.interests.all(func() { f.state.Store(next) }) // a later reader sees the next state, and needs no wake-up
 	f.mu.Unlock()
 	f.retryIfNeeded()
 	close(old.over)

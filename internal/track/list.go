@@ -141,7 +141,7 @@ func (r *route) listVisible(ctx context.Context, q query, list client.ObjectList
 	return meta.SetList(list, all)
 }
 
-func (r *route) listPart(ctx context.Context, p part, q query, list client.ObjectList) error {
+func (r *route) listPart(ctx context.Context, p Part, q query, list client.ObjectList) error {
 	err := r.server().List(ctx, list, p.narrow(q.ListOptions))
 	if !apierrors.IsBadRequest(err) || len(q.filter.fields) == 0 || !q.filter.exact() {
 		return r.listError(err)
@@ -161,7 +161,7 @@ func (r *route) confirmEmpty(ctx context.Context, q query, list client.ObjectLis
 	if !r.skipsWrapper() {
 		return r.listLive(ctx, q, list)
 	}
-	if r.scope[0].unknown { // the server's list would hold what the cache never will
+	if r.scope[0].Unknown { // the server's list would hold what the cache never will
 		return nil
 	}
 	current := r.cluster.newList(r.kind)

@@ -198,7 +198,7 @@ func (r *route) use(f *feed, s *state) {
 
 // hasInformer asks a cache that starts no informer for a read whether it has one.
 func (r *route) hasInformer(ctx context.Context) bool {
-	key := client.ObjectKey{Namespace: r.scope[0].namespace, Name: "probe"}
+	key := client.ObjectKey{Namespace: r.scope[0].Namespace, Name: "probe"}
 	return r.cluster.existing(feedKey{kind: r.kind}) != nil ||
 		!errors.As(r.cluster.cluster.GetCache().Get(ctx, key, r.cluster.newObject(r.kind)), new(*cache.ErrResourceNotCached))
 }

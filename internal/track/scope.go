@@ -9,28 +9,28 @@ import (
 )
 
 // scope is what a cache holds of a kind, sorted by namespace. It is never empty.
-type scope []part
+type scope []Part
 
-// part is what one informer holds.
-type part struct {
-	namespace string // empty means all, or all that no other part has
-	labels    labels.Selector
-	fields    fields.Selector
-	// unknown says that the selectors could not be learnt, so there may be any.
-	unknown bool
+// A Part is what one of a cache's informers holds. A nil selector takes everything.
+type Part struct {
+	Namespace string // empty means all, or all that no other part has
+	Labels    labels.Selector
+	Fields    fields.Selector
+	// Unknown says that the selectors could not be learnt, so there may be any.
+	Unknown bool
 }
 
 var wholeCluster = scope{{}}
 
-func (p part) byLabel() bool  { return p.labels != nil && !p.labels.Empty() }
-func (p part) byField() bool  { return p.fields != nil && !p.fields.Empty() }
-func (p part) filtered() bool { return p.unknown || p.byLabel() || p.byField() }
+func (p Part) byLabel() bool  { return p.Labels != nil && !p.Labels.Empty() }
+func (p Part) byField() bool  { return p.Fields != nil && !p.Fields.Empty() }
+func (p Part) filtered() bool { return p.Unknown || p.byLabel() || p.byField() }
 
-func (s scope) filtered() bool { return slices.ContainsFunc(s, part.filtered) }
-func (s scope) confined() bool { return s[0].namespace != "" }
+func (s scope) filtered() bool { return slices.ContainsFunc(s, Part.filtered) }
+func (s scope) confined() bool { return s[0].Namespace != "" }
 
 func (s scope) covers(namespace string) bool {
-	return namespace == "" || !s.confined() || slices.ContainsFunc(s, func(p part) bool { return p.namespace == namespace })
+	return namespace == "" || !s.confined() || slices.ContainsFunc(s, func(p Part) bool { return p.Namespace == namespace })
 }
 
 func (s scope) namespaces() []string {
@@ -39,7 +39,7 @@ func (s scope) namespaces() []string {
 	}
 	names := make([]string, len(s))
 	for i, p := range s {
-		names[i] = p.namespace
+		names[i] = p.Namespace
 	}
 	return names
 }
@@ -50,46 +50,41 @@ func (s scope) in(namespace string) scope {
 	if namespace == "" {
 		return s
 	}
-	p := s[max(0, slices.IndexFunc(s, func(p part) bool { return p.namespace == namespace }))]
-	p.namespace = namespace
+	p := s[max(0, slices.IndexFunc(s, func(p Part) bool { return p.Namespace == namespace }))]
+	p.Namespace = namespace
 	return scope{p}
 }
 
 // narrow returns the options by which the API server lists what opts would find in the part.
-func (p part) narrow(opts client.ListOptions) *client.ListOptions {
-	opts.Namespace, opts.Raw = p.namespace, opts.Raw.DeepCopy() // a client writes to Raw
+func (p Part) narrow(opts client.ListOptions) *client.ListOptions {
+	opts.Namespace, opts.Raw = p.Namespace, opts.Raw.DeepCopy() // a client writes to Raw
 	if opts.LabelSelector == nil && p.byLabel() {
-		opts.LabelSelector = p.labels
+		opts.LabelSelector = p.Labels
 	} else if p.byLabel() {
-		requirements, _ := p.labels.Requirements()
+		requirements, _ := p.Labels.Requirements()
 		opts.LabelSelector = opts.LabelSelector.Add(requirements...)
 	}
 	if (opts.FieldSelector == nil || opts.FieldSelector.Empty()) && p.byField() {
-		opts.FieldSelector = p.fields
+		opts.FieldSelector = p.Fields
 	} else if p.byField() {
-		opts.FieldSelector = fields.AndSelectors(opts.FieldSelector, p.fields)
+		opts.FieldSelector = fields.AndSelectors(opts.FieldSelector, p.Fields)
 	}
 	return &opts
 }
 
-// A Selection is what the manager's cache takes of one namespace or, if that is empty, of all that no other names. A nil selector takes all.
-type Selection struct {
-	Namespace string
-	Labels    labels.Selector
-	Fields    fields.Selector
-}
-
-// Selections returns what the manager's cache holds of obj's kind. Where its selectors cannot be learnt, they select nothing.
-func (c *Cluster) Selections(obj client.Object, namespaced bool) (all []Selection) {
+// Parts returns what the manager's cache holds of obj's kind.
+func (c *Cluster) Parts(obj client.Object, namespaced bool) []Part {
 	k, err := c.kindOf(obj)
 	if err != nil {
 		return nil
 	}
-	for _, p := range policyOf(c.cluster.GetClient(), c.cluster.GetCache(), k, namespaced).scope {
-		if p.unknown {
-			p.labels = labels.Nothing()
-		}
-		all = append(all, Selection{p.namespace, p.labels, p.fields})
+	return policyOf(c.cluster.GetClient(), c.cluster.GetCache(), k, namespaced).scope
+}
+
+// Namespaces returns those that the manager is confined to for a namespaced kind, or else one empty name.
+func (c *Cluster) Namespaces(obj client.Object) []string {
+	if parts := c.Parts(obj, true); parts != nil {
+		return scope(parts).namespaces()
 	}
-	return all
+	return wholeCluster.namespaces()
 }

@@ -19,9 +19,8 @@ type Subscription struct {
 	feeds []*feed
 }
 
-// Subscribe prepares a watch on obj's kind. If metadata will do, a kind that is
-// bulky is watched as that, unless the manager's cache selects among its objects.
-// Such a watch may be given namespaces in place of the manager's.
+// Subscribe prepares a watch on obj's kind. If metadata will do, a bulky kind gets slim feeds, unless the manager's
+// cache has a selector for it. The namespaces, if any are given, confine those feeds in place of the manager's.
 func (c *Cluster) Subscribe(obj client.Object, metadataWillDo bool, namespaces ...string) (*Subscription, error) {
 	k, err := c.kindOf(obj)
 	if err != nil {

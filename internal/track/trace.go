@@ -50,15 +50,15 @@ func (w *Watcher) Waker() (ref string, author trace.SpanContext) {
 	if w.during(func(r *running) { e = r.waker }); e == nil {
 		return "", author
 	}
-	id, version := e.id(), e.After.GetResourceVersion()
-	versions := []string{version, unknown} // an event may overtake the reply to its write
+	// An event may overtake the reply to its write, which is stamped as unknown until then. That stamp is looked up
+	// first, so that a reply which comes meanwhile cannot make us miss both. The last one found is the most exact.
+	id, versions := e.id(), []string{unknown}
 	if e.Gone || e.Before != nil && e.Before.GetDeletionTimestamp() == nil && e.After.GetDeletionTimestamp() != nil {
 		versions = append(versions, going+string(e.After.GetUID()))
 	}
-	for _, version := range append(versions, version) { // the reply may come between two looks
+	for _, version := range append(versions, e.After.GetResourceVersion()) {
 		if found, ok := authors.Get(stamp{id.hash(), version}); ok {
 			author, _ = found.(trace.SpanContext)
-			break
 		}
 	}
 	return path.Join(id.kind.String(), id.key.Namespace, id.key.Name), author

@@ -105,16 +105,16 @@ func (s *store) errStopped() error {
 	return outcome.New(outcome.Wait, reasonWatchStopped, "the watch of %s has stopped, or has fallen behind the API server", s.gvr.GroupResource())
 }
 
-func (s *store) api(p part) (metadata.ResourceInterface, error) {
+func (s *store) api(p Part) (metadata.ResourceInterface, error) {
 	api, err := s.feed.cluster.metadata()
 	if err != nil {
 		return nil, err
 	}
-	return api.Resource(s.gvr).Namespace(p.namespace), nil
+	return api.Resource(s.gvr).Namespace(p.Namespace), nil
 }
 
 // watch watches the metadata of a part, from a version on.
-func (s *store) watch(ctx context.Context, p part, from string) (watch.Interface, error) {
+func (s *store) watch(ctx context.Context, p Part, from string) (watch.Interface, error) {
 	api, err := s.api(p)
 	if err != nil {
 		return nil, err
@@ -126,12 +126,12 @@ func (s *store) watch(ctx context.Context, p part, from string) (watch.Interface
 }
 
 // probe tries what an informer would: to list, to watch, and to decode the first page or every one.
-func (s *store) probe(ctx context.Context, p part, everyPage bool) error {
+func (s *store) probe(ctx context.Context, p Part, everyPage bool) error {
 	limited, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	c := s.feed.cluster
 	list := c.newList(s.metadata())
-	if err := c.apiReader().List(limited, list, client.InNamespace(p.namespace), client.Limit(1)); err != nil {
+	if err := c.apiReader().List(limited, list, client.InNamespace(p.Namespace), client.Limit(1)); err != nil {
 		return s.listError(err)
 	}
 	w, err := s.watch(limited, p, list.GetResourceVersion())
@@ -146,7 +146,7 @@ func (s *store) probe(ctx context.Context, p part, everyPage bool) error {
 }
 
 // list reads a part as its informer does, for as long as page asks for more, and returns the list's version.
-func (s *store) list(ctx context.Context, p part, page func([]runtime.Object) (more bool)) (string, error) {
+func (s *store) list(ctx context.Context, p Part, page func([]runtime.Object) (more bool)) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, maxLag)
 	defer cancel()
 	c := s.feed.cluster
@@ -196,7 +196,7 @@ func (s *store) awaitSync(ctx context.Context) error {
 
 // witnessed returns the parts whose informers can be checked, and need to be. A slim informer reports its own failures.
 func (s *store) witnessed() scope {
-	if s.feed.slim || len(s.shared) != len(s.scope) || s.scope[0].unknown {
+	if s.feed.slim || len(s.shared) != len(s.scope) || s.scope[0].Unknown {
 		return nil
 	}
 	return s.scope
@@ -205,7 +205,7 @@ func (s *store) witnessed() scope {
 // checkRecovered returns nil unless an informer is still where it was when the feed failed, and has missed something.
 func (s *store) checkRecovered(ctx context.Context, failed *store) error {
 	for _, p := range s.witnessed() {
-		if s.sameInformers(failed) && s.in(p.namespace).LastSyncResourceVersion() == failed.failedAt[p.namespace] {
+		if s.sameInformers(failed) && s.in(p.Namespace).LastSyncResourceVersion() == failed.failedAt[p.Namespace] {
 			if _, err := s.compare(ctx, p); err != nil {
 				return err
 			}
@@ -216,7 +216,7 @@ func (s *store) checkRecovered(ctx context.Context, failed *store) error {
 
 // compare lists the part, and returns the list's version if the informer holds exactly the same objects. Otherwise
 // it returns an error.
-func (s *store) compare(ctx context.Context, p part) (string, error) {
+func (s *store) compare(ctx context.Context, p Part) (string, error) {
 	same, count := true, 0
 	version, err := s.list(ctx, p, func(items []runtime.Object) bool {
 		for _, item := range items {
@@ -226,7 +226,7 @@ func (s *store) compare(ctx context.Context, p part) (string, error) {
 		count += len(items)
 		return true // a later page may tell why
 	})
-	if err == nil && (!same || count != len(s.in(p.namespace).GetStore().ListKeys())) {
+	if err == nil && (!same || count != len(s.in(p.Namespace).GetStore().ListKeys())) {
 		return "", s.errStopped()
 	}
 	return version, err
@@ -235,8 +235,8 @@ func (s *store) compare(ctx context.Context, p part) (string, error) {
 // witness returns once an informer is known to have failed. While the informer receives events, that costs nothing.
 // When it is quiet, witness opens a second watch, to learn whether it is missing any. A transient error does not
 // count as a failure: while the server is down, the cache is the best there is.
-func (s *store) witness(ctx context.Context, p part) error {
-	informer := s.in(p.namespace)
+func (s *store) witness(ctx context.Context, p Part) error {
+	informer := s.in(p.Namespace)
 	at := informer.LastSyncResourceVersion()
 	moved := func() bool { return informer.LastSyncResourceVersion() != at }
 	for from, doubt := at, false; ; {
@@ -269,7 +269,7 @@ func (s *store) witness(ctx context.Context, p part) error {
 
 // awaitEvent waits for an event after a version, and reports whether one came. An answer that the version is too old
 // counts as one.
-func (s *store) awaitEvent(ctx context.Context, p part, from string) (bool, error) {
+func (s *store) awaitEvent(ctx context.Context, p Part, from string) (bool, error) {
 	w, err := s.watch(ctx, p, from)
 	if err != nil {
 		return apierrors.IsResourceExpired(err) || apierrors.IsGone(err), err

@@ -16,7 +16,7 @@ import (
 
 // keepsToSelectors reports whether an object outside the cache's selectors counts as absent.
 func (r *route) keepsToSelectors(key client.ObjectKey) bool {
-	return r.inStep && !r.Input && !r.visible().in(key.Namespace)[0].unknown
+	return r.inStep && !r.Input && !r.visible().in(key.Namespace)[0].Unknown
 }
 
 // vet wraps a read that bypasses the manager's cache, and applies the rules above.
@@ -44,7 +44,7 @@ func (r *route) vet(ctx context.Context, key client.ObjectKey, obj client.Object
 // selects reports whether the cache's selectors, as far as they are known, take in an object.
 func (r *route) selects(ctx context.Context, obj client.Object) (bool, error) {
 	p := r.visible().in(obj.GetNamespace())[0]
-	if p.byLabel() && !p.labels.Matches(labels.Set(obj.GetLabels())) {
+	if p.byLabel() && !p.Labels.Matches(labels.Set(obj.GetLabels())) {
 		return false, nil
 	}
 	if !p.byField() {

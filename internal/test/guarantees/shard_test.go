@@ -225,7 +225,7 @@ func TestShardsKeepASelectorThatNamesTheirKindInAnotherForm(t *testing.T) {
 	form.SetGroupVersionKind(testrig.GroupVersion.WithKind("Widget"))
 	c.options.Cache.ByObject = map[client.Object]cache.ByObject{form: {Label: labels.SelectorFromSet(labels.Set{"team": "x"})}}
 	mgr := c.manager(belay.Shard{Label: assignment, Name: "a", Kinds: []client.Object{&Widget{}}})
-	c.Expect(track.NewCluster(mgr).Selections(&Widget{}, true)[0].Labels.String()).To(Equal("team=x," + assignment + "=a"))
+	c.Expect(track.NewCluster(mgr).Parts(&Widget{}, true)[0].Labels.String()).To(Equal("team=x," + assignment + "=a"))
 }
 
 func TestShardsRefuseAGuardThatWouldNotSeeAllItsUsers(t *testing.T) {
