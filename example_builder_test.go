@@ -4,104 +4,176 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/meta/testrestmapper"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/belaytest"
 	v1 "github.com/belay-k8s/belay/examples/database/api/v1"
+	"github.com/belay-k8s/belay/internal/test/scene"
 )
-
-// The examples that call serve need a cluster, so go test compiles them and does not run them.
-
-// serve adds controllers to a manager, and runs it on the current cluster until Ctrl-C.
-func serve(setup func(ctrl.Manager) error) {
-	mgr, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{})
-	if err == nil {
-		err = errors.Join(v1.AddToScheme(mgr.GetScheme()), setup(mgr))
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-	log.Print(mgr.Start(ctrl.SetupSignalHandler()))
-}
 
 // work stands for a function of yours.
 func work(context.Context, belay.Client, *v1.Database) error { return nil }
 
+func needLogin(ctx context.Context, c belay.Client, db *v1.Database) error {
+	return c.Need(ctx, db.LoginKey(), &corev1.Secret{})
+}
+
+// The Secret's arrival wakes the Database, with no watch to set up.
 func ExampleFor() {
-	serve(func(mgr ctrl.Manager) error {
-		return belay.For[*v1.Database](mgr, "example.com/database").Reconcile(work).Complete()
+	cluster := scene.New(cp)
+	defer cluster.Stop()
+	cluster.Run(func(mgr ctrl.Manager) error {
+		return belay.For[*v1.Database](mgr, "example.com/database").Reconcile(needLogin).Complete()
 	})
+
+	db := cluster.CreateDatabase("shop")
+	fmt.Println(cluster.Await(db, belay.StateWaiting))
+	cluster.CreateSecret("db-login")
+	fmt.Println(cluster.Await(db, belay.StateReady))
+	// Output:
+	// Waiting: waiting for secrets/prod/db-login: not found
+	// Ready
 }
 
 func ExampleForKind() {
 	kind := schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Database"}
 	reconcile := func(_ context.Context, _ belay.Client, db *unstructured.Unstructured) error {
-		return unstructured.SetNestedField(db.Object, string(db.GetUID()), "status", "id")
+		return unstructured.SetNestedField(db.Object, "db-"+db.GetName(), "status", "id")
 	}
-	serve(func(mgr ctrl.Manager) error {
+	cluster := scene.New(cp)
+	defer cluster.Stop()
+	cluster.Run(func(mgr ctrl.Manager) error {
 		return belay.ForKind(mgr, "example.com/database", kind).Reconcile(reconcile).Complete()
 	})
+
+	db := cluster.CreateDatabase("shop")
+	cluster.Await(db, belay.StateReady)
+	fmt.Println(db.Status.ID)
+	// Output: db-shop
 }
 
-// This controller replaces one whose objects carry another finalizer, and whose work is slow.
+// This controller takes over some of the objects of an older one, whose finalizer has another name.
 func ExampleBuilder() {
-	serve(func(mgr ctrl.Manager) error {
+	cluster := scene.New(cp)
+	defer cluster.Stop()
+	cluster.Run(func(mgr ctrl.Manager) error {
 		return belay.For[*v1.Database](mgr, "example.com/database").
-			Finalizer("example.com/database", "database.finalizers.example.com").
+			Finalizer("example.com/database", "example.com/old").
 			OnlyWhere("metadata.labels.example.com/class", "ours").
-			Deadline(time.Hour).
-			WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
 			Reconcile(work).
 			Cleanup(belay.Step("DroppingDatabase", work)).
 			Complete()
 	})
+
+	create := func(class string) *v1.Database {
+		return cluster.CreateDatabase(class, func(db *v1.Database) {
+			db.Labels, db.Finalizers = map[string]string{"example.com/class": class}, []string{"example.com/old"}
+		})
+	}
+	theirs, ours := create("theirs"), create("ours")
+	cluster.Await(ours, belay.StateReady)
+	fmt.Println(cluster.Describe(ours))
+	fmt.Println(cluster.Describe(theirs))
+	// Output:
+	// ours has the finalizers [example.com/database]
+	// theirs has the finalizers [example.com/old]
 }
 
-// The two steps run once for each size.
+// The step runs once for each size.
 func ExampleBuilder_StepsPer() {
-	serve(func(mgr ctrl.Manager) error {
+	resize := func(_ context.Context, _ belay.Client, db *v1.Database) error {
+		fmt.Println("resizing to", db.Spec.Size)
+		return nil
+	}
+	cluster := scene.New(cp)
+	defer cluster.Stop()
+	cluster.Run(func(mgr ctrl.Manager) error {
 		return belay.For[*v1.Database](mgr, "example.com/database").
-			Steps(belay.Step("BackingUp", work), belay.Step("Resizing", work)).
+			Steps(belay.Step("Resizing", resize)).
 			StepsPer(func(db *v1.Database) string { return fmt.Sprint(db.Spec.Size) }).
 			Complete()
 	})
+
+	db := cluster.CreateDatabase("shop")
+	cluster.Await(db, belay.StateReady)
+	cluster.Edit(db, func() { db.Spec.Size = 20 })
+	cluster.Await(db, belay.StateReady)
+	// Output:
+	// resizing to 10
+	// resizing to 20
 }
 
+// The steps run in order, and one that cannot finish holds up the deletion.
 func ExampleStep() {
-	serve(func(mgr ctrl.Manager) error {
+	drop := func(_ context.Context, _ belay.Client, db *v1.Database) error {
+		fmt.Println("dropping", db.Name)
+		return nil
+	}
+	cluster := scene.New(cp)
+	defer cluster.Stop()
+	cluster.Run(func(mgr ctrl.Manager) error {
 		return belay.For[*v1.Database](mgr, "example.com/database").
-			Reconcile(work).
-			Cleanup(belay.Step("BackingUp", work), belay.Step("DroppingDatabase", work)).
+			Cleanup(belay.Step("LoggingIn", needLogin), belay.Step("DroppingDatabase", drop)).
 			Complete()
 	})
+
+	db := cluster.CreateDatabase("shop")
+	cluster.Await(db, belay.StateReady)
+	cluster.Delete(db)
+	fmt.Println(cluster.Await(db, belay.StateWaiting))
+	cluster.CreateSecret("db-login")
+	cluster.AwaitGone(db)
+	// Output:
+	// Waiting: waiting for secrets/prod/db-login: not found
+	// dropping shop
 }
 
-// The step is skipped if nothing was made. It is given up after a minute, unless a permission is missing.
+// The first step is given up after an hour, unless a permission is missing. Then the second runs.
 func ExampleStage() {
-	removeDNS := belay.Step("RemovingDNS", work).
-		If(func(db *v1.Database) bool { return db.Status.ID != "" }).
-		GiveUpAfter(time.Minute).
+	removeDNS := belay.Step("RemovingDNS", func(context.Context, belay.Client, *v1.Database) error { return errors.New("DNS is down") }).
+		GiveUpAfter(time.Hour).
 		GiveUpIf(func(_ *v1.Database, failure error) bool { return !apierrors.IsForbidden(failure) })
-
-	serve(func(mgr ctrl.Manager) error {
-		return belay.For[*v1.Database](mgr, "example.com/database").Reconcile(work).Cleanup(removeDNS).Complete()
+	fileTicket := belay.Step("FilingTicket", func(_ context.Context, _ belay.Client, db *v1.Database) error {
+		fmt.Println("left undone:", meta.FindStatusCondition(db.Status.Conditions, belay.ConditionAbandoned).Reason)
+		return nil
 	})
+	cluster := scene.New(cp)
+	defer cluster.Stop()
+	cluster.Run(func(mgr ctrl.Manager) error {
+		return belay.For[*v1.Database](mgr, "example.com/database").Cleanup(removeDNS, fileTicket).Complete()
+	})
+
+	db := cluster.CreateDatabase("shop")
+	cluster.Await(db, belay.StateReady)
+	cluster.Delete(db)
+	fmt.Println(cluster.Await(db, belay.StateRetrying))
+	cluster.Clock.Advance(2 * time.Hour)
+	cluster.AwaitGone(db)
+	// Output:
+	// Retrying: DNS is down
+	// left undone: RemovingDNS
 }
+
+// A check judges each object that a pass has read.
+type check = func(ctx context.Context, c belay.Client, db *v1.Database, read client.Object) error
 
 // This Protection lets a pass read only Secrets that are immutable.
 func ExampleProtection() {
-	immutable := func(belay.Description[*v1.Database]) (func(context.Context, belay.Client, *v1.Database, client.Object) error, error) {
+	immutable := func(belay.Description[*v1.Database]) (check, error) {
 		return func(_ context.Context, c belay.Client, _ *v1.Database, read client.Object) error {
 			if secret, ok := read.(*corev1.Secret); ok && (secret.Immutable == nil || !*secret.Immutable) {
 				return belay.Stall("MutableLogin", "make %s immutable, since cleanup will need it", belay.Ref(c, secret))
@@ -109,75 +181,74 @@ func ExampleProtection() {
 			return nil
 		}, nil
 	}
-	serve(func(mgr ctrl.Manager) error {
-		return belay.For[*v1.Database](mgr, "example.com/database").Protect(immutable).Reconcile(work).Complete()
+	cluster := scene.New(cp)
+	defer cluster.Stop()
+	cluster.Run(func(mgr ctrl.Manager) error {
+		return belay.For[*v1.Database](mgr, "example.com/database").Protect(immutable).Reconcile(needLogin).Complete()
 	})
+
+	cluster.CreateSecret("db-login")
+	fmt.Println(cluster.Await(cluster.CreateDatabase("shop"), belay.StateStalled))
+	// Output: Stalled: make secrets/prod/db-login immutable, since cleanup will need it
 }
 
-func ExampleObserve() {
-	var connections sync.Map // by the Database's UID
-	forget := func(db *v1.Database) { connections.Delete(db.UID) }
+// A Protection learns the finalizer of its controller, and which objects have cleanup.
+func ExampleDescription() {
+	protection := func(d belay.Description[*v1.Database]) (check, error) {
+		small, large := &v1.Database{}, &v1.Database{Spec: v1.DatabaseSpec{Size: 50}}
+		fmt.Println(d.Finalizer, d.CleansUp(small), d.CleansUp(large))
+		return func(context.Context, belay.Client, *v1.Database, client.Object) error { return nil }, nil
+	}
+	mgr, err := ctrl.NewManager(cp.Config, scene.New(cp).Options)
+	must(err)
+	must(belay.For[*v1.Database](mgr, "example.com/database").
+		Protect(protection).
+		Finalizer("example.com/backup").
+		CleanupIf(func(db *v1.Database) bool { return db.Spec.Size > 10 }).
+		Cleanup(belay.Step("BackingUp", work)).
+		Complete())
+	// Output: example.com/backup false true
+}
 
-	serve(func(mgr ctrl.Manager) error {
+// The controller hears that a Database has gone, though it gives it no finalizer.
+func ExampleObserve() {
+	gone := make(chan string, 1)
+	cluster := scene.New(cp)
+	defer cluster.Stop()
+	cluster.Run(func(mgr ctrl.Manager) error {
 		return belay.For[*v1.Database](mgr, "example.com/database").
-			Watches(&v1.Database{}, belay.Observe(nil, forget)).
+			Watches(&v1.Database{}, belay.Observe(nil, func(db *v1.Database) { gone <- db.Name })).
 			Reconcile(work).
 			Complete()
 	})
+
+	db := cluster.CreateDatabase("shop")
+	cluster.Await(db, belay.StateReady)
+	cluster.Delete(db)
+	fmt.Println("closing the connection to", <-gone)
+	// Output: closing the connection to shop
 }
 
 func ExampleUninstalling() {
 	drop := func(ctx context.Context, c belay.Client, db *v1.Database) error {
 		if uninstalling, err := belay.Uninstalling(ctx, c, db); uninstalling || err != nil {
-			return err // removing the operator must not drop every database
-		}
-		return work(ctx, c, db)
-	}
-	serve(func(mgr ctrl.Manager) error {
-		return belay.For[*v1.Database](mgr, "example.com/database").Reconcile(work).Cleanup(belay.Step("DroppingDatabase", drop)).Complete()
-	})
-}
-
-func ExampleNamespaces() {
-	serve(func(mgr ctrl.Manager) error {
-		log.Printf("Secrets are cached in %q", belay.Namespaces(mgr, &corev1.Secret{}))
-		return nil
-	})
-}
-
-func ExampleCluster() {
-	life, disconnect := context.WithCancel(context.Background())
-	defer disconnect()
-
-	serve(func(mgr ctrl.Manager) error {
-		edge, err := belay.Connect(life, &rest.Config{Host: "https://edge.example.com"})
-		if err != nil {
+			fmt.Println("keeping the data") // removing the operator must not drop every database
 			return err
 		}
-		return belay.For[*v1.Database](mgr, "example.com/database").
-			Reconcile(func(ctx context.Context, c belay.Client, db *v1.Database) error {
-				return edge.Client(c).Need(ctx, db.LoginKey(), &corev1.Secret{}) // its arrival there wakes the Database
-			}).
-			Complete()
-	})
-}
+		fmt.Println("dropping the data")
+		return nil
+	}
+	ctx, scheme := context.Background(), runtime.NewScheme()
+	must(errors.Join(v1.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)))
+	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{
+		Name: "databases.example.com", Finalizers: []string{apiextensionsv1.CustomResourceCleanupFinalizer},
+	}}
+	cluster := fake.NewClientBuilder().WithScheme(scheme).WithRESTMapper(testrestmapper.TestOnlyStaticRESTMapper(scheme)).WithObjects(crd).Build()
 
-func ExampleNewFencedManager() {
-	mgr, err := belay.NewFencedManager(ctrl.GetConfigOrDie(), ctrl.Options{LeaderElection: true, LeaderElectionID: "databases"})
-	if err != nil {
-		log.Fatal(err)
-	}
-	log.Print(mgr.Start(ctrl.SetupSignalHandler()))
-}
-
-// A Protection learns of its controller from a Description. Here a test supplies one.
-func ExampleDescription() {
-	protection := func(d belay.Description[*v1.Database]) (func(context.Context, belay.Client, *v1.Database, client.Object) error, error) {
-		fmt.Println("protecting what is needed until", d.Finalizer, "is removed")
-		return func(context.Context, belay.Client, *v1.Database, client.Object) error { return nil }, nil
-	}
-	if _, err := protection(belay.Description[*v1.Database]{Finalizer: "example.com/database"}); err != nil {
-		log.Fatal(err)
-	}
-	// Output: protecting what is needed until example.com/database is removed
+	must(belaytest.Run(ctx, cluster, &v1.Database{}, drop).Err)
+	must(cluster.Delete(ctx, crd))
+	must(belaytest.Run(ctx, cluster, &v1.Database{}, drop).Err)
+	// Output:
+	// dropping the data
+	// keeping the data
 }

@@ -10,11 +10,16 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/belay-k8s/belay"
+	"github.com/belay-k8s/belay/belaytest"
 	v1 "github.com/belay-k8s/belay/examples/database/api/v1"
+	"github.com/belay-k8s/belay/internal/test/scene"
 )
 
 func ExampleFunc() {
@@ -22,16 +27,17 @@ func ExampleFunc() {
 		db.Status.ID = "db-1" // Belay saves the status
 		return nil
 	}
-	fmt.Println(runOnce(setID).State)
-	// Output: Ready
+	db := &v1.Database{}
+	fmt.Println(belaytest.Run(context.Background(), fake.NewFakeClient(), db, setID).State, db.Status.ID)
+	// Output: Ready db-1
 }
 
 func ExampleClient_need() {
-	needLogin := func(ctx context.Context, c belay.Client, db *v1.Database) error {
+	logIn := func(ctx context.Context, c belay.Client, db *v1.Database) error {
 		return c.Need(ctx, db.LoginKey(), &corev1.Secret{})
 	}
-	fmt.Println(runOnce(needLogin).Message)
-	fmt.Println(runOnce(needLogin, &corev1.Secret{ObjectMeta: inProd("db-login")}).State)
+	fmt.Println(runOnce(logIn).Message)
+	fmt.Println(runOnce(logIn, &corev1.Secret{ObjectMeta: inProd("db-login")}).State)
 	// Output:
 	// waiting for secrets/prod/db-login: not found
 	// Ready
@@ -79,11 +85,27 @@ func ExampleWakeIf() {
 	cordoning := belay.WakeIf(func(before, after *corev1.Node) bool {
 		return before.Spec.Unschedulable != after.Spec.Unschedulable
 	})
-	result := runOnce(func(ctx context.Context, c belay.Client, _ *v1.Database) error {
-		return c.Need(ctx, client.ObjectKey{Name: "n1"}, &corev1.Node{}, cordoning)
+	reconcile := func(ctx context.Context, c belay.Client, _ *v1.Database) error {
+		var node corev1.Node
+		if err := c.Need(ctx, client.ObjectKey{Name: "n1"}, &node, cordoning); err != nil || !node.Spec.Unschedulable {
+			return err
+		}
+		return belay.Stall("Cordoned", "%s is cordoned", belay.Ref(c, &node))
+	}
+	cluster := scene.New(cp)
+	defer cluster.Stop()
+	cluster.Run(func(mgr ctrl.Manager) error {
+		return belay.For[*v1.Database](mgr, "example.com/database").Reconcile(reconcile).Complete()
 	})
-	fmt.Println(result.Reads)
-	// Output: [nodes/n1]
+
+	db, node := cluster.CreateDatabase("shop"), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n1"}}
+	cluster.Create(node)
+	fmt.Println(cluster.Await(db, belay.StateReady))
+	cluster.Edit(node, func() { node.Spec.Unschedulable = true })
+	fmt.Println(cluster.Await(db, belay.StateStalled))
+	// Output:
+	// Ready
+	// Stalled: nodes/n1 is cordoned
 }
 
 func ExampleUntracked() {
@@ -97,17 +119,26 @@ func ExampleUntracked() {
 	// Output: woken by: [services/prod/*]
 }
 
-// Before a decision that cannot be undone, ask the API server, and not the cache.
+// The manager's cache has only the operator's own Secrets, and the API server has them all.
 func ExampleLive() {
-	result := runOnce(func(ctx context.Context, c belay.Client, db *v1.Database) error {
-		var pods corev1.PodList
-		if err := c.List(ctx, &pods, client.InNamespace(db.Namespace), belay.Live()); err != nil || len(pods.Items) == 0 {
-			return err
-		}
-		return belay.Wait("InUse", "waiting for %s to go", belay.Ref(c, &pods.Items[0]))
-	}, &corev1.Pod{ObjectMeta: inProd("web-0")})
-	fmt.Println(result.Message)
-	// Output: waiting for pods/prod/web-0 to go
+	count := func(ctx context.Context, c belay.Client, db *v1.Database) error {
+		var cached, live corev1.SecretList
+		err := errors.Join(c.List(ctx, &cached, client.InNamespace(db.Namespace)), c.List(ctx, &live, client.InNamespace(db.Namespace), belay.Live()))
+		db.Status.ID = fmt.Sprint(len(cached.Items), " cached, ", len(live.Items), " live")
+		return err
+	}
+	cluster := scene.New(cp)
+	defer cluster.Stop()
+	cluster.Options.Cache.ByObject = map[client.Object]cache.ByObject{&corev1.Secret{}: {Label: labels.Set{"ours": "true"}.AsSelector()}}
+	cluster.Run(func(mgr ctrl.Manager) error {
+		return belay.For[*v1.Database](mgr, "example.com/database").Reconcile(count).Complete()
+	})
+
+	cluster.CreateSecret("someone-elses")
+	db := cluster.CreateDatabase("shop")
+	cluster.Await(db, belay.StateReady)
+	fmt.Println(db.Status.ID)
+	// Output: 0 cached, 1 live
 }
 
 func ExampleRef() {
@@ -168,6 +199,28 @@ func ExampleMemo() {
 	// Output:
 	// made a client for ann
 	// made a client for bob
+}
+
+// An error is not cached, so the next pass tries again. A value is.
+func ExampleNewMemo() {
+	calls := 0
+	tokens := belay.NewMemo(func(_ context.Context, user string) (string, error) {
+		if calls++; calls == 1 {
+			return "", errors.New("the login server is down")
+		}
+		return fmt.Sprint("token ", calls, " for ", user), nil
+	})
+	for range 3 {
+		runOnce(func(ctx context.Context, c belay.Client, _ *v1.Database) error {
+			token, err := tokens.Get(ctx, c, "ann")
+			fmt.Printf("%q, %v\n", token, err)
+			return err
+		})
+	}
+	// Output:
+	// "", the login server is down
+	// "token 2 for ann", <nil>
+	// "token 2 for ann", <nil>
 }
 
 func newSDKClient(user, _ string) *http.Client {

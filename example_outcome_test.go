@@ -92,3 +92,14 @@ func ExampleSummary() {
 	fmt.Println(s.State, s.Reason)
 	// Output: Stalled NoQuota
 }
+
+// A status can describe each part of the work in the words that Belay uses for the whole.
+func ExampleSummaryOf() {
+	for _, err := range []error{nil, belay.Wait("Booting", "eu is booting"), errors.New("us refuses connections")} {
+		fmt.Printf("%+v\n", belay.SummaryOf(err))
+	}
+	// Output:
+	// {State:Ready Reason:Reconciled Message:}
+	// {State:Waiting Reason:Booting Message:eu is booting}
+	// {State:Retrying Reason:Error Message:us refuses connections}
+}

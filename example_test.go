@@ -3,6 +3,7 @@ package belay_test
 import (
 	"context"
 	"fmt"
+	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,19 @@ import (
 	"github.com/belay-k8s/belay/belaytest"
 	v1 "github.com/belay-k8s/belay/examples/database/api/v1"
 )
+
+// cp is a real control plane, on which package scene runs the examples that need a manager.
+var cp *belaytest.ControlPlane
+
+func TestMain(m *testing.M) {
+	belaytest.Main(m, &cp, belaytest.Options{CRDPaths: []string{"examples/database/config/crd"}})
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
 
 const maxSize = 100
 

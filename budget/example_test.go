@@ -78,6 +78,20 @@ func ExampleBudget() {
 	// b called: true
 }
 
+// Each endpoint has its own state, so one account's throttling does not hold up another's calls.
+func ExampleNew() {
+	ctx := belaytest.NewClock().Freeze().Context()
+	cloud := budget.New("cloud", budget.Options{})
+	_ = cloud.Do(ctx, "account-1", "a", func(context.Context) error { return &budget.StatusError{Code: http.StatusTooManyRequests} })
+
+	for _, account := range []string{"account-1", "account-2"} {
+		fmt.Println(cloud.Do(ctx, account, "b", func(context.Context) error { return nil }))
+	}
+	// Output:
+	// calls to account-1 are held back until it answers a probe: 429 Too Many Requests
+	// <nil>
+}
+
 type sdkError struct{ status int }
 
 func (e sdkError) Error() string { return http.StatusText(e.status) }
@@ -161,6 +175,15 @@ func ExampleHTTP() {
 func ExampleKubernetes() {
 	fmt.Println(budget.Kubernetes(apierrors.NewNotFound(corev1.Resource("nodes"), "n1")).Class)
 	// Output: answered
+}
+
+func ExampleCheckResponse() {
+	for _, code := range []int{http.StatusCreated, http.StatusBadGateway} {
+		fmt.Println(budget.CheckResponse(&http.Response{StatusCode: code}))
+	}
+	// Output:
+	// <nil>
+	// 502 Bad Gateway
 }
 
 func ExampleStatusError() {

@@ -8,10 +8,15 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
@@ -94,15 +99,34 @@ func ExampleRollOnChange() {
 	// Output: waiting for secrets/prod/login: not found
 }
 
-// An immutable ConfigMap cannot be updated, so when its data changes Belay deletes it and makes it again.
+// An immutable ConfigMap cannot be updated. By default that is a stall, and with Replace it is made anew.
 func ExampleReplace() {
-	immutable := true
-	config := &corev1.ConfigMap{ObjectMeta: named("settings"), Immutable: &immutable, Data: map[string]string{"COLOUR": "green"}}
-	result := runOnce(fake.NewFakeClient(), func(ctx context.Context, c belay.Client) error {
-		return children.Declare(ctx, c, config, children.Replace())
-	})
-	fmt.Println(result.State)
-	// Output: Ready
+	cluster := fake.NewClientBuilder().WithInterceptorFuncs(refuseChanges).WithReturnManagedFields().Build()
+	declare := func(colour string, options ...children.Option) {
+		config := &corev1.ConfigMap{ObjectMeta: named("settings"), Immutable: ptr.To(true), Data: map[string]string{"COLOUR": colour}}
+		result := runOnce(cluster, func(ctx context.Context, c belay.Client) error { return children.Declare(ctx, c, config, options...) })
+		fmt.Println(result.Reason, result.Events)
+	}
+	declare("green")
+	declare("blue")
+	declare("blue", children.Replace())
+	// Output:
+	// Reconciled []
+	// ImmutableField []
+	// Reconciled [Normal Deleted: deleted configmaps/prod/settings: data cannot be changed, so it is made anew]
+}
+
+// refuseChanges has a fake client treat ConfigMaps as the API server treats immutable ones.
+var refuseChanges = interceptor.Funcs{
+	Patch: func(ctx context.Context, c client.WithWatch, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
+		if c.Get(ctx, client.ObjectKeyFromObject(obj), &corev1.ConfigMap{}) == nil {
+			return apierrors.NewInvalid(schema.GroupKind{Kind: "ConfigMap"}, obj.GetName(), field.ErrorList{field.Forbidden(field.NewPath("data"), "it is immutable")})
+		}
+		return c.Patch(ctx, obj, patch, opts...)
+	},
+	Create: func(ctx context.Context, c client.WithWatch, obj client.Object, _ ...client.CreateOption) error {
+		return c.Create(ctx, obj) // its dry runs do not notice that a name is taken
+	},
 }
 
 func ExampleAdopt() {

@@ -53,7 +53,10 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	belaytest.Main(m, &cp, belaytest.Options{CRDs: []*apiextensionsv1.CustomResourceDefinition{testrig.CRD(testrig.GroupVersion.Group)}})
+	belaytest.Main(m, &cp, belaytest.Options{
+		CRDs:     []*apiextensionsv1.CustomResourceDefinition{testrig.CRD(testrig.GroupVersion.Group)},
+		CRDPaths: []string{"../examples/database/config/crd"},
+	})
 }
 
 type rig struct {
