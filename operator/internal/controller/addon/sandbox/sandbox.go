@@ -18,7 +18,11 @@ import (
 // MemoryLimit is what one job may allocate.
 const MemoryLimit = 768 << 20
 
-const childVariable = "BELAY_SANDBOX"
+const (
+	childVariable = "BELAY_SANDBOX"
+	// ready is a child's first word.
+	ready = "ready"
+)
 
 // A Job is a function that runs in a child. Its input and output travel as gob.
 type Job[In, Out any] struct {
@@ -64,7 +68,11 @@ func Serve() {
 	os.Stdout = os.Stderr
 	debug.SetMemoryLimit(MemoryLimit * 2 / 3)
 	debug.SetMaxStack(64 << 20)
-	for err := confine(); err == nil; {
+	err := confine()
+	if err == nil {
+		err = out.Encode(ready)
+	}
+	for err == nil {
 		var name string
 		if err = in.Decode(&name); err == nil {
 			err = jobs[name](in, out)
@@ -73,7 +81,7 @@ func Serve() {
 	os.Exit(0)
 }
 
-// Run calls the function, and returns its outcome. To pass a limit is a stall.
+// Run calls the function, and returns its outcome. A job that exceeds a limit returns a stall.
 func (j Job[In, Out]) Run(ctx context.Context, input In) (none Out, _ error) {
 	w, release, err := acquire(ctx)
 	if err != nil {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -27,7 +28,8 @@ type worker struct {
 	out *gob.Decoder
 }
 
-// acquire returns a child for one job. Its release says whether it is still sound, and reports whether it had ended by itself.
+// acquire returns a child for one job. Tell release whether the child is still sound. If it is not, release ends it,
+// and reports whether it had already ended by itself.
 func acquire(ctx context.Context) (w *worker, release func(sound bool) (crashed bool), err error) {
 	select {
 	case taken <- struct{}{}:
@@ -37,7 +39,7 @@ func acquire(ctx context.Context) (w *worker, release func(sound bool) (crashed 
 	select {
 	case w = <-idle:
 	default:
-		if w, err = start(); err != nil {
+		if w, err = start(ctx); err != nil {
 			<-taken
 			return nil, nil, err
 		}
@@ -60,12 +62,13 @@ func acquire(ctx context.Context) (w *worker, release func(sound bool) (crashed 
 	}, nil
 }
 
-func start() (*worker, error) {
+// start returns a child that is ready. Starting may take long on a busy machine, and must not use up a job's time.
+func start(ctx context.Context) (*worker, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(context.Background(), program)
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), program)
 	// Threads and C's arenas count against the limit on address space.
 	cmd.Env = append(os.Environ(), childVariable+"=1", "GOMAXPROCS=2", "MALLOC_ARENA_MAX=1")
 	in, errIn := cmd.StdinPipe()
@@ -73,7 +76,17 @@ func start() (*worker, error) {
 	if err := errors.Join(errIn, errOut); err != nil {
 		return nil, err
 	}
-	return &worker{cmd, gob.NewEncoder(in), gob.NewDecoder(out)}, cmd.Start()
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	w := &worker{cmd, gob.NewEncoder(in), gob.NewDecoder(out)}
+	spare := context.AfterFunc(ctx, w.kill)
+	if err := w.out.Decode(new(string)); !spare() || err != nil {
+		w.kill()
+		_ = cmd.Wait() // it was killed
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	return w, nil
 }
 
 func (w *worker) kill() { _ = w.cmd.Process.Kill() } // it may have ended
