@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/version"
 	apiversion "k8s.io/apimachinery/pkg/version"
@@ -28,7 +27,7 @@ import (
 
 const failed = v1alpha1.ReasonPreflightFailed
 
-// A verdict is a check's "no", which onFailure may answer otherwise. Any other error
+// A verdict is the error of a check that was made and has failed. onFailure decides what it leads to. Any other error
 // says that the check could not be made, and keeps its own meaning.
 type verdict struct{ error }
 
@@ -64,6 +63,9 @@ func (p *pass) preflight(ctx context.Context) error {
 	}
 	if !invalid { // or their retries would keep an invalid spec from resting
 		errs = append(errs, belay.InParallel(ctx, parallelism, outside, run)...)
+	}
+	if errors.Is(ctx.Err(), context.Canceled) { // the operator is stopping, which says nothing of the checks
+		return ctx.Err()
 	}
 	p.addon.Status.Preflight = results
 	if !slices.ContainsFunc(errs, belay.IsStall) { // a stall rests
@@ -120,7 +122,7 @@ func stateOf(err error) v1alpha1.CheckState {
 	return v1alpha1.CheckRetrying
 }
 
-// awaiting is the verdict of a check whose subject has been read, and so will wake the Addon.
+// awaiting is the verdict of a check that waits for an object. The pass has read that, so a change will wake the Addon.
 func awaiting(what, format string, args ...any) error {
 	return verdict{belay.Wait(failed, "waiting for %s%s", what, fmt.Sprintf(format, args...)).For(what)}
 }
@@ -132,10 +134,6 @@ func need(ctx context.Context, c belay.Client, obj client.Object, opts ...client
 		return verdict{err}
 	}
 	return err
-}
-
-func (p *pass) self() (map[string]any, error) {
-	return runtime.DefaultUnstructuredConverter.ToUnstructured(p.addon)
 }
 
 func (p *pass) checkCEL(ctx context.Context, check *v1alpha1.CELCheck) error {
@@ -153,11 +151,8 @@ func (p *pass) checkCEL(ctx context.Context, check *v1alpha1.CELCheck) error {
 }
 
 func (p *pass) evaluate(ctx context.Context, e render.Evaluation) ([]render.Value, error) {
-	self, err := p.self()
-	if err == nil {
-		e.Self, err = json.Marshal(self)
-	}
-	if err != nil {
+	var err error
+	if e.Self, err = json.Marshal(p.addon); err != nil {
 		return nil, err
 	}
 	return render.Evaluate.Run(ctx, e)
@@ -195,7 +190,7 @@ func (p *pass) checkVersion(ctx context.Context, want string) error {
 	return nil
 }
 
-// checkAPI goes by CRDs and APIServices, which can be watched as discovery cannot.
+// checkAPI reads CRDs and APIServices, because they can be watched and discovery cannot.
 func checkAPI(ctx context.Context, c belay.Client, gvk schema.GroupVersionKind) error {
 	absent := belay.Wait(failed, "waiting for the cluster to serve the kind %s in %s", gvk.Kind, gvk.GroupVersion()).For(gvk.String())
 	if !clientgoscheme.Scheme.IsGroupRegistered(gvk.Group) && gvk.Group != kindCRD.Group && gvk.Group != kindAPIService.Group {
@@ -277,7 +272,7 @@ func (p *pass) checkAddon(ctx context.Context, name string) error {
 	return nil
 }
 
-// wayBack returns the Addons by which the named one needs this one, or nil.
+// wayBack returns a chain of Addons that leads from the named one back to this one, or nil.
 func (p *pass) wayBack(ctx context.Context, name string, visited map[string]bool) ([]string, error) {
 	if name == p.addon.Name {
 		return []string{name}, nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -129,6 +130,23 @@ func TestTheKubernetesVersionIsLookedAtEachInterval(t *testing.T) {
 	w.settle()
 	w.clock.Advance(2 * time.Minute)
 	w.Eventually(func() []string { return w.tap.Calls("version") }).Should(HaveLen(1))
+}
+
+func TestACheckThatAShutdownInterruptsKeepsItsLastResult(t *testing.T) {
+	w := newWorld(t)
+	w.publish("1.0.0", configMap("a", "1"))
+	w.put("/licence", "ok")
+	a := w.addon("a", "preflight: [{name: licence, http: {url: $URL/licence}}]")
+	w.expect(a).ToBeReady()
+
+	var asked atomic.Bool
+	w.handle("/licence", func(_ http.ResponseWriter, r *http.Request) {
+		asked.Store(true)
+		<-r.Context().Done()
+	})
+	w.Eventually(ticking(w, asked.Load)).Should(BeTrue())
+	w.stop()
+	w.Expect(states(testbed.Read(w, a))).To(Equal([]string{"licence Passed"}))
 }
 
 func TestAnHTTPCheckObeysRetryAfter(t *testing.T) {
