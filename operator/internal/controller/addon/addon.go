@@ -102,7 +102,7 @@ type pass struct {
 	*controller
 	addon  *addon
 	memory *memory
-	// c has the operator's rights, and as those that the package is applied with.
+	// c has the operator's rights. as has the rights that the package is applied with.
 	c, as belay.Client
 	set   children.Set
 }

@@ -3,10 +3,7 @@ package addon
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -19,7 +16,7 @@ import (
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 )
 
-const maxChanges, maxFields = 500, 8
+const maxChanges = 500
 
 // admit returns nil if a release may be applied. An upgrade is first tried as a whole, and may need approval.
 func (p *pass) admit(ctx context.Context, plan *plan) error {
@@ -32,13 +29,9 @@ func (p *pass) admit(ctx context.Context, plan *plan) error {
 		return nil
 	}
 	if status.Pending == nil {
-		p.memory.verdict = answer[error]{}
+		p.memory.rehearsed = answer[struct{}]{}
 	}
-	refusal, err := p.memory.verdict.get(p, plan.ID, func() (error, error) { return p.rehearse(ctx, plan, due) })
-	if refusal != nil { // any change may have cured it
-		p.memory.verdict = answer[error]{}
-		return refusal
-	}
+	_, err := p.memory.rehearsed.get(p, plan.ID, func() (none struct{}, _ error) { return none, p.rehearse(ctx, plan, due) })
 	if err = cmp.Or(err, hold); err == nil {
 		status.Pending = nil
 	}
@@ -77,7 +70,7 @@ func (r *release) String() string { return strings.TrimSpace(r.Package + " " + r
 func (p *pass) drops(plan *plan) bool { return p.addon.Spec.Prune && len(p.stale(plan)) > 0 }
 
 // rehearse has the server try each change, and puts what it found in status. It returns the refusals that would stop the upgrade half-way.
-func (p *pass) rehearse(ctx context.Context, plan *plan, due []*member) (refusal, _ error) {
+func (p *pass) rehearse(ctx context.Context, plan *plan, due []*member) error {
 	redefined := map[schema.GroupKind]bool{}
 	for _, m := range due {
 		if kindOf(m.want.Unstructured) == kindCRD {
@@ -88,7 +81,7 @@ func (p *pass) rehearse(ctx context.Context, plan *plan, due []*member) (refusal
 	for _, entry := range p.stale(plan) {
 		live, err := p.lookUpOld(ctx, entry)
 		if err != nil {
-			return nil, err
+			return err
 		} else if live == nil {
 			continue
 		}
@@ -112,6 +105,9 @@ func (p *pass) rehearse(ctx context.Context, plan *plan, due []*member) (refusal
 		}
 		return from(due[i], err)
 	})
+	if err := ctx.Err(); err != nil { // some changes were not tried
+		return cmp.Or(some(refusals), err)
+	}
 	for i, change := range described {
 		if change.Action != "run" || due[i].isJob() { // a hook's other objects would only crowd it
 			changes = append(changes, change)
@@ -122,7 +118,7 @@ func (p *pass) rehearse(ctx context.Context, plan *plan, due []*member) (refusal
 	}
 	listed := min(len(changes), maxChanges)
 	p.addon.Status.Pending = &v1alpha1.PendingRelease{AddonRelease: plan.AddonRelease, Changes: changes[:listed], More: int64(len(changes) - listed)}
-	return some(refusals), ctx.Err()
+	return some(refusals)
 }
 
 func (p *pass) try(ctx context.Context, plan *plan, m *member) (described v1alpha1.ObjectChange, err error) {
@@ -146,62 +142,4 @@ func (p *pass) try(ctx context.Context, plan *plan, m *member) (described v1alph
 		}
 	}
 	return described, err
-}
-
-// noise are the fields that change with every write.
-var noise = []string{".status", ".metadata.managedFields", ".metadata.generation", ".metadata.resourceVersion", ".metadata.annotations.belay.dev/declared"}
-
-// differences adds the first few fields in which two values differ, with the values that may be shown.
-func differences(found []string, path string, before, after any, shows func(path string) bool) []string {
-	if len(found) > maxFields || slices.Contains(noise, path) || reflect.DeepEqual(before, after) {
-		return found
-	} else if len(found) == maxFields {
-		return append(found, "...")
-	}
-	oldFields, wasMap := before.(map[string]any)
-	newFields, isMap := after.(map[string]any)
-	oldItems, _ := before.([]any)
-	newItems, _ := after.([]any)
-	switch {
-	case (wasMap || before == nil) && (isMap || after == nil):
-		keys := slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(oldFields)), maps.Keys(newFields))))
-		if path == "" { // the labels of a new version must not crowd out the rest
-			keys = append(slices.DeleteFunc(keys, func(key string) bool { return key == "metadata" }), "metadata")
-		}
-		for _, key := range slices.Compact(keys) {
-			found = differences(found, path+"."+key, oldFields[key], newFields[key], shows)
-		}
-	case len(oldItems) > 0 && len(oldItems) == len(newItems):
-		for i := range oldItems {
-			found = differences(found, fmt.Sprintf("%s[%d]", path, i), oldItems[i], newItems[i], shows)
-		}
-	case shows(path):
-		found = append(found, fmt.Sprintf("%.120s: %s", path[1:], brief(before, after)))
-	default:
-		found = append(found, fmt.Sprintf("%.120s", path[1:]))
-	}
-	return found
-}
-
-// brief returns two values, each cut to the part in which they begin to differ.
-func brief(before, after any) string {
-	const lead, width = 24, 60
-	var texts [2][]rune
-	for i, value := range []any{before, after} {
-		text, _ := json.Marshal(value) // it came from JSON
-		texts[i] = []rune(string(text))
-	}
-	same := 0
-	for same < min(len(texts[0]), len(texts[1])) && texts[0][same] == texts[1][same] {
-		same++
-	}
-	for i, text := range texts {
-		if same > lead {
-			text = append([]rune("…"), text[same-lead:]...)
-		}
-		if texts[i] = text; len(text) > width {
-			texts[i] = append(text[:width], '…')
-		}
-	}
-	return string(texts[0]) + " -> " + string(texts[1])
 }

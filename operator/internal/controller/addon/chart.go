@@ -25,7 +25,8 @@ import (
 // maxRenders bounds a chart whose lookups depend on the answers to earlier ones.
 const maxRenders = 10
 
-// chart returns the Addon's values. The salt keeps those who may read only the Addon from guessing its Secrets by the release's ID.
+// chart returns what the chart is rendered with. The salt goes into the release's ID, so that someone who may read
+// only the Addon cannot guess its Secrets from that ID.
 func (p *pass) chart(ctx context.Context) (chart *render.Chart, salt string, _ error) {
 	source := p.addon.Spec.Source.Helm
 	chart = &render.Chart{Release: cmp.Or(source.ReleaseName, p.addon.Name), Namespace: p.targetNamespace(), Found: map[render.Lookup][]byte{}}
@@ -70,14 +71,15 @@ func (p *pass) renderChart(ctx context.Context, request render.Request, r *relea
 			r.confidential = len(r.generated)+len(chart.Found)+len(p.addon.Spec.Source.Helm.ValuesFrom) > 0
 			return p.withStore(result)
 		}
-		if err := p.answer(ctx, chart, result.Needs); err != nil {
+		if err := p.supply(ctx, chart, result.Needs); err != nil {
 			return result, err
 		}
 	}
 	return result, belay.Stall(v1alpha1.ReasonInvalidManifest, "the chart still looks up new objects after %d renders", maxRenders)
 }
 
-func (p *pass) answer(ctx context.Context, chart *render.Chart, needs render.Needs) error {
+// supply gives a chart the facts that its last render asked for.
+func (p *pass) supply(ctx context.Context, chart *render.Chart, needs render.Needs) error {
 	if needs.APIVersions {
 		groups, lists, err := p.discovery.ServerGroupsAndResources()
 		if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
@@ -147,14 +149,14 @@ func (p *pass) stillGood(ctx context.Context, r *release) (bool, error) {
 	if len(r.generated) == 0 {
 		return true, nil
 	}
-	if left := r.renewAt.Sub(p.c.Now()); !r.renewAt.IsZero() && left <= 0 {
+	if !r.renewAt.IsZero() && !p.c.Now().Before(r.renewAt) {
 		return false, nil
 	}
 	stored, err := p.storedValues(ctx)
 	return stored == nil || maps.EqualFunc(stored, r.stored, bytes.Equal) || maps.EqualFunc(stored, r.generated, bytes.Equal), err
 }
 
-// helmRevision returns the last of a release that helm made, or zero.
+// helmRevision returns the last revision of a release that helm installed, or zero.
 func (p *pass) helmRevision(ctx context.Context, name string) (last int64, _ error) {
 	records := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "SecretList"}}
 	err := p.as.List(ctx, records, client.InNamespace(p.targetNamespace()), client.MatchingLabels{"owner": "helm", "name": name}, belay.Live(), belay.Untracked())

@@ -66,7 +66,7 @@ func hooksOf(plan *plan, when string) []*member {
 	return hooks
 }
 
-// hookSteps runs each hook, and then deletes those that ask for it.
+// hookSteps returns a step for each hook, and a last one that deletes the hooks that ask for that.
 func (p *pass) hookSteps(plan *plan, when string) (steps []func(context.Context) error) {
 	hooks := hooksOf(plan, when)
 	for _, m := range hooks {
@@ -98,7 +98,7 @@ func (p *pass) hookSteps(plan *plan, when string) (steps []func(context.Context)
 	})
 }
 
-// runHooks takes the steps that are not done. The first has that place among all of the release's.
+// runHooks runs the steps that status does not count as done. first is the number of the release's steps before these.
 func (p *pass) runHooks(ctx context.Context, first int, steps []func(context.Context) error) error {
 	for done := &p.addon.Status.HooksDone; int(*done) < first+len(steps); *done++ {
 		if err := steps[max(int(*done)-first, 0)](ctx); err != nil {

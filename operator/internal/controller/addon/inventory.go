@@ -142,8 +142,8 @@ func (p *pass) prune(ctx context.Context, plan *plan) error {
 	return err
 }
 
-// remove takes off the inventory those of the entries that are gone or spared. It deletes
-// the others if there is a why, and lets each stage go before it begins the next.
+// remove deletes the objects for which why gives a reason, and waits for each stage to go before it begins the next.
+// An entry leaves the inventory once its object is gone, or is one that we never delete.
 func (p *pass) remove(ctx context.Context, entries []v1alpha1.InventoryEntry, why func(v1alpha1.InventoryEntry) string) error {
 	if len(entries) == 0 {
 		return nil

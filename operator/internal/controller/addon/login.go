@@ -31,7 +31,7 @@ type server struct {
 	endpoint, item string
 }
 
-// server is for the check of that name or, with none, the source.
+// server returns the server of the named check or, if check is empty, of the source.
 func (p *pass) server(ctx context.Context, check, address string, secretRef *v1alpha1.NamespacedName) (*server, error) {
 	if !strings.Contains(address, "://") { // Git's user@host:path
 		address = "ssh://" + strings.Replace(address, ":", "/", 1)
@@ -48,9 +48,10 @@ func (p *pass) server(ctx context.Context, check, address string, secretRef *v1a
 		if err := p.needInput(ctx, *secretRef, &secret); err != nil {
 			return nil, err
 		}
-		if s.version = secret.ResourceVersion; s.logIn(secret.Data) != nil {
-			return nil, belay.Stall(v1alpha1.ReasonInvalidHTTPSecret, "%s %w", belay.Ref(p.c, &secret), s.logIn(secret.Data))
+		if err := s.logIn(secret.Data); err != nil {
+			return nil, belay.Stall(v1alpha1.ReasonInvalidHTTPSecret, "%s %w", belay.Ref(p.c, &secret), err)
 		}
+		s.version = secret.ResourceVersion
 	}
 	// What failed with one version of the Secret says nothing of the next.
 	s.item = fmt.Sprintf("%s:%s@%s", p.addon.UID, check, s.version)

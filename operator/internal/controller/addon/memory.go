@@ -16,14 +16,14 @@ type incarnation struct {
 	retry      string
 }
 
-// A memory spares an incarnation's outside calls and renders: every change to one of its objects
-// runs a pass, and few of those should reach a server. Losing it costs a fetch.
+// A memory keeps what an incarnation has fetched and rendered. Every change to one of its objects runs a pass, and
+// few of those passes should reach a server. Losing it costs one fetch.
 type memory struct {
 	source  answer[*published]
 	release *release
-	// verdict is why the API server would refuse the pending release, if it would.
-	verdict answer[error]
-	checks  map[string]*answer[map[string]string]
+	// rehearsed remembers that the API server would accept the pending release.
+	rehearsed answer[struct{}]
+	checks    map[string]*answer[map[string]string]
 	// downloads are the source's last files, by URL, to ask for again with their ETags.
 	downloads map[string]*response
 }

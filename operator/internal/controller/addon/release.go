@@ -21,7 +21,8 @@ type release struct {
 	// confidential says that any of its fields may have come from a Secret.
 	confidential bool
 
-	// generated are a chart's random values, stored those that it was rendered with, and renewAt when one expires.
+	// generated are a chart's random values, and stored are those that the cluster had before the render. renewAt is
+	// when the first of them expires.
 	generated, stored map[string][]byte
 	renewAt           time.Time
 }
@@ -30,7 +31,7 @@ type release struct {
 type manifest struct {
 	*unstructured.Unstructured
 	from string
-	// chart says that it is one's. In a manifest that was rendered from a chart, hooks are objects like any other.
+	// chart says that we rendered it from a chart. In a file that someone else rendered, hooks are objects like any other.
 	chart bool
 }
 

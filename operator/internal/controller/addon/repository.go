@@ -44,7 +44,7 @@ func (p *pass) read(ctx context.Context, repo repository) (*published, error) {
 	}
 	dir := path.Join("packages", found.Package, found.Version)
 	content, err := repo.folder(ctx, dir)
-	found.holds(dir, content)
+	found.setFiles(dir, content)
 	return found, err
 }
 
@@ -103,7 +103,7 @@ func (w website) channel(ctx context.Context, name string) ([]byte, error) {
 
 func (w website) folder(ctx context.Context, dir string) (render.Files, error) {
 	const only = "manifest.yaml"
-	data, err := w.download(ctx, w.server, w.server.url.JoinPath(dir, only), render.MaxBytes, w.got) //nolint:gosec // Nor does the channel's reader.
+	data, err := w.download(ctx, w.server, w.server.url.JoinPath(dir, only), render.MaxBytes, w.got) //nolint:gosec // Neither the CRD nor a channel admits a name with a slash or a leading dot.
 	return render.Files{only: data}, err
 }
 
@@ -155,7 +155,7 @@ func (d directory) channel(_ context.Context, name string) ([]byte, error) {
 	return d.file(path.Join(d.dir, name), maxAnswerBytes)
 }
 
-// folder leaves out hidden render.Files, and goes into subfolders only for a kustomization.
+// folder leaves out hidden files, and goes into subfolders only for a kustomization.
 func (d directory) folder(_ context.Context, dir string) (render.Files, error) {
 	dir = path.Join(d.dir, dir)
 	top, err := fs.ReadDir(d.root, dir)

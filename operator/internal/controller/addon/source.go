@@ -33,8 +33,8 @@ type published struct {
 
 func checksum(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
 
-// holds gives it files that nothing vouches for.
-func (found *published) holds(root string, files render.Files) {
+// setFiles is for files that come with no checksum. It works out their digest and their size.
+func (found *published) setFiles(root string, files render.Files) {
 	var sums []byte
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		found.Digest, found.Size = checksum(files[name]), found.Size+int64(len(files[name]))
@@ -113,9 +113,9 @@ func (p *pass) fetchManifest(ctx context.Context, s *server, got map[string]*res
 	if err != nil {
 		return nil, err
 	}
-	name := within(s.url.Path)
+	name := baseName(s.url.Path)
 	found := &published{AddonRelease: v1alpha1.AddonRelease{Package: name, Version: cmp.Or(p.addon.Spec.Version, versionInPath.FindString(s.url.Path))}}
-	found.holds("", render.Files{name: data})
+	found.setFiles("", render.Files{name: data})
 	if want := strings.ToLower(p.addon.Spec.Source.Manifest.SHA256); want != "" {
 		found.Size, err = 0, verify(name, data, want)
 	}
@@ -123,8 +123,8 @@ func (p *pass) fetchManifest(ctx context.Context, s *server, got map[string]*res
 	return found, err
 }
 
-// within returns the last part of a path, as a name.
-func within(p string) string { return cmp.Or(strings.Trim(path.Base(p), "./"), "manifest") }
+// baseName returns the last part of a path, as a name for a package.
+func baseName(p string) string { return cmp.Or(strings.Trim(path.Base(p), "./"), "manifest") }
 
 func verify(name string, data []byte, want string) error {
 	if have := checksum(data); have != "sha256:"+strings.TrimPrefix(want, "sha256:") {
@@ -143,7 +143,7 @@ func (p *pass) fetchCommit(ctx context.Context, s *server, _ map[string]*respons
 		return p.known(), err
 	}
 	found := &published{v1alpha1.AddonRelease{
-		Package: cmp.Or(spec.Package, strings.TrimSuffix(within(s.url.Path), ".git")), Version: cmp.Or(commit.Version, commit.ID[:12]), Digest: commit.ID,
+		Package: cmp.Or(spec.Package, strings.TrimSuffix(baseName(s.url.Path), ".git")), Version: cmp.Or(commit.Version, commit.ID[:12]), Digest: commit.ID,
 	}, commit.Package}
 	if spec.Package != "" && spec.Version == "" {
 		err = p.refuseDowngrade(found, "channel "+p.channel(), "spec.version")
@@ -180,7 +180,7 @@ func (p *pass) fetchChart(ctx context.Context, s *server, got map[string]*respon
 		return p.pull(ctx, &server{url: ref}, v1alpha1.OCISource{URL: "oci://" + ref.Host + name, Version: entry.Version, PlainHTTP: chart.PlainHTTP})
 	}
 	if found.content.Archive, err = p.download(ctx, s, at.ResolveReference(ref), render.MaxBytes, got); err == nil && entry.Digest != "" {
-		err = verify(within(ref.Path), found.content.Archive, entry.Digest)
+		err = verify(baseName(ref.Path), found.content.Archive, entry.Digest)
 	}
 	found.content.Root, found.Digest = chart.Chart, checksum(found.content.Archive)
 	return found, err

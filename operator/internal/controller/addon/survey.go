@@ -114,7 +114,7 @@ func ignored(obj *unstructured.Unstructured) bool {
 	return ok
 }
 
-// leaveIgnoredFields declares them as they are. To leave them out would remove them.
+// leaveIgnoredFields declares the ignored fields with their live values, since an apply removes a field that it omits.
 func (p *pass) leaveIgnoredFields(m *member) {
 	for _, rule := range p.addon.Spec.Ignore {
 		if rule.Kind == m.entry.Kind && cmp.Or(rule.Name, m.entry.Name) == m.entry.Name {
@@ -151,7 +151,7 @@ func pendingKinds(ctx context.Context, c belay.Client, objects []manifest) (map[
 	return pending, nil
 }
 
-// awaitKind returns the wait for a kind that the cluster lacks, which reading it arranges.
+// awaitKind returns the wait for a kind that the cluster lacks. Reading the kind has its arrival wake the Addon.
 func awaitKind(ctx context.Context, c belay.Client, m manifest) error {
 	obj := blank(m.GroupVersionKind(), m.GetNamespace(), m.GetName())
 	if err := c.Get(ctx, client.ObjectKeyFromObject(obj), obj); meta.IsNoMatchError(err) {
@@ -160,7 +160,8 @@ func awaitKind(ctx context.Context, c belay.Client, m manifest) error {
 	return belay.Wait(v1alpha1.ReasonObjectNotReady, "waiting for the new kind %s to be listed", m.GetKind()).Poll()
 }
 
-// misnamed returns a stall if the cluster has a kind that it lacks under another version, spelling or, for one of its own, group.
+// misnamed returns a stall if the cluster serves a missing kind under another version or spelling or, for a built-in
+// kind, in another group.
 func (p *pass) misnamed(m manifest) error {
 	gvk := m.GroupVersionKind()
 	lists, _ := p.discovery.ServerPreferredResources() // what cannot be listed gives no hint

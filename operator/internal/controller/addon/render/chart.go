@@ -168,8 +168,8 @@ type template struct {
 }
 
 func templatesOf(chart *helmchart.Chart) (all []template) {
-	for i, file := range chart.Templates {
-		all = append(all, template{chart.Templates[i], path.Join(chart.ChartFullPath(), file.Name)})
+	for _, file := range chart.Templates {
+		all = append(all, template{file, path.Join(chart.ChartFullPath(), file.Name)})
 	}
 	for _, sub := range chart.Dependencies() {
 		all = append(all, templatesOf(sub)...)

@@ -30,8 +30,8 @@ var (
 	tokens           = regexp.MustCompile(`(?s)` + literal + `|[\w.$]+`)
 )
 
-// A generator has each of those calls give what it gave before. A call is known by its
-// file, the text of its line, what it is made for, its arguments, and how many like it came before.
+// A generator makes each call of an unsteady function return what it did in earlier renders.
+// A call is known by its file, the text of its line, what it is made for, its arguments, and how many like it came before.
 type generator struct {
 	originals, funcs map[string]any
 	calls            map[string]int
@@ -133,7 +133,7 @@ func valuesOf(args []reflect.Value) (values []any) {
 	return values
 }
 
-// keeps reports whether a value is still good, and notes until when. A certificate is for two thirds of its life.
+// keeps reports whether a value is still good, and notes until when. A certificate is good for two thirds of its life.
 func (g *generator) keeps(value []byte) bool {
 	var pair struct{ Cert string }
 	_ = json.Unmarshal(value, &pair) // anything else is good for ever
