@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,7 +22,7 @@ func addressOf(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim
 	return address, nil
 }
 
-// belongs goes by names, since clusterctl move changes every UID.
+// belongs reports whether an address is a claim's. It compares names, since clusterctl move changes every UID.
 func belongs(address *ipamv1.IPAddress, claim *ipamv1.IPAddressClaim) bool {
 	return address.Spec.ClaimRef.Name == claim.Name && address.Spec.PoolRef == claim.Spec.PoolRef
 }
@@ -118,14 +117,6 @@ func remove(ctx context.Context, c belay.Client, address *ipamv1.IPAddress) erro
 		err = fromKubernetes("deleting", c, address, c.Delete(ctx, address, client.Preconditions{UID: &address.UID}))
 	}
 	return client.IgnoreNotFound(err)
-}
-
-func edit(ctx context.Context, c belay.Client, obj client.Object, change func()) error {
-	return fromKubernetes("updating", c, obj, belay.Edit(ctx, c, obj, change))
-}
-
-func annotate(ctx context.Context, c belay.Client, obj client.Object, key, value string) error {
-	return edit(ctx, c, obj, func() { obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{key: value})) })
 }
 
 // awaitClaim keeps an address that was deleted on its own until its claim goes. An orphan goes at once, or it

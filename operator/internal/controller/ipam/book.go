@@ -39,9 +39,10 @@ type book struct {
 	mu sync.Mutex
 	// unseen are the IPAddresses of the first list that the watch has yet to show.
 	unseen sets.Set[types.UID]
-	// Both are by the name that a claim shares with its IPAddress.
+	// held are the IPAddresses that the watch has shown, and promised the blocks that are set aside for claims. The
+	// key is the name that a claim shares with its IPAddress.
 	held, promised map[client.ObjectKey]*entry
-	// These index all entries.
+	// These index the entries of both: see index.go.
 	byExtent *btree.BTree[*entry]
 	lengths  map[int]int
 	byPool   map[poolID]sets.Set[*entry]
@@ -52,12 +53,16 @@ type book struct {
 	// spaceOf has every in-cluster pool that is served.
 	spaceOf map[poolID]string
 
-	// claims are woken when their IPAddress gains or loses a rival, and arrivals closed when it is seen to come or go.
-	claims   map[client.ObjectKey]func()
+	// claims are woken when their IPAddress gains or loses a rival.
+	claims map[client.ObjectKey]func()
+	// arrivals are closed when the watch shows that an IPAddress has come or gone.
 	arrivals map[client.ObjectKey]chan struct{}
-	// These are woken once: waiting when an address is freed, counting when one changes, and vigilant when its rivals do.
-	waiting, counting map[poolID]*listeners
-	vigilant          map[poolID]func()
+	// waiting are the claims on a full pool. They are woken once, when an address is freed.
+	waiting map[poolID]*listeners
+	// counting are woken once, when an address in their pool's range changes.
+	counting map[poolID]*listeners
+	// vigilant are woken once, when an address of their pool gains or loses a rival.
+	vigilant map[poolID]func()
 }
 
 type entry struct {
@@ -179,7 +184,7 @@ func (b *book) announce(key client.ObjectKey) {
 	}
 }
 
-// await reports whether the watch has shown an IPAddress, for which it waits a little. If not, wake is called when it may have.
+// await waits a little for the watch to show an IPAddress, and reports whether it has. If not, wake is called when it may have.
 func (b *book) await(ctx context.Context, address *ipamv1.IPAddress, wake func()) bool {
 	ctx, cancel := context.WithTimeout(ctx, watchPatience)
 	defer cancel()
@@ -215,7 +220,7 @@ func (b *book) locate(pool poolID, space string) {
 	}
 }
 
-// dropPool frees the listeners of a pool that is gone. They are woken, since they may be those of a new pool of its name.
+// dropPool forgets a pool that is gone. Its listeners are woken, since they may belong to a new pool of the same name.
 func (b *book) dropPool(pool poolID) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -225,7 +230,7 @@ func (b *book) dropPool(pool poolID) {
 	tell(b.counting, func(id poolID, _ *netipx.IPSet) bool { return id == pool })
 }
 
-// dropClaim ends a claim's promise and, in the same way, its waits.
+// dropClaim ends a claim's promise. Its listeners are woken, since they may belong to a new claim of the same name.
 func (b *book) dropClaim(claim *ipamv1.IPAddressClaim) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -293,7 +298,8 @@ func (b *book) count(pool poolID, p plan, wake func()) *v1alpha1.IPAddressCounts
 	return counts
 }
 
-// contents returns a pool's IPAddresses, which must not be changed, and their number in each namespace that has one or a promise.
+// contents returns a pool's IPAddresses, which must not be changed, and their number in each namespace. A namespace
+// that has only a promise is there too, with zero.
 func (b *book) contents(pool poolID) (addresses []*ipamv1.IPAddress, counts map[string]int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -335,7 +341,8 @@ func (b *book) clash(one, other *ipamv1.IPAddress) bool {
 	return b.realmOf(one).clashes(b.realmOf(other))
 }
 
-// contestedIn returns a pool's IPAddresses that have rivals, each followed by those. It calls wake when they next change.
+// contestedIn returns a group for each of a pool's IPAddresses that has rivals: the address, and then its rivals.
+// It calls wake when the groups next change.
 func (b *book) contestedIn(pool poolID, wake func()) (groups [][]*ipamv1.IPAddress) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -357,121 +364,6 @@ func addressesOf(entries []*entry) (all []*ipamv1.IPAddress) {
 		all = append(all, e.address)
 	}
 	return all
-}
-
-func (b *book) rivals(e *entry) []*entry {
-	return slices.DeleteFunc(b.overlapping(e.extent), func(other *entry) bool {
-		return other.address == nil || other.key == e.key || !e.clashes(other.realm)
-	})
-}
-
-// overlapping returns the entries that lie within an extent, or around it.
-func (b *book) overlapping(extent netip.Prefix) (found []*entry) {
-	if !extent.IsValid() {
-		return nil
-	}
-	scan := func(from netip.Prefix, while func(netip.Prefix) bool) {
-		b.byExtent.AscendGreaterOrEqual(&entry{extent: from}, func(e *entry) bool {
-			goesOn := while(e.extent)
-			if goesOn {
-				found = append(found, e)
-			}
-			return goesOn
-		})
-	}
-	scan(extent, func(p netip.Prefix) bool { return extent.Contains(p.Addr()) })
-	for bits := range b.lengths {
-		if bits < extent.Bits() {
-			around := netip.PrefixFrom(extent.Addr(), bits).Masked()
-			scan(around, func(p netip.Prefix) bool { return p == around })
-		}
-	}
-	return found
-}
-
-// put replaces the entry of a key in held or promised. It may be nil.
-func (b *book) put(in map[client.ObjectKey]*entry, key client.ObjectKey, e *entry) {
-	old := in[key]
-	if old != nil && e != nil && old.realm == e.realm && old.extent == e.extent {
-		old.address = e.address
-		tell(b.counting, old.concerns)
-		return
-	}
-	if delete(in, key); e != nil {
-		b.serial++
-		e.key, e.serial, in[key] = key, b.serial, e
-		b.enter(e)
-	}
-	if old != nil {
-		b.erase(old)
-	}
-}
-
-func (b *book) enter(e *entry) {
-	if !e.extent.IsValid() {
-		return
-	}
-	b.byExtent.ReplaceOrInsert(e)
-	b.lengths[e.extent.Bits()]++
-	if b.byPool[e.pool] == nil {
-		b.byPool[e.pool] = sets.Set[*entry]{}
-	}
-	b.byPool[e.pool].Insert(e)
-	for _, l := range e.entersIn() {
-		if _, ok := b.ledgers[l]; !ok {
-			b.ledgers[l] = newRuns()
-		}
-		b.ledgers[l].add(netipx.RangeOfPrefix(e.extent))
-	}
-	b.changed(e)
-}
-
-func (b *book) erase(e *entry) {
-	if !e.extent.IsValid() {
-		return
-	}
-	b.byExtent.Delete(e)
-	if b.lengths[e.extent.Bits()]--; b.lengths[e.extent.Bits()] == 0 {
-		delete(b.lengths, e.extent.Bits())
-	}
-	if b.byPool[e.pool].Delete(e).Len() == 0 {
-		delete(b.byPool, e.pool)
-	}
-	others := b.overlapping(e.extent)
-	for _, l := range e.entersIn() {
-		s := b.ledgers[l]
-		s.remove(netipx.RangeOfPrefix(e.extent))
-		for _, other := range others {
-			if slices.Contains(other.entersIn(), l) {
-				s.add(netipx.RangeOfPrefix(other.extent))
-			}
-		}
-		if s.tree.Len() == 0 {
-			delete(b.ledgers, l)
-		}
-	}
-	if !slices.ContainsFunc(others, func(other *entry) bool { return other.realm == e.realm && other.extent == e.extent }) {
-		tell(b.waiting, e.concerns)
-	}
-	b.changed(e)
-}
-
-// changed wakes whoever an entry matters to, now that it has come or gone.
-func (b *book) changed(e *entry) {
-	tell(b.counting, e.concerns)
-	rivals := b.rivals(e)
-	if e.address == nil || len(rivals) == 0 && !b.contested.Has(e) {
-		return
-	}
-	for _, party := range append(rivals, e) {
-		if b.contested.Delete(party); b.held[party.key] == party && len(b.rivals(party)) > 0 {
-			b.contested.Insert(party)
-		}
-		if wake := b.claims[party.key]; wake != nil {
-			wake()
-		}
-		wakeOnce(b.vigilant, party.pool)
-	}
 }
 
 func (e *entry) concerns(pool poolID, set *netipx.IPSet) bool {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -40,9 +39,9 @@ type backEnd interface {
 	newPool() client.Object
 	// reserve sets an address aside. Until its IPAddress exists, another call returns the same one. Attempts count from 0.
 	reserve(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, attempt int) (lease, error)
-	// adopt returns the annotations that an IPAddress lacks, as one does that someone else has made.
+	// adopt returns the annotations that an IPAddress lacks because someone else has made it.
 	adopt(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress, pool client.Object) map[string]string
-	// discard gives back what is reserved for a claim besides the address of an IPAddress, which may be nil.
+	// discard gives back all that is reserved for a claim, except the address in besides, which may be nil.
 	discard(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, besides *ipamv1.IPAddress) error
 	// release gives back whatever was reserved. The address is nil if there is no IPAddress.
 	release(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) error
@@ -56,24 +55,27 @@ type lease struct {
 	annotations map[string]string
 }
 
-// claims serves those of one family.
+// claims serves the claims on one family's pools.
 type claims struct {
 	*setup
 	*family
+	// served are the back ends of that family.
+	served map[*poolKind]backEnd
 	events events.EventRecorder
 	// unsettled has the UIDs of the claims for which this process may hold a reservation that is in no IPAddress.
 	unsettled sync.Map
 }
 
-func (r *claims) serves(claim *ipamv1.IPAddressClaim) bool {
-	return r.backEndOf(claim) != nil && (r.WatchFilter == "" || claim.Labels[clusterv1.WatchLabel] == r.WatchFilter)
+// serves is for an address whose claim may be gone. It applies the tests of onlyServed to what the address remembers.
+func (r *claims) serves(address *ipamv1.IPAddress) bool {
+	return r.served[poolOfAddress(address).kind] != nil && (r.WatchFilter == "" || address.Labels[clusterv1.WatchLabel] == r.WatchFilter)
 }
 
-// onlyServed says what serves does, in the form that a finalizer policy can test.
+// onlyServed limits a controller to our claims, in the form that a finalizer policy can test.
 func (r *claims) onlyServed(b *belay.Builder[*ipamv1.IPAddressClaim]) *belay.Builder[*ipamv1.IPAddressClaim] {
 	var kinds []string
 	for _, kind := range knownKinds {
-		if kind.family == r.family && r.backEnds[kind] != nil {
+		if r.served[kind] != nil {
 			kinds = append(kinds, kind.name)
 		}
 	}
@@ -85,10 +87,7 @@ func (r *claims) onlyServed(b *belay.Builder[*ipamv1.IPAddressClaim]) *belay.Bui
 
 // backEndOf returns nil for another provider's claim.
 func (r *claims) backEndOf(claim *ipamv1.IPAddressClaim) backEnd {
-	if kind := poolOfClaim(claim).kind; kind.family == r.family {
-		return r.backEnds[kind]
-	}
-	return nil
+	return r.served[poolOfClaim(claim).kind]
 }
 
 // bind gives a claim its address.
@@ -233,7 +232,7 @@ func (r *claims) giveBack(ctx context.Context, c belay.Client, claim *ipamv1.IPA
 	return nil
 }
 
-// steering are the annotations of a pool that its claims go by.
+// steering are the annotations of a pool that affect its claims.
 var steering = []string{annotationSpace, annotationCopy, annotationStopped}
 
 // wakeForPool ignores a pool's counts, which would otherwise run all its claims.
@@ -259,38 +258,4 @@ func whyNotReady(pool client.Object) string {
 		return ready.Reason
 	}
 	return ""
-}
-
-// poolNotReady gives Cluster API's reason to whatever keeps a claim from using its pool.
-func poolNotReady(err error) error {
-	if belay.IsWait(err) || belay.IsStall(err) {
-		return belay.Wait(reasonPoolNotReady, "%w", err)
-	}
-	return belay.Retry(reasonPoolNotReady, "%w", err)
-}
-
-// allocationFailed gives Cluster API's reason to an error that has none.
-func allocationFailed(err error) error {
-	if err == nil || belay.IsWait(err) || belay.IsStall(err) || apierrors.IsConflict(err) {
-		return err
-	}
-	return belay.Retry(reasonAllocationFailed, "%w", err)
-}
-
-// fromKubernetes names the layer of an error, as package wapi does for the grid's.
-func fromKubernetes(doing string, c client.Client, obj client.Object, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("kubernetes: %s %s: %w", doing, belay.Ref(c, obj), err)
-}
-
-// find reads an object that may be absent.
-func find(ctx context.Context, c belay.Client, key client.ObjectKey, obj client.Object, opts ...client.GetOption) (found bool, err error) {
-	if err = c.Get(ctx, key, obj, opts...); err == nil || apierrors.IsNotFound(err) {
-		return err == nil, nil
-	}
-	obj.SetNamespace(key.Namespace)
-	obj.SetName(key.Name)
-	return false, fromKubernetes("reading", c, obj, err)
 }

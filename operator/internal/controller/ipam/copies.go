@@ -42,7 +42,7 @@ const (
 const (
 	claimsLeft       = "ClaimsLeft"
 	addressesArrived = "AddressesArrived"
-	// claimMissing ends by itself if the address goes: it may be that of a claim that was deleted at birth.
+	// claimMissing ends by itself if the address goes. Its claim may only have been deleted as soon as it was made.
 	claimMissing = "ClaimMissing"
 )
 
@@ -67,7 +67,7 @@ func isCopy(pool client.Object) bool {
 	return original != "" && original != string(pool.GetUID())
 }
 
-// rollOf takes a damaged annotation for an empty one, with which no copy goes on.
+// rollOf reads a damaged annotation as an empty roll, which keeps every copy of the pool stopped.
 func rollOf(pool client.Object) map[string]int {
 	var roll map[string]int
 	if json.Unmarshal([]byte(pool.GetAnnotations()[annotationRoll]), &roll) != nil {
@@ -93,7 +93,7 @@ func whyStopped(c client.Client, pool client.Object) error {
 		"if another copy is in use, edit both until no address is in both; then annotate this one %s=true", belay.Ref(c, pool), cause, annotationResume)
 }
 
-// leftForAnother reports whether an address may be in use in another cluster, by the claim whose name a new one has taken.
+// leftForAnother reports whether an address belongs to an earlier claim of this name, which may have moved to another cluster.
 func leftForAnother(claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress, pool client.Object) bool {
 	return pool.GetAnnotations()[annotationStopped] == claimsLeft && address.Annotations[annotationCopy] == string(pool.GetUID()) &&
 		!published(claim) && address.Annotations[annotationMadeFor] != string(claim.UID)
@@ -112,7 +112,7 @@ func (cs *copies) admit(ctx context.Context, c belay.Client, pool client.Object,
 	if err := whyStopped(c, pool); err != nil {
 		return err
 	}
-	// A copy that is on its way has the roll as it was, and would go on without knowing of this namespace.
+	// If a move is under way, the new copy has the roll as it was. It would resume without knowing of this namespace.
 	roll := rollOf(pool)
 	if _, enrolled := roll[namespace]; enrolled || len(roll) == 0 {
 		return nil
@@ -129,7 +129,7 @@ func (cs *copies) admit(ctx context.Context, c belay.Client, pool client.Object,
 	return belay.Wait(reasonPoolNotReady, "every Cluster that uses %s is paused, as for a clusterctl move: it serves a new namespace once one is resumed", belay.Ref(c, pool))
 }
 
-// enrol enters a namespace, in which the book has a promise, on a pool's roll.
+// enrol puts a namespace on a pool's roll. The book must already hold a promise in that namespace.
 func (cs *copies) enrol(ctx context.Context, c belay.Client, pool client.Object, namespace string) error {
 	if _, enrolled := rollOf(pool)[namespace]; enrolled || !cs.kind.global {
 		return nil
@@ -244,7 +244,8 @@ func (s *census) doubt(ctx context.Context, c belay.Client) (cause string, _ err
 	return cause, nil
 }
 
-// stampIfMoving answers for an address that someone else made, if its claim may move away before a pass of its own has done so.
+// stampIfMoving marks an address that someone else made as this copy's, if its Cluster is paused. A paused claim gets
+// no pass that would mark it, and may be about to move away.
 func (s *census) stampIfMoving(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) error {
 	cluster, err := clusterOf(ctx, c, claim, belay.Untracked())
 	if err != nil || cluster == nil || !clusterPaused(cluster) {

@@ -87,7 +87,8 @@ func (s *setup) dropPool(pool poolID) {
 	duplicateAddresses.DeleteLabelValues(pool.labels()...)
 }
 
-// lasting reports whether an IPAddress is more than one that is about to give way, or to be freed. It returns its claim, if that exists.
+// lasting reports whether an IPAddress will stay: it is not about to give way, or to be freed as an orphan. It also
+// returns the address's claim, if that exists.
 func lasting(ctx context.Context, c belay.Client, address *ipamv1.IPAddress) (*ipamv1.IPAddressClaim, bool, error) {
 	claim := &ipamv1.IPAddressClaim{}
 	found, err := find(ctx, c, client.ObjectKeyFromObject(address), claim)

@@ -29,8 +29,8 @@ type grid struct {
 
 // gridState outlives a change of login.
 type gridState struct {
-	// WAPI has no version check on a record, and does not promise that next-available is safe in parallel. These
-	// are taken in this order, inside the budget, whose cap and time limit bound the wait.
+	// WAPI has no version check on a record, and does not promise that next-available is safe in parallel. A host's
+	// lock is taken before a network's. Both are held only inside a budgeted call, whose time limit bounds the wait.
 	hostLocks, networkLocks keymutex.KeyMutex
 
 	mu        sync.Mutex
@@ -156,7 +156,7 @@ func (r request) choose(hosts []wapi.Host) (wapi.Host, error) {
 func (r request) adoptable(host wapi.Host) netip.Addr {
 	for _, addr := range host.Addresses() {
 		inPool := slices.ContainsFunc(r.subnets, func(s subnet) bool { return s.prefix.Contains(addr) && s.gateway != addr })
-		if r.mayAdopt && inPool && marksOf(host).unclaimed(addr) && !host.IsBound(addr) && !r.held(addr) {
+		if r.mayAdopt && inPool && marksOf(host).ownershipOf(addr) == unowned && !host.IsBound(addr) && !r.held(addr) {
 			return addr
 		}
 	}
@@ -203,7 +203,7 @@ func (g grid) add(ctx context.Context, r request, host wapi.Host) (wapi.Host, ne
 	return host, netip.Addr{}, errFull
 }
 
-// inOrder returns the subnets with those last that were full lately, and has the next release wake the claim.
+// inOrder returns the subnets to try, ending with those that were full lately. The next release will wake the claim.
 func (g grid) inOrder(r request) []subnet {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -247,7 +247,7 @@ func (g grid) stopWaiting(owner string) {
 type release struct {
 	intent
 	owner string
-	// published, if it is valid, is the address in the claim's IPAddress. With keep, only any others go.
+	// published, if it is valid, is the address in the claim's IPAddress. keep spares it, so that only spare addresses go.
 	published netip.Addr
 	keep      bool
 }
@@ -269,7 +269,7 @@ func (g grid) release(ctx context.Context, r release) (freed []netip.Addr, err e
 			if addr, err = marks.addressOf(r.owner, r.published); err != nil {
 				return freed, err
 			}
-		} else if !r.Adopted || !marks.unowned(addr) {
+		} else if !r.Adopted || !slices.Contains(marks.addresses, addr) || marks.ownershipOf(addr) == owned {
 			continue
 		}
 		if r.keep && addr == r.published {

@@ -20,7 +20,8 @@ import (
 const (
 	// countInterval bounds the rate at which a pool's counts are written.
 	countInterval = 2 * time.Second
-	// scatter is over how many free addresses a claim picks at random once it has given way twice, and its rival may have too.
+	// A claim that has given way twice picks at random among this many free addresses, since its rival may be
+	// picking the same ones.
 	scatter = 64
 
 	reasonGracePeriod = "AddressReuseGracePeriod"
@@ -29,17 +30,18 @@ const (
 // inCluster is the back end whose only record is the IPAddresses themselves.
 type inCluster[P client.Object] struct {
 	*setup
-	kind   *poolKind
-	guard  *inuse.Guard[P]
-	copies *copies
+	kind      *poolKind
+	blankPool func() P
+	guard     *inuse.Guard[P]
+	copies    *copies
 }
 
-func setUpInCluster[P client.Object](s *setup, kind *poolKind) error {
+func setUpInCluster[P client.Object](s *setup, kind *poolKind, blankPool func() P) error {
 	guard, err := protectPools[P](s, kind)
 	if err != nil {
 		return err
 	}
-	b := &inCluster[P]{s, kind, guard, &copies{kind: kind, book: s.book}}
+	b := &inCluster[P]{s, kind, blankPool, guard, &copies{kind: kind, book: s.book}}
 	s.backEnds[kind] = b
 	pools := belay.For[P](s.mgr, kind.family.name(kind.name)).
 		Watches(b.newPool(), belay.Observe(b.locate, b.drop)).
@@ -48,7 +50,7 @@ func setUpInCluster[P client.Object](s *setup, kind *poolKind) error {
 	if kind.family == theirs {
 		pools.OnlyConditions()
 	} else if s.Webhooks {
-		serveValidation(s.mgr, kind, func(pool P) (*netipx.IPSet, error) {
+		serveValidation(s.mgr, kind, blankPool, func(pool P) (*netipx.IPSet, error) {
 			p, err := rangesOf(pool).plan()
 			return p.set, err
 		})
@@ -93,10 +95,10 @@ func rangesOf(pool client.Object) ranges {
 	return r
 }
 
-func (b *inCluster[P]) newPool() client.Object { return newObject[P]() }
+func (b *inCluster[P]) newPool() client.Object { return b.blankPool() }
 
 func (b *inCluster[P]) reserve(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, attempt int) (lease, error) {
-	pool, id := newObject[P](), poolOfClaim(claim)
+	pool, id := b.blankPool(), poolOfClaim(claim)
 	if err := b.guard.Use(ctx, c, claim, id.key, pool, wakeForPool); err != nil {
 		return lease{}, poolNotReady(err)
 	}

@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/netip"
 	"path"
 	"slices"
-	"strings"
-	"time"
 
 	"go4.org/netipx"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -23,13 +19,6 @@ import (
 	"github.com/belay-k8s/belay/budget"
 	"github.com/belay-k8s/belay/inuse"
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
-	"github.com/belay-k8s/belay/operator/internal/controller/ipam/wapi"
-)
-
-const (
-	defaultView = "default"
-	// recheckInterval is how often a Ready instance or pool is compared with its grid.
-	recheckInterval = time.Hour
 )
 
 // These are our kinds, or those of package upstream.
@@ -52,17 +41,19 @@ func specOf[Spec any](obj parts[Spec, v1alpha1.IPAMStatus]) *Spec {
 // infoblox is the back end that keeps addresses as host records of a grid.
 type infoblox[P gridPool, I gridInstance] struct {
 	*setup
-	kind   *poolKind
-	budget *budget.Budget
-	pools  *inuse.Guard[P]
-	// These are nil for their kinds, whose provider would never take the finalizers off again.
+	kind          *poolKind
+	blankPool     func() P
+	blankInstance func() I
+	budget        *budget.Budget
+	pools         *inuse.Guard[P]
+	// These are nil for the replaced provider's kinds, since that provider would never remove our finalizers.
 	instances *inuse.Guard[I]
 	secrets   *inuse.Guard[*corev1.Secret]
 }
 
-func setUpInfoblox[P gridPool, I gridInstance](s *setup, kind *poolKind) (err error) {
+func setUpInfoblox[P gridPool, I gridInstance](s *setup, kind *poolKind, blankPool func() P, blankInstance func() I) (err error) {
 	b := &infoblox[P, I]{
-		setup: s, kind: kind,
+		setup: s, kind: kind, blankPool: blankPool, blankInstance: blankInstance,
 		budget: budget.New(path.Base(kind.family.name("infoblox")), budget.Options{}),
 	}
 	s.backEnds[kind] = b
@@ -71,7 +62,7 @@ func setUpInfoblox[P gridPool, I gridInstance](s *setup, kind *poolKind) (err er
 	}
 	instances := belay.For[I](s.mgr, kind.family.name("infobloxinstance")).Reconcile(b.checkInstance)
 	pools := belay.For[P](s.mgr, kind.family.name(kind.name)).
-		Watches(newObject[P](), belay.Observe(nil, func(pool P) { s.dropPool(kind.id(pool)) })).
+		Watches(blankPool(), belay.Observe(nil, func(pool P) { s.dropPool(kind.id(pool)) })).
 		Reconcile(b.checkPool)
 	if kind.family == theirs {
 		return errors.Join(instances.OnlyConditions(belay.ConditionReady).Complete(), pools.OnlyConditions(belay.ConditionReady).Complete())
@@ -86,28 +77,16 @@ func setUpInfoblox[P gridPool, I gridInstance](s *setup, kind *poolKind) (err er
 	b.secrets, err = inuse.Protect[*corev1.Secret](s.mgr, ours.name("infoblox-login-in-use"), inuse.Options{OnlyWhileInUse: true, Namespaces: []string{s.Namespace}},
 		inuse.By(ours.name("infobloxinstance-in-use"), func(instance I) []client.ObjectKey { return []client.ObjectKey{s.grids.secretOf(instance)} }))
 	if s.Webhooks {
-		serveValidation(s.mgr, kind, func(pool P) (*netipx.IPSet, error) {
-			subnets, err := subnetsOf(specOf(pool))
-			if err != nil {
-				return nil, err
-			}
-			var all netipx.IPSetBuilder
-			for _, s := range subnets {
-				if all.AddPrefix(s.prefix); s.gateway.IsValid() {
-					all.Remove(s.gateway)
-				}
-			}
-			return all.IPSet()
-		})
+		serveValidation(s.mgr, kind, blankPool, func(pool P) (*netipx.IPSet, error) { return coveredBy(specOf(pool)) })
 	}
 	return errors.Join(err, instances.Complete(), pools.Complete())
 }
 
-func (b *infoblox[P, I]) newPool() client.Object { return newObject[P]() }
+func (b *infoblox[P, I]) newPool() client.Object { return b.blankPool() }
 
-// instance returns one even if it is being deleted.
+// instance reads an instance, even one that is being deleted.
 func (b *infoblox[P, I]) instance(ctx context.Context, c belay.Client, name string) (I, error) {
-	instance := newObject[I]()
+	instance := b.blankInstance()
 	return instance, c.Need(ctx, client.ObjectKey{Name: name}, instance, wakeForSpec)
 }
 
@@ -124,7 +103,7 @@ func (b *infoblox[P, I]) call(ctx context.Context, c belay.Client, instance I, b
 }
 
 func (b *infoblox[P, I]) reserve(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, _ int) (lease, error) {
-	pool, id := newObject[P](), poolOfClaim(claim)
+	pool, id := b.blankPool(), poolOfClaim(claim)
 	if err := b.pools.Use(ctx, c, claim, id.key, pool, wakeForPool); err != nil {
 		return lease{}, poolNotReady(err)
 	}
@@ -223,7 +202,7 @@ func (b *infoblox[P, I]) adopt(ctx context.Context, c belay.Client, claim *ipamv
 
 // infer returns the intent of a claim whose IPAddress has none.
 func (b *infoblox[P, I]) infer(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim) (intent, error) {
-	pool := newObject[P]()
+	pool := b.blankPool()
 	if err := c.Need(ctx, poolOfClaim(claim).key, pool, wakeForPool); err != nil {
 		return intent{}, err
 	}
@@ -298,127 +277,4 @@ func (b *infoblox[P, I]) giveBack(ctx context.Context, c belay.Client, claim *ip
 		return err
 	})
 	return freed, err
-}
-
-// checkInstance is an instance's own pass.
-func (b *infoblox[P, I]) checkInstance(ctx context.Context, c belay.Client, instance I) error {
-	if b.secrets != nil {
-		if err := b.secrets.Use(ctx, c, instance, b.grids.secretOf(instance), &corev1.Secret{}); err != nil {
-			return err
-		}
-	}
-	return b.check(ctx, c, instance, instance, func(ctx context.Context, api *wapi.Client) error {
-		// With no default of its own the instance needs no view, but asking for one proves the login.
-		view := specOf(instance).DefaultNetworkView
-		if ok, err := api.HasNetworkView(ctx, cmp.Or(view, defaultView)); err != nil || !ok && view != "" {
-			return missing(err, v1alpha1.ReasonNetworkViewNotFound, "network view %q", view)
-		}
-		return checkDNSView(ctx, api, specOf(instance).DefaultDNSView)
-	})
-}
-
-// checkPool is a pool's own pass. Claims go by its reason, so a duplicate, which does not stop them, comes second.
-func (b *infoblox[P, I]) checkPool(ctx context.Context, c belay.Client, pool P) error {
-	duplicates := b.reportPoolDuplicates(ctx, c, b.kind.id(pool))
-	return cmp.Or(b.checkNetworks(ctx, c, pool), duplicates)
-}
-
-func (b *infoblox[P, I]) checkNetworks(ctx context.Context, c belay.Client, pool P) error {
-	spec := specOf(pool)
-	subnets, err := subnetsOf(spec)
-	if err != nil {
-		return belay.Stall(v1alpha1.ReasonInvalidPool, "%w", err)
-	}
-	instance := newObject[I]()
-	if b.instances != nil {
-		err = b.instances.Use(ctx, c, pool, client.ObjectKey{Name: spec.Instance.Name}, instance, wakeForPool)
-	} else {
-		instance, err = b.instance(ctx, c, spec.Instance.Name)
-	}
-	if err != nil {
-		return err
-	}
-	networkView, dnsView := viewsOf(spec, specOf(instance))
-	return b.check(ctx, c, instance, pool, func(ctx context.Context, api *wapi.Client) error {
-		if ok, err := api.HasNetworkView(ctx, networkView); !ok {
-			return missing(err, v1alpha1.ReasonNetworkViewNotFound, "network view %q", networkView)
-		}
-		if err := checkDNSView(ctx, api, dnsView); err != nil {
-			return err
-		}
-		for _, s := range subnets {
-			if ok, err := api.HasNetwork(ctx, networkView, s.prefix); !ok {
-				return missing(err, v1alpha1.ReasonNetworkNotFound, "network %s in the view %q", s.prefix, networkView)
-			}
-		}
-		return nil
-	})
-}
-
-func (b *infoblox[P, I]) check(ctx context.Context, c belay.Client, instance I, by client.Object, f func(context.Context, *wapi.Client) error) error {
-	c.RecheckAfter(recheckInterval)
-	return b.call(ctx, c, instance, by, func(ctx context.Context, g grid) error {
-		err := f(ctx, g.api)
-		if wapi.IsDenied(err) {
-			return belay.Retry(v1alpha1.ReasonAuthenticationFailed, "%w: check secrets/%s/%s", err, b.Namespace, specOf(instance).CredentialsSecretRef.Name)
-		}
-		return err
-	})
-}
-
-func checkDNSView(ctx context.Context, api *wapi.Client, view string) error {
-	if view == "" {
-		return nil
-	}
-	if ok, err := api.HasDNSView(ctx, view); !ok {
-		return missing(err, v1alpha1.ReasonDNSViewNotFound, "DNS view %q", view)
-	}
-	return nil
-}
-
-// missing is the wait for something that the grid lacks, unless the grid could not be asked.
-func missing(err error, reason, format string, args ...any) error {
-	if err != nil {
-		return err
-	}
-	return belay.Wait(reason, "infoblox: there is no "+format, args...).Poll()
-}
-
-// viewsOf returns no DNS view for a pool without a zone.
-func viewsOf(pool *v1alpha1.InfobloxIPPoolSpec, instance *v1alpha1.InfobloxInstanceSpec) (networkView, dnsView string) {
-	networkView = cmp.Or(pool.NetworkView, instance.DefaultNetworkView, defaultView)
-	if pool.DNSZone == "" {
-		return networkView, ""
-	}
-	own := defaultView
-	if networkView != defaultView {
-		own += "." + networkView
-	}
-	return networkView, cmp.Or(pool.DNSView, instance.DefaultDNSView, own)
-}
-
-func zoneOf(pool *v1alpha1.InfobloxIPPoolSpec) string {
-	return strings.ToLower(strings.TrimSuffix(pool.DNSZone, "."))
-}
-
-// subnetsOf checks a pool's spec. An error names the entry at fault.
-func subnetsOf(pool *v1alpha1.InfobloxIPPoolSpec) (subnets []subnet, err error) {
-	if pool.DNSZone != "" && len(validation.IsDNS1123Subdomain(zoneOf(pool))) > 0 {
-		return nil, fmt.Errorf("spec.dnsZone: %q is not a domain name", pool.DNSZone)
-	}
-	if len(pool.Subnets) == 0 {
-		return nil, errors.New("spec.subnets is empty")
-	}
-	for i, s := range pool.Subnets {
-		prefix, err := netip.ParsePrefix(s.CIDR)
-		if err != nil || prefix != prefix.Masked() || prefix.Addr().Is4In6() {
-			return nil, fmt.Errorf("spec.subnets[%d].cidr: %q is not a network, such as 10.0.0.0/24", i, s.CIDR)
-		}
-		gateway, err := parseGateway(s.Gateway, prefix)
-		if err != nil {
-			return nil, fmt.Errorf("spec.subnets[%d].gateway: %w", i, err)
-		}
-		subnets = append(subnets, subnet{prefix, gateway})
-	}
-	return subnets, nil
 }

@@ -297,7 +297,7 @@ func TestAClaimThatARestoreTookBackFindsItsRecordAgain(t *testing.T) {
 	a.Status = claim{}.Status
 	w.Expect(w.client.Status().Update(w.ctx, a)).To(Succeed())
 	w.start()
-	w.Eventually(w.get).WithArguments(address).WithTimeout(10 * time.Second).Should(Succeed())
+	w.Eventually(w.get).WithArguments(address).Should(Succeed())
 	w.Expect(w.grid.Records()).To(ConsistOf("a 10.0.1.1"))
 }
 

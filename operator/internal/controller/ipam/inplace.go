@@ -111,7 +111,7 @@ func (s *setup) adviseOnWebhooks(ctx context.Context) (string, error) {
 	return "kubectl delete " + strings.Join(slices.Compact(found), " "), nil
 }
 
-// replacesWebhook goes by names such as validation.inclusterippool.ipam.cluster.x-k8s.io.
+// replacesWebhook reports whether a webhook is a replaced provider's. It goes by names such as validation.inclusterippool.ipam.cluster.x-k8s.io.
 func (s *setup) replacesWebhook(name string) bool {
 	return slices.ContainsFunc(knownKinds, func(k *poolKind) bool {
 		provider := ProviderInCluster

@@ -7,8 +7,8 @@ package ipam
 
 import (
 	"errors"
+	"maps"
 	"net/http"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -78,9 +78,9 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	}
 	s := &setup{mgr: mgr, Options: opts, book: newBook(), grids: newGrids(opts), backEnds: map[*poolKind]backEnd{}}
 	err := errors.Join(
-		setUpInCluster[*v1alpha1.IPPool](s, ipPools),
-		setUpInCluster[*v1alpha1.GlobalIPPool](s, globalIPPools),
-		setUpInfoblox[*v1alpha1.InfobloxIPPool, *v1alpha1.InfobloxInstance](s, infobloxIPPools),
+		setUpInCluster(s, ipPools, blank[v1alpha1.IPPool]),
+		setUpInCluster(s, globalIPPools, blank[v1alpha1.GlobalIPPool]),
+		setUpInfoblox(s, infobloxIPPools, blank[v1alpha1.InfobloxIPPool], blank[v1alpha1.InfobloxInstance]),
 		s.serveClaims(ours),
 	)
 	if err != nil || len(opts.InPlaceOf) == 0 {
@@ -92,14 +92,14 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	}
 	if slices.Contains(opts.InPlaceOf, ProviderInCluster) {
 		err = errors.Join(
-			setUpInCluster[*upstream.InClusterIPPool](s, theirIPPools),
-			setUpInCluster[*upstream.GlobalInClusterIPPool](s, theirGlobalIPPools),
-			setUpInCluster[*upstream.InClusterPrefixPool](s, theirPrefixPools),
-			setUpInCluster[*upstream.GlobalInClusterPrefixPool](s, theirGlobalPrefixPools),
+			setUpInCluster(s, theirIPPools, blank[upstream.InClusterIPPool]),
+			setUpInCluster(s, theirGlobalIPPools, blank[upstream.GlobalInClusterIPPool]),
+			setUpInCluster(s, theirPrefixPools, blank[upstream.InClusterPrefixPool]),
+			setUpInCluster(s, theirGlobalPrefixPools, blank[upstream.GlobalInClusterPrefixPool]),
 		)
 	}
 	if slices.Contains(opts.InPlaceOf, ProviderInfoblox) {
-		err = errors.Join(err, setUpInfoblox[*upstream.InfobloxIPPool, *upstream.InfobloxInstance](s, theirInfobloxIPPools))
+		err = errors.Join(err, setUpInfoblox(s, theirInfobloxIPPools, blank[upstream.InfobloxIPPool], blank[upstream.InfobloxInstance]))
 	}
 	return errors.Join(err, s.serveClaims(theirs))
 }
@@ -115,7 +115,9 @@ type setup struct {
 
 // serveClaims adds the controllers of a family's claims and addresses.
 func (s *setup) serveClaims(f *family) error {
-	r := &claims{setup: s, family: f, events: s.mgr.GetEventRecorder(f.name("orphaned-address"))}
+	served := maps.Clone(s.backEnds)
+	maps.DeleteFunc(served, func(kind *poolKind, _ backEnd) bool { return kind.family != f })
+	r := &claims{setup: s, family: f, served: served, events: s.mgr.GetEventRecorder(f.name("orphaned-address"))}
 	claims := r.onlyServed(belay.For[*ipamv1.IPAddressClaim](s.mgr, f.name("ipaddressclaim"))).
 		OnlyConditions(belay.ConditionReady, belay.ConditionPaused).
 		Index(&ipamv1.IPAddressClaim{}, indexHostname, indexByHostname).
@@ -126,9 +128,7 @@ func (s *setup) serveClaims(f *family) error {
 		Cleanup(belay.Step(stepRelease, r.release))
 	// An address is born with its finalizer, so only one that is being deleted needs a pass.
 	addresses := belay.For[*ipamv1.IPAddress](s.mgr, f.name("protect-address")).
-		Only(func(address *ipamv1.IPAddress) bool {
-			return address.DeletionTimestamp != nil && r.serves(lostClaim(address))
-		}).
+		Only(func(address *ipamv1.IPAddress) bool { return address.DeletionTimestamp != nil && r.serves(address) }).
 		OnlyConditions().
 		Cleanup(belay.Step("AwaitingClaim", r.awaitClaim))
 	if f == ours {
@@ -147,7 +147,7 @@ func (s *setup) serveClaims(f *family) error {
 // protectPools keeps each pool of a kind for as long as a claim names it. Cluster API makes that reference immutable.
 func protectPools[P client.Object](s *setup, kind *poolKind) (*inuse.Guard[P], error) {
 	return protect[P](s, kind.family, kind.name, inuse.By(kind.claimFinalizer, func(claim *ipamv1.IPAddressClaim) []client.ObjectKey {
-		if id := poolOf(claim.Namespace, claim.Spec.PoolRef); id.kind == kind {
+		if id := poolOfClaim(claim); id.kind == kind {
 			return []client.ObjectKey{id.key}
 		}
 		return nil
@@ -162,7 +162,4 @@ func protect[T client.Object](s *setup, f *family, kind string, by inuse.Users) 
 	return inuse.Protect[T](s.mgr, f.name(kind+"-in-use"), options, by)
 }
 
-func newObject[T client.Object]() T {
-	obj, _ := reflect.TypeAssert[T](reflect.New(reflect.TypeFor[T]().Elem()))
-	return obj
-}
+func blank[T any]() *T { return new(T) }

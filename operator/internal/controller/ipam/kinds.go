@@ -31,14 +31,14 @@ var (
 	}
 )
 
-// name returns that of one of the family's controllers.
+// name returns the name of the family's controller for a subject.
 func (f *family) name(subject string) string { return f.prefix + strings.ToLower(subject) }
 
 // A poolKind is a kind of pool that we know, whether or not we serve it.
 type poolKind struct {
 	*family
 	name string
-	// global kinds serve every namespace, grid kinds keep their addresses in Infoblox, and the others may hand out whole subnets.
+	// global kinds serve every namespace, grid kinds keep their addresses in Infoblox, and subnets kinds hand out whole subnets.
 	global, grid, subnets bool
 }
 

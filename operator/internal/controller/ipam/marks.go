@@ -86,16 +86,28 @@ func (m marks) addressOf(owner string, published netip.Addr) (netip.Addr, error)
 	}
 }
 
-// unowned reports whether the record has an address, and it is surely no owner's.
-func (m marks) unowned(addr netip.Addr) bool {
-	return slices.Contains(m.addresses, addr) && !slices.ContainsFunc(m.all, func(k mark) bool {
-		return k.owner != nobody && slices.Equal(m.candidates(k), []netip.Addr{addr})
-	})
-}
+// ownership says whether an address of a record has an owner.
+type ownership int
 
-// unclaimed reports whether no owner's mark may mean an address.
-func (m marks) unclaimed(addr netip.Addr) bool {
-	return !slices.ContainsFunc(m.all, func(k mark) bool { return k.owner != nobody && slices.Contains(m.candidates(k), addr) })
+const (
+	unowned ownership = iota
+	// perhapsOwned is one of several addresses that an owner's mark may mean.
+	perhapsOwned
+	owned
+)
+
+func (m marks) ownershipOf(addr netip.Addr) ownership {
+	found := unowned
+	for _, k := range m.all {
+		switch candidates := m.candidates(k); {
+		case k.owner == nobody || !slices.Contains(candidates, addr):
+		case len(candidates) == 1:
+			return owned
+		default:
+			found = perhapsOwned
+		}
+	}
+	return found
 }
 
 // without drops an owner's mark, and any for an address.
@@ -111,8 +123,8 @@ func (m marks) adopting(owner string, addr netip.Addr) (string, error) {
 	return m.comment()
 }
 
-// with returns the comment for a record that is about to get an address from network. Every address that it has
-// already is named, so that the new one is the only one that is not.
+// with returns the comment for a record that is about to get an address from network. The comment names each
+// address that the record has already, so the new mark can only mean the new address.
 func (m marks) with(owner string, network netip.Prefix) (string, error) {
 	m = m.without(owner, netip.Addr{})
 	next := marks{text: m.text}

@@ -29,7 +29,11 @@ func TestMarksSurviveEditsByHand(t *testing.T) {
 	g.Expect(shared.with("c", network)).To(Equal("rack 4 belay:a=10.0.0.2 belay:b=10.0.0.3 belay:c=10.0.0.0/24"))
 	g.Expect(record("belay:a=10.0.0.2").with("c", network)).To(Equal("belay:a=10.0.0.2 belay:-=10.0.0.3 belay:c=10.0.0.0/24"))
 
+	g.Expect(shared.ownershipOf(three)).To(Equal(owned))
+	g.Expect(record("belay:a=10.0.0.2 belay:-=10.0.0.3").ownershipOf(three)).To(Equal(unowned))
+
 	added := record("belay:a=10.0.0.0/24")
+	g.Expect(added.ownershipOf(three)).To(Equal(perhapsOwned))
 	g.Expect(added.addressOf("a", three)).To(Equal(three))
 	_, err := added.addressOf("a", none)
 	g.Expect(err).To(MatchError(ContainSubstring("only one is ours")))

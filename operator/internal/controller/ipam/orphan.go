@@ -23,11 +23,11 @@ const (
 	// annotationKeep, on an IPAddress, keeps it from being freed as an orphan.
 	annotationKeep = "belay.dev/keep-without-claim"
 	keptForMove    = "its claim has moved to another cluster"
-	// annotationOrphaned has an orphan's UID, so that a copy means nothing, and the time at which its release began.
+	// annotationOrphaned holds an orphan's UID and the time at which its release began. With the UID, a copy of it has no effect.
 	annotationOrphaned = "belay.dev/orphaned"
 	// maker is the field manager with which we create an IPAddress, and do nothing else.
 	maker = "belay-ipam-maker"
-	// orphanAge leaves a new address to the cleanup of a claim that was deleted at birth, which may still be under way.
+	// orphanAge is how old an address must be to count as an orphan. Until then, its claim's own cleanup may be under way.
 	orphanAge = 30 * time.Second
 
 	reasonOrphanReleased = "OrphanReleased"
@@ -54,7 +54,7 @@ func (r *claims) mayFree(address *ipamv1.IPAddress) bool {
 	if _, begun := orphanedAt(address); !begun && !protected(address) {
 		return false
 	}
-	return madeHere(address) && r.serves(lostClaim(address)) &&
+	return madeHere(address) && r.serves(address) &&
 		!metav1.HasAnnotation(address.ObjectMeta, annotationKeep) && !metav1.HasAnnotation(address.ObjectMeta, annotationDeleteForMove)
 }
 

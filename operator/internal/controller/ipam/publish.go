@@ -48,7 +48,7 @@ func provisional(address *ipamv1.IPAddress, claim *ipamv1.IPAddressClaim) bool {
 	if published(claim) || !belongs(address, claim) {
 		return false
 	}
-	// The second is one that was made for an earlier claim of the name, perhaps after that had gone.
+	// One that we made for an earlier claim of this name, perhaps after that had gone, is provisional too.
 	return address.Annotations[annotationMadeFor] == string(claim.UID) || madeHere(address) && !metav1.HasAnnotation(address.ObjectMeta, annotationKeep)
 }
 
@@ -93,7 +93,8 @@ func disownIfUnclaimed(ctx context.Context, c belay.Client, claim *ipamv1.IPAddr
 	})
 }
 
-// storePublication is a Checkpoint, since the write that ends a pass would be made again on a newer claim. It takes Ready along, to spare that write.
+// storePublication uses Checkpoint, which fails if the claim has changed. The write that ends a pass would be repeated
+// on the newer claim. Ready is set here too, so that the pass needs no second write.
 func storePublication(ctx context.Context, c belay.Client, claim *ipamv1.IPAddressClaim, address *ipamv1.IPAddress) error {
 	before := claim.Status.DeepCopy()
 	claim.Status.AddressRef.Name = address.Name
@@ -114,8 +115,8 @@ func giveWay(ctx context.Context, c belay.Client, address *ipamv1.IPAddress) err
 	return errGaveWay
 }
 
-// findRival returns an IPAddress that clashes with one that the watch has shown, or nil. It asks the cache, which takes in
-// a relist all at once, where the book hears of one object after another.
+// findRival returns an IPAddress that clashes with one that the watch has shown, or nil. It asks the cache and not
+// the book: the cache takes in a relist all at once, while the book hears of one object after another.
 func (r *claims) findRival(ctx context.Context, c belay.Client, address *ipamv1.IPAddress) (*ipamv1.IPAddress, error) {
 	extent := extentOf(address)
 	buckets := []string{bucketOf(extent)}

@@ -3,6 +3,7 @@ package ipam
 import (
 	"cmp"
 	"net/netip"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -23,7 +24,7 @@ type realm struct {
 	grid string
 }
 
-// realmOf takes the address's pool as the book knows it, if it does.
+// realmOf returns an address's realm. If the book knows the address's pool, poolSpace is that pool's space.
 func realmOf(address *ipamv1.IPAddress, poolSpace string, poolKnown bool) realm {
 	r := realm{pool: poolOfAddress(address), namespace: address.Namespace, space: cmp.Or(address.Annotations[annotationSpace], poolSpace)}
 	r.stated = r.space != "" || r.pool.kind.statesSpace() && (poolKnown || metav1.HasAnnotation(address.ObjectMeta, annotationMadeFor))
@@ -35,25 +36,6 @@ func realmOf(address *ipamv1.IPAddress, poolSpace string, poolKnown bool) realm 
 
 func (k *poolKind) statesSpace() bool { return k.family == ours && !k.grid }
 
-// everywhere reports whether the realm is a global pool's that states no space. No namespace tells two of those apart.
-func (r realm) everywhere() bool { return r.pool.kind.global && !r.stated }
-
-// clashes reports whether one address in both realms is a duplicate.
-func (r realm) clashes(other realm) bool {
-	switch {
-	case r.grid != "" && other.grid != "":
-		return r.grid == other.grid
-	case r.pool == other.pool:
-		return true
-	case r.stated && other.stated:
-		return r.space == other.space
-	case r.everywhere() && other.everywhere():
-		return true
-	}
-	// Other providers let each pool reuse any range, and sites give each tenant a namespace with the same one.
-	return r.namespace == other.namespace || r.stated && r.space == "" || other.stated && other.space == ""
-}
-
 // A ledger names a set of taken addresses. Each of its fields is used alone.
 type ledger struct {
 	pool             poolID
@@ -61,30 +43,42 @@ type ledger struct {
 	all              string
 }
 
-var allStated, allUnstated, allEverywhere = ledger{all: "stated"}, ledger{all: "unstated"}, ledger{all: "everywhere"}
-
-// entersIn returns the ledgers that have the realm's addresses.
-func (r realm) entersIn() []ledger {
+// networks returns what may show that two realms are one network: a pool, and then a space or else a namespace.
+func (r realm) networks() []ledger {
 	switch {
 	case r.stated:
-		return []ledger{{pool: r.pool}, {space: r.space}, allStated}
-	case r.everywhere():
-		return []ledger{{pool: r.pool}, {namespace: r.namespace}, allUnstated, allEverywhere}
+		return []ledger{{pool: r.pool}, {space: r.space}}
+	case r.pool.kind.global: // no namespace tells two global pools apart
+		return []ledger{{pool: r.pool}, {namespace: r.namespace}, {all: "global"}}
 	}
-	return []ledger{{pool: r.pool}, {namespace: r.namespace}, allUnstated}
+	// Other providers let each pool reuse any range, and sites give each tenant a namespace with the same one.
+	return []ledger{{pool: r.pool}, {namespace: r.namespace}}
 }
 
-// avoids returns the ledgers whose addresses are not handed out in the realm: all that clash, and any that might.
-func (r realm) avoids() []ledger {
-	switch {
-	case r.stated:
-		return []ledger{{pool: r.pool}, {space: r.space}, allUnstated}
-	case r.namespace == "": // a global pool, for its counts
-		return []ledger{{pool: r.pool}, allStated, allEverywhere}
-	case r.everywhere():
-		return []ledger{{pool: r.pool}, {namespace: r.namespace}, allStated, allEverywhere}
+// allRealms is the ledger of every realm whose space is stated, or of every other.
+func allRealms(stated bool) ledger {
+	if stated {
+		return ledger{all: "stated"}
 	}
-	return []ledger{{pool: r.pool}, {namespace: r.namespace}, allStated}
+	return ledger{all: "unstated"}
+}
+
+// entersIn returns the ledgers that have the realm's addresses.
+func (r realm) entersIn() []ledger { return append(r.networks(), allRealms(r.stated)) }
+
+// avoids returns the ledgers whose addresses are not handed out in the realm. If only one of two realms states its
+// space, nothing shows that they are apart, so each avoids the other's addresses.
+func (r realm) avoids() []ledger { return append(r.networks(), allRealms(!r.stated)) }
+
+// clashes reports whether one address in both realms is a duplicate.
+func (r realm) clashes(other realm) bool {
+	switch {
+	case r.grid != "" && other.grid != "":
+		return r.grid == other.grid
+	case r.stated != other.stated: // the spaces are equal only if the stated one is the default
+		return r.pool == other.pool || r.namespace == other.namespace || r.space == other.space
+	}
+	return slices.ContainsFunc(r.networks(), func(l ledger) bool { return slices.Contains(other.networks(), l) })
 }
 
 // extentOf returns what an IPAddress takes: one address, or a prefix pool's subnet. It is not valid if the address is not.

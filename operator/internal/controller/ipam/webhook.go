@@ -17,11 +17,11 @@ import (
 	"github.com/belay-k8s/belay"
 )
 
-// serveValidation refuses an invalid pool, and an edit that strands an address in use. It is a courtesy: without
-// it the first stalls, and the second keeps its claim. check says which addresses a valid pool covers.
-func serveValidation[P client.Object](mgr ctrl.Manager, kind *poolKind, check func(P) (*netipx.IPSet, error)) {
+// serveValidation refuses an invalid pool, and an edit that strands an address in use. It is a courtesy:
+// without it, an invalid pool stalls, and a stranded address stays with its claim. check returns what a valid pool covers.
+func serveValidation[P client.Object](mgr ctrl.Manager, kind *poolKind, blankPool func() P, check func(P) (*netipx.IPSet, error)) {
 	admit := func(ctx context.Context, req admission.Request) admission.Response {
-		pool, old := newObject[P](), newObject[P]()
+		pool, old := blankPool(), blankPool()
 		if err := json.Unmarshal(req.Object.Raw, pool); err != nil {
 			return admission.Errored(http.StatusBadRequest, err)
 		}
