@@ -26,7 +26,7 @@ func eventPod(obj client.Object) []string {
 	return nil
 }
 
-// An inspection is one pass's reads. One that fails is noted, so that it hides nothing about other pods.
+// An inspection is one pass's reads. A read that fails is noted and the pass goes on, so that other pods are still checked.
 type inspection struct {
 	c               belay.Client
 	multusNamespace string
@@ -80,7 +80,7 @@ func (in *inspection) define(ctx context.Context, requests []multus.Request) {
 	}
 }
 
-// explain looks for a problem's cause in the pod's events, where alone it appears.
+// explain looks for a problem's cause in the pod's events, which are the only place where it appears.
 func (in *inspection) explain(ctx context.Context, f finding) {
 	if !f.problem.settingUp {
 		return

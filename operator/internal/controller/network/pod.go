@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/belay-k8s/belay/operator/internal/multus"
@@ -165,11 +166,7 @@ func deviceResources(pod *corev1.Pod) corev1.ResourceList {
 	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		maps.Copy(devices, container.Resources.Limits)
 	}
-	for name := range devices {
-		if !strings.Contains(string(name), "/") {
-			delete(devices, name)
-		}
-	}
+	maps.DeleteFunc(devices, func(name corev1.ResourceName, _ resource.Quantity) bool { return !strings.Contains(string(name), "/") })
 	return devices
 }
 

@@ -12,10 +12,10 @@ import (
 	"github.com/belay-k8s/belay"
 )
 
-// check refuses what must not be done, before any hook's owner takes the retirement for certain.
+// check refuses what must not be done. It runs before the hooks, whose owners may take steps that cannot be undone.
 func (r *controller) check(ctx context.Context, c belay.Client, ret *retirement) error {
 	var refreshed error
-	if deletes(ret) && hasNode(ret) && ret.Status.Machine != "" {
+	if deletesManagedNode(ret) {
 		refreshed = r.clusters.visit(pin)(ctx, c, ret) // to notice if Cluster API lets go of it
 	}
 	if err := errors.Join(refreshed, r.checkSpec(ctx, c, ret)); err != nil {
@@ -33,13 +33,17 @@ func (r *controller) checkSpec(ctx context.Context, c belay.Client, ret *retirem
 	_, badRules := compileRules(ret.Spec.DrainRules)
 	_, badInfrastructure := r.infrastructure(ctx, c, ret)
 	var managed error
-	if deletes(ret) && hasNode(ret) && ret.Status.Machine != "" {
+	if deletesManagedNode(ret) {
 		managed = belay.Stall("ManagedByClusterAPI", "%s is managed by Cluster API, as %q: delete or scale that instead, or use mode Drain", nodeRef(ret), ret.Status.Machine)
 	}
 	return errors.Join(badRules, cmp.Or(badInfrastructure, requireInfrastructure(ret)), managed)
 }
 
-// controlPlanePeers returns, for a control-plane Node, each of the others, and whether it can carry on.
+func deletesManagedNode(ret *retirement) bool {
+	return deletes(ret) && hasNode(ret) && ret.Status.Machine != ""
+}
+
+// controlPlanePeers returns the other control-plane Nodes, and whether each can carry on. For a worker it returns nil.
 func (r *controller) controlPlanePeers(ctx context.Context, c belay.Client, ret *retirement) (peers map[types.UID]bool, err error) {
 	if !hasNode(ret) || !ret.Status.ControlPlane {
 		return nil, nil
@@ -60,7 +64,8 @@ func (r *controller) controlPlanePeers(ctx context.Context, c belay.Client, ret 
 	return peers, err
 }
 
-// keepMajority stalls a control-plane Node unless more than half of them work without it, and no other retirement has begun on those.
+// keepMajority stalls the retirement of a control-plane Node, unless more than half of those Nodes would still work.
+// A Node whose own retirement has begun does not count.
 func keepMajority(ret *retirement, peers map[types.UID]bool, others []retirement) error {
 	staying := 0
 	for peer, works := range peers {
@@ -77,16 +82,4 @@ func keepMajority(ret *retirement, peers map[types.UID]bool, others []retirement
 		return belay.Stall("LastControlPlaneNode", "%s is the last control-plane Node that is working and not being retired: add others first", nodeRef(ret))
 	}
 	return belay.Stall("ControlPlaneMajority", "without %s, only %d of %d control-plane Nodes would be working: add or mend one first", nodeRef(ret), staying, len(peers)+1)
-}
-
-func carriesOn(node *corev1.Node) bool {
-	ready := readiness(node)
-	return isControlPlane(node) && node.DeletionTimestamp == nil && len(cordonHolders(node)) == 0 &&
-		ready != corev1.ConditionFalse && ready != corev1.ConditionUnknown
-}
-
-func isControlPlane(node *corev1.Node) bool {
-	_, current := node.Labels["node-role.kubernetes.io/control-plane"]
-	_, former := node.Labels["node-role.kubernetes.io/master"]
-	return current || former
 }

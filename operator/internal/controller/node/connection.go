@@ -22,7 +22,7 @@ import (
 // nodeField selects pods and VolumeAttachments by their Node.
 const nodeField = "spec.nodeName"
 
-// connect keeps of a cluster only what a drain reads.
+// connect returns a connection that caches only what a drain reads.
 func connect(life context.Context, config *rest.Config) (*belay.Cluster, error) {
 	connection, err := belay.Connect(life, config, func(o *cluster.Options) {
 		o.MapperProvider = builtInKinds
@@ -63,7 +63,7 @@ func nodeOf(obj client.Object) []string {
 	return nil
 }
 
-// trimPod keeps of a cached pod only what a drain reads.
+// trimPod cuts a cached pod down to what a drain reads.
 func trimPod(obj any) (any, error) {
 	pod, ok := obj.(*corev1.Pod)
 	if !ok {

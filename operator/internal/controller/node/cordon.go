@@ -23,7 +23,7 @@ func cordonHolders(node *corev1.Node) []string {
 	return strings.Fields(node.Annotations[v1alpha1.CordonedByAnnotation])
 }
 
-// cordon lays no claim to a Node that someone other than a retirement has cordoned.
+// cordon cordons a Node for a retirement. If a person has cordoned it already, it is left as theirs.
 func cordon(ctx context.Context, s site, ret *retirement, node *corev1.Node) error {
 	holders := cordonHolders(node)
 	if node.Spec.Unschedulable && len(holders) == 0 || slices.Contains(holders, holder(ret)) {
@@ -35,7 +35,7 @@ func cordon(ctx context.Context, s site, ret *retirement, node *corev1.Node) err
 	return nil
 }
 
-// mayHaveCordoned spares a cancelled retirement the visit to its cluster, where there is nothing to undo.
+// mayHaveCordoned reports whether a cancelled retirement may have a cordon to undo. If not, its cluster is not visited.
 func mayHaveCordoned(ret *retirement) bool {
 	return cancelled(ret) && !ret.Status.InfrastructureDeleted &&
 		(restored(ret) || ret.Status.DrainStartTime != nil && (hasNode(ret) || ret.Status.Node == v1alpha1.NodeLeft))

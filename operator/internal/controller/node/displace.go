@@ -42,16 +42,11 @@ func ownerOf(obj client.Object) []string {
 	return nil
 }
 
-// available reports whether a Node takes pods.
-func available(node *corev1.Node) bool {
-	return !node.Spec.Unschedulable && node.DeletionTimestamp == nil && readiness(node) != corev1.ConditionFalse && !unreachable(node)
-}
-
-// couldTake goes by what will not change by itself. Whether there is room shows once the pod is evicted.
+// couldTake reports whether a pod could ever run on a Node. Whether there is room shows only once the pod is evicted.
 func couldTake(node *corev1.Node, pod *corev1.Pod, volumes []*corev1.PersistentVolume) bool {
 	matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node) // one that is invalid matches nothing
 	_, tainted := scheduling.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, func(t *corev1.Taint) bool {
-		// The three only follow, a little later, what available has looked at.
+		// These three taints lag behind the fields that available reads.
 		return t.Effect != corev1.TaintEffectPreferNoSchedule && !slices.Contains([]string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeUnschedulable}, t.Key)
 	}, true)
 	return available(node) && matches && !tainted &&
@@ -196,7 +191,8 @@ func (s site) lacks(ctx context.Context, w v1alpha1.DisplacedWorkload) (string, 
 	}
 }
 
-// wanted is how many pods a workload asks for. Of a kind other than Kubernetes' own two, only the pods that it has made are known.
+// wanted is how many pods a workload asks for. Only a ReplicaSet or a StatefulSet is read. For any other kind, the
+// pods that it has made must tell.
 func (s site) wanted(ctx context.Context, w v1alpha1.DisplacedWorkload, now census) (int32, error) {
 	if !strings.HasPrefix(w.APIVersion, "apps/") {
 		if now.unscheduled != nil {

@@ -22,8 +22,10 @@ import (
 const (
 	maxParallelEvictions = 32
 	evictionTimeout      = 10 * time.Second
-	evictionGrace        = 3 * time.Second
-	// racePause follows an answer that may only have lost a race, and overlapPause one that takes a person.
+	// evictionGrace is how long an eviction may outlast its pass. At a shutdown, belay.Connect closes its socket after as long.
+	evictionGrace = 3 * time.Second
+	// An eviction is tried again after racePause if it may only have lost a race, and after overlapPause if a person
+	// must first correct the budgets.
 	racePause, overlapPause = time.Second, time.Minute
 	// lagPause is the API server's own Retry-After for a budget whose status lags.
 	lagPause = 10 * time.Second

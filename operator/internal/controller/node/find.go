@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,14 +14,6 @@ import (
 	"github.com/belay-k8s/belay/budget"
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 )
-
-// managerOf returns the Cluster API object that manages a Node. One of a MachinePool may have only an owner.
-func managerOf(node *corev1.Node) string {
-	if machine := node.Annotations["cluster.x-k8s.io/machine"]; machine != "" || node.Annotations["cluster.x-k8s.io/cluster-name"] == "" {
-		return machine
-	}
-	return strings.Trim(node.Annotations["cluster.x-k8s.io/owner-kind"]+"/"+node.Annotations["cluster.x-k8s.io/owner-name"], "/")
-}
 
 // reconcile runs before the stages, in every pass.
 func (r *controller) reconcile(ctx context.Context, c belay.Client, ret *retirement) error {
@@ -128,16 +119,3 @@ func nodeChanged(before, after *corev1.Node) bool {
 	return before.UID != after.UID || before.Spec.Unschedulable != after.Spec.Unschedulable || readiness(before) != readiness(after) ||
 		!slices.Equal(before.Status.VolumesAttached, after.Status.VolumesAttached)
 }
-
-// readiness is the status of the Node's Ready condition, or empty.
-func readiness(node *corev1.Node) corev1.ConditionStatus {
-	for _, c := range node.Status.Conditions {
-		if c.Type == corev1.NodeReady {
-			return c.Status
-		}
-	}
-	return ""
-}
-
-// unreachable is not the same as not ready: a kubelet that reports False still ends pods.
-func unreachable(node *corev1.Node) bool { return readiness(node) == corev1.ConditionUnknown }

@@ -141,7 +141,7 @@ func unlessUninstalling(run belay.Func[*retirement]) belay.Func[*retirement] {
 	}
 }
 
-// needsSlot holds for a machine whose cluster never answered, too: those must not all go at once.
+// needsSlot is also true for a machine whose cluster never answered, since such machines must not all go at once.
 func needsSlot(ret *retirement) bool {
 	return hasNode(ret) || ret.Status.Node == "" && hasInfrastructure(ret)
 }
@@ -184,8 +184,8 @@ func findLimit(ret *retirement) time.Duration {
 	return drainLimit(ret)
 }
 
-// safeToGoOn keeps a timeout from destroying a machine that we were never let near. Its cluster may be well, and
-// the Secret's name only mistyped.
+// safeToGoOn keeps a timeout from destroying a machine when we had no access to its cluster. The cluster may be
+// healthy, and the Secret's name only mistyped.
 func safeToGoOn(ret *retirement, failure error) bool {
 	return !hasInfrastructure(ret) || !lacksAccess(failure)
 }

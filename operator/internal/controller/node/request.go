@@ -42,7 +42,7 @@ func restored(ret *retirement) bool {
 	return r.uid != ret.UID
 }
 
-// tooNew reports whether a retirement that was restored cannot have meant to delete an object.
+// tooNew reports whether an object is newer than a restored retirement's request, which therefore cannot have meant it.
 func tooNew(ret *retirement, obj client.Object) bool {
 	r, _ := requestOf(ret)
 	return deletes(ret) && restored(ret) && obj.GetCreationTimestamp().After(r.at)

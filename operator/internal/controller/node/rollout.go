@@ -74,15 +74,15 @@ func (r round) run(ctx context.Context) error {
 		waits, failed = append(waits, err), failed || err != nil && (!belay.IsWait(err) || r.overdue(turn.Node))
 	}
 	f, total, err := r.survey(ctx, selector)
-	switch now := r.c.Now().In(zone); {
+	now := r.c.Now().In(zone)
+	switch opens := opening(r.Spec.Windows, now); {
 	case err != nil:
 	case total == 0 && len(r.Status.Active) == 0:
 		err = belay.Stall("NoNodes", "nodeSelector matches no Node that was there when version %s began: mend it, or set a new version", r.Spec.Version)
 	case failed || len(f.due) == 0:
 	case r.Spec.Paused:
 		err = belay.Wait("Paused", "spec.paused holds back %d Nodes", len(f.due)).NoDeadline()
-	case opening(r.Spec.Windows, now).After(now):
-		opens := opening(r.Spec.Windows, now)
+	case opens.After(now):
 		r.c.RecheckAfter(opens.Sub(now))
 		err = belay.Wait("OutsideWindow", "the next window opens on %s", opens.Format("Mon 2 Jan 15:04 MST")).NoDeadline()
 	default:
@@ -91,7 +91,7 @@ func (r round) run(ctx context.Context) error {
 	return errors.Join(append(waits, err)...)
 }
 
-// beginVersion has the Nodes that are out take the new version before they return.
+// beginVersion starts a new version. Nodes whose turn is under way begin it again, so that they return with that version.
 func (r round) beginVersion(ctx context.Context) error {
 	if r.Status.Version == r.Spec.Version {
 		return nil

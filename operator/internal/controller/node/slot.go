@@ -129,9 +129,9 @@ func queueFor(ret *retirement, all []retirement) (running, ahead []*retirement) 
 	return running, ahead
 }
 
-// claimOf is a retirement's drain state as far as others must heed it.
+// claimOf is a retirement's drain state as the queue sees it: empty for one that should hold up no other.
 func claimOf(ret *retirement) v1alpha1.DrainState {
-	// One that is paused or hooked while it is queued would not take its turn.
+	// A queued retirement that is paused, or waits for a hook, would not take its turn.
 	held := meta.IsStatusConditionTrue(ret.Status.Conditions, belay.ConditionPaused) || preDrainHooks.present(ret)
 	if cancelled(ret) || ret.Status.Drain == v1alpha1.DrainQueued && held {
 		return ""

@@ -25,7 +25,7 @@ import (
 
 // This file takes one Node through its turn in a rollout.
 
-// A Node's mark says that it has got its hook, or is done, for a version.
+// A Node's mark is an annotation. It says that, for one version, the Node has been given its hook or is done.
 const markHooked, markDone = "hooked", "done"
 
 func (r round) markKey() string          { return v1alpha1.RolloutAnnotationPrefix + r.Name }
@@ -119,7 +119,7 @@ func (r round) drain(ctx context.Context, turn *v1alpha1.RolloutTurn, node *core
 		return err
 	}
 	turn.NodeUID, turn.BootID = node.UID, node.Status.NodeInfo.BootID
-	// Most drains are over in a moment, and to repeat each of their messages would double their writes.
+	// Most drains are over in a moment, and repeating each of their messages would double the writes.
 	if early := turn.Since.Add(quietDrain).Sub(r.c.Now()); early > 0 {
 		ended := func(ret *retirement) bool {
 			return finished(*ret) || meta.IsStatusConditionTrue(ret.Status.Conditions, belay.ConditionStalled)
@@ -132,6 +132,7 @@ func (r round) drain(ctx context.Context, turn *v1alpha1.RolloutTurn, node *core
 	return children.AwaitReady(ctx, r.c, ret)
 }
 
+// quietDrain is how long a rollout waits before it repeats the messages of a Node's retirement.
 const quietDrain = 10 * time.Second
 
 // try finds out whether the server would take a Job.
