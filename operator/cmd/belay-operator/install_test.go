@@ -109,7 +109,16 @@ func TestEachInstalledControllerWorksAsItsOwnServiceAccount(t *testing.T) {
 	in.Expect(scrape(leader.Token)).To(Equal(http.StatusForbidden))
 	in.kubectl("create", "clusterrolebinding", "scraper", "--clusterrole=belay-metrics-reader", "--serviceaccount=belay-system:belay-node")
 	in.Eventually(scrape).WithArguments(replicas["node"].Token).Should(Equal(http.StatusOK))
-	in.Expect(leader.HandOver(ctx, syscall.SIGTERM, in.start("network"))).Error().NotTo(HaveOccurred())
+
+	t.Log("Two replicas with default flags have one leader.")
+	in.kubectl("-n", deploy.Namespace, "patch", "deployment", "belay-network", "--type=json",
+		`-p=[{"op": "replace", "path": "/spec/template/spec/containers/0/args", "value": ["--controllers=network"]}]`)
+	for range 2 { // the first leader still has the manifests' flags
+		standby := in.start("network")
+		in.Expect(standby.Await(ctx, "leader lease")).To(Succeed())
+		in.Expect(leader.HandOver(ctx, syscall.SIGTERM, standby)).Error().NotTo(HaveOccurred())
+		leader = standby
+	}
 }
 
 func BenchmarkHandOver(b *testing.B) {

@@ -156,19 +156,6 @@ func TestOperatorServesItsNamespacesAsLeader(t *testing.T) {
 	g.Expect(lease.Spec.HolderIdentity).To(HaveValue(BeEmpty()), "a standby need not wait for the Lease to run out")
 }
 
-func TestTwoReplicasWithDefaultFlagsHaveOneLeader(t *testing.T) {
-	t.Parallel()
-	in := newInstallation(t)
-	in.kubectl("apply", "-k", manifests+"/default")
-	in.kubectl("-n", deploy.Namespace, "patch", "deployment", "belay-network", "--type=json",
-		`-p=[{"op": "replace", "path": "/spec/template/spec/containers/0/args", "value": ["--controllers=network"]}]`)
-	leader := in.start("network")
-	in.Expect(leader.Await(t.Context(), deploy.Working)).To(Succeed())
-	standby := in.start("network")
-	in.Expect(standby.Await(t.Context(), "leader lease")).To(Succeed())
-	in.Expect(leader.HandOver(t.Context(), syscall.SIGTERM, standby)).Error().NotTo(HaveOccurred())
-}
-
 func TestTracesGoNowhereUnlessTheVariablesSaySo(t *testing.T) {
 	for variables, want := range map[string]string{
 		"":                    "<nil> <nil>",

@@ -14,7 +14,7 @@ import (
 	pb "github.com/belay-k8s/belay/operator/internal/controller/oke/externalgrpc"
 )
 
-// pool is what is known of one node pool. No lock of its is held across a call, but for turn.
+// pool is what is known of one node pool. Of its locks, only turn is held across a call to OKE.
 type pool struct {
 	id string
 	// turn is held for the whole of a change, so that concurrent ones add up.
@@ -28,7 +28,7 @@ type pool struct {
 	benched atomic.Int64
 
 	mu sync.Mutex
-	// ticks orders the starts of reads and the accepted changes. A read that began before newest is old news.
+	// ticks counts reads as they begin, and changes as they are accepted. A read that began before newest is ignored.
 	ticks, newest uint64
 	// promised is the size after our last change. It stands while reads show one of the superseded sizes.
 	promised   int32
@@ -37,7 +37,8 @@ type pool struct {
 	leaving []string
 	// writtenOff are the placeholders that the autoscaler has deleted, and that OKE's size still counts.
 	writtenOff []string
-	// undeleted has, for each machine that is still listed, the time of the first refresh after the autoscaler asked to delete it, or zero.
+	// undeleted are the machines that the autoscaler has asked to delete, and that are still listed. Each has the time
+	// of the first refresh after that request, or zero until there has been one.
 	undeleted map[string]time.Time
 	refreshed time.Time
 	// doubt is a resize whose reply was lost, until the autoscaler has seen its result.
@@ -196,8 +197,8 @@ func (p *pool) setDoubt(c *change) {
 	p.doubt = c
 }
 
-// baseline returns the size from which the autoscaler is counting: what it is told, unless that holds an
-// increase that it was told had failed and has not seen since.
+// baseline returns the size from which the autoscaler is counting. That is the size that it would be told, less an
+// increase that seemed to fail, was made after all, and has not been shown to it yet.
 func (p *pool) baseline(v *view) int32 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -228,7 +229,7 @@ func (p *pool) work() (ids []string, failure string) {
 	return ids, p.workFailure
 }
 
-// advance takes in how a work request stands. It reports whether that is the first word of its end.
+// advance takes in how a work request stands. It returns true once, when the request has ended.
 func (p *pool) advance(id string, news progress) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -86,7 +86,8 @@ func (s *provider) groupNow(p *pool) *pb.Group {
 	return nil
 }
 
-// groupInLoop keeps to the groups that the autoscaler has, since it fails on a node of one that has come or gone since.
+// groupInLoop returns a pool's group as the autoscaler was given it in this loop. The autoscaler fails on a node
+// whose group has come or gone since then.
 func (s *provider) groupInLoop(p *pool) *pb.Group {
 	groups := s.groups.Load()
 	if groups == nil {

@@ -62,7 +62,8 @@ func leaves(_, after *v1alpha1.OKENodePool) bool { return after.DeletionTimestam
 
 // soleOwner stalls all but the oldest of the objects that name one pool.
 func soleOwner(ctx context.Context, c belay.Client, obj *v1alpha1.OKENodePool) error {
-	// The owner does not watch this list, or its own creation could cost a second call to OKE. One that takes its place wakes it.
+	// The owner does not watch this list, or its own creation could cost a second call to OKE. If another object
+	// takes its place, registry.claim wakes it.
 	first, err := oldest(ctx, c, obj, belay.Untracked())
 	if err == nil && first.Name != obj.Name {
 		first, err = oldest(ctx, c, obj, belay.WakeIf(leaves))
@@ -94,7 +95,7 @@ func (r *controller) claim(ctx context.Context, c belay.Client, obj *v1alpha1.OK
 	return p
 }
 
-// read returns the newest view of a pool. After a passing failure that is the last good one, or nil.
+// read returns the newest view of a pool. After a transient failure that is the last good one, or nil.
 func (r *controller) read(ctx context.Context, p *pool) (*view, error) {
 	ticket := p.beginRead()
 	found, err := r.cloud.getPool(ctx, p.id)

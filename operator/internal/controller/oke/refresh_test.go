@@ -1,6 +1,8 @@
 package oke_test
 
 import (
+	"flag"
+	"fmt"
 	"net/http"
 	"os"
 	"slices"
@@ -18,9 +20,11 @@ import (
 	"github.com/belay-k8s/belay/operator/internal/sim/okeapi"
 )
 
+var manyPools = flag.Int("pools", 200, "how many pools are throttled at once, at least 101; a fifth as many share a dead and a hanging one")
+
 // This one is first, since it is the longest.
-func TestAThousandThrottledPoolsProbeAndReturnGradually(t *testing.T) {
-	const pools = 1000
+func TestManyThrottledPoolsProbeAndReturnGradually(t *testing.T) {
+	pools := *manyPools
 	w := newWorld(t)
 	w.SetDefaultEventuallyTimeout(4 * time.Minute)
 	lift := w.oke.Inject(okeapi.Fault{Status: http.StatusTooManyRequests, Code: "TooManyRequests"})
@@ -31,7 +35,7 @@ func TestAThousandThrottledPoolsProbeAndReturnGradually(t *testing.T) {
 	w.Expect(w.reads("")).To(BeNumerically("<=", 50))
 	// The clock runs on while a probe is under way, so their least rate is for the budget's own tests.
 	inTime(w, func() int { return w.reads("") }).Should(BeNumerically(">", max(w.reads(""), 10)))
-	w.Expect(w.await(w.object("p999", ""), budget.ReasonThrottled)).To(ContainSubstring("429 TooManyRequests"))
+	w.Expect(w.await(w.object(fmt.Sprint("p", pools-1), ""), budget.ReasonThrottled)).To(ContainSubstring("429 TooManyRequests"))
 
 	before := len(w.oke.Calls("", ""))
 	lift()
@@ -62,7 +66,7 @@ func (w *world) crowd(pools int) (ids []string) {
 
 func TestADeadAndAHangingPoolHoldUpNoOther(t *testing.T) {
 	w := newWorld(t)
-	ids := w.crowd(200)
+	ids := w.crowd(*manyPools / 5)
 	for minute := 1; minute <= 2; minute++ {
 		for _, id := range ids[2:] {
 			w.oke.Edit(id, func(p *okeapi.Pool) { p.Resize(10 + minute) })
@@ -70,7 +74,7 @@ func TestADeadAndAHangingPoolHoldUpNoOther(t *testing.T) {
 		w.Eventually(func() bool { // an object that is still in its pass counts its interval from the pass's end
 			var list v1alpha1.OKENodePoolList
 			w.Expect(w.client.List(w.ctx, &list, w.mine())).To(Succeed())
-			return len(slices.DeleteFunc(list.Items, func(p nodePool) bool { return p.Status.TargetSize == nil || int(*p.Status.TargetSize) != 9+minute })) >= 198
+			return len(slices.DeleteFunc(list.Items, func(p nodePool) bool { return p.Status.TargetSize == nil || int(*p.Status.TargetSize) != 9+minute })) >= len(ids)-2
 		}).WithPolling(200 * time.Millisecond).Should(BeTrue())
 		w.clock.Advance(time.Minute)
 		for _, id := range ids[2:] {

@@ -128,11 +128,8 @@ func (r *registry) objectLocked(p *pool) *object {
 	return nil
 }
 
-// offered is object for a pool that the autoscaler may scale.
+// offered returns a pool's OKENodePool if the autoscaler may scale the pool, and otherwise nil.
 func (r *registry) offered(p *pool) *object {
-	if p == nil {
-		return nil
-	}
 	if v, obj := p.view.Load(), r.object(p); v != nil && v.offered && obj != nil && obj.Annotations[belay.AnnotationPaused] != "true" {
 		return obj
 	}

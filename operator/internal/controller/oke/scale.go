@@ -141,7 +141,7 @@ func (s scaler) resize(ctx context.Context, plan func(*view) (change, error)) er
 			sent = &c
 			s.pool.setDoubt(new(c))
 		}
-		return passing(err), err
+		return transient(err), err
 	})
 	if err == nil {
 		s.pool.setDoubt(nil)
@@ -180,19 +180,19 @@ func (s scaler) deleteMachine(ctx context.Context, n *pb.Node) error {
 			denial = err // gone or forbidden, going or stuck: only a read can tell
 			return true, err
 		}
-		return passing(err), err
+		return transient(err), err
 	})
 }
 
-// passing reports whether a change is worth another try before the autoscaler's time is up.
-func passing(err error) bool { return lostRace(err) || mayHaveApplied(err) || belay.IsWait(err) }
+// transient reports whether a change is worth another try before the autoscaler's time is up.
+func transient(err error) bool { return lostRace(err) || mayHaveApplied(err) || belay.IsWait(err) }
 
-// attempt calls try with a fresh view, until it is content or out of time or tries.
+// attempt calls try with a fresh view for as long as try asks for that, and time and tries are left.
 func (s scaler) attempt(ctx context.Context, try func(*view) (again bool, err error)) error {
 	var cause error
 	for pause := (wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 6}); ; {
 		v, err := s.freshView(ctx)
-		again := err != nil && (v == nil || v.offered) && passing(err)
+		again := err != nil && (v == nil || v.offered) && transient(err)
 		if err == nil {
 			again, err = try(v)
 		}

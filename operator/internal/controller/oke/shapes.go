@@ -45,7 +45,7 @@ func (s shape) configured(config *containerengine.NodeShapeConfig) shape {
 	return s
 }
 
-// relistAfter is how long a compartment's list stands although it lacks a shape. One that it has never changes.
+// relistAfter is how soon a compartment is listed again for a shape that it lacked. A shape that is listed never changes.
 const relistAfter = time.Hour
 
 // shapes remembers ListShapes by compartment.

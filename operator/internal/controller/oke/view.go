@@ -18,8 +18,8 @@ type view struct {
 	members []node
 }
 
-// fill makes the members add up to the target, since the autoscaler stops scaling every pool to mend one whose
-// instances do not. It gives a placeholder to each node that OKE does not list, and retires those beyond the target.
+// fill makes the members add up to the target. If they did not, the autoscaler would stop scaling every pool to
+// correct this one. It gives a placeholder to each node that OKE does not list, and retires those beyond the target.
 func (v *view) fill(leaving []string) {
 	for i, n := range v.members {
 		if slices.Contains(leaving, n.id) {
