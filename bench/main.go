@@ -42,8 +42,7 @@ func main() {
 	defer stop()
 	for size := range strings.SplitSeq(*sizes, ",") {
 		for _, s := range suites {
-			n := value(strconv.Atoi(size))
-			n = max(1, n/s.fewer)
+			n := max(1, value(strconv.Atoi(size))/s.fewer)
 			r := s.run(ctx, n, *rounds)
 			if fmt.Print(r.table(n)); *chart != "" {
 				must(os.WriteFile(*chart, []byte(r.chart(n)), 0o600))

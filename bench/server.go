@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"slices"
 	"time"
 
 	"github.com/prometheus/common/expfmt"
@@ -28,17 +27,17 @@ func (b *bench) served() (s served) {
 		for _, label := range m.GetLabel() {
 			labels[label.GetName()] = label.GetValue()
 		}
-		switch request := labels["verb"] + " " + labels["resource"]; {
-		case slices.Contains([]string{"PUT widgets", "PATCH widgets", "POST events", "PATCH events"}, request):
-			s.writes += m.GetCounter().GetValue()
-		case slices.Contains([]string{"GET widgets", "GET secrets"}, request):
-			s.reads += m.GetCounter().GetValue()
-		}
-		switch labels["verb"] + " " + labels["resource"] {
-		case "GET secrets", "GET configmaps":
-			s.bulkyReads += m.GetCounter().GetValue()
+		switch count := m.GetCounter().GetValue(); labels["verb"] + " " + labels["resource"] {
+		case "PUT widgets", "PATCH widgets", "POST events", "PATCH events":
+			s.writes += count
+		case "GET widgets":
+			s.reads += count
+		case "GET secrets":
+			s.reads, s.bulkyReads = s.reads+count, s.bulkyReads+count
+		case "GET configmaps":
+			s.bulkyReads += count
 		case "GET services", "GET deployments":
-			s.childReads += m.GetCounter().GetValue()
+			s.childReads += count
 		}
 	}
 	return s

@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the kinds of belay-operator, one to a file.
+// Package v1alpha1 holds the kinds of belay-operator.
 //
 // +kubebuilder:object:generate=true
 // +groupName=belay.dev

@@ -10,9 +10,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
@@ -39,10 +37,7 @@ func playNode(ctx context.Context, s *stage) {
 		},
 	}
 	healthy := func(pods int) {
-		status := fmt.Appendf(nil, `{"status":{"observedGeneration":1,"desiredHealthy":2,"currentHealthy":%d,"disruptionsAllowed":%d}}`, pods, pods-2)
-		s.do(func() error {
-			return s.client.Status().Patch(ctx, budget, client.RawPatch(types.MergePatchType, status))
-		})
+		s.setStatus(ctx, budget, `{"observedGeneration":1,"desiredHealthy":2,"currentHealthy":%d,"disruptionsAllowed":%d}`, pods, pods-2)
 	}
 	run := func(pods ...*corev1.Pod) {
 		for _, pod := range pods {

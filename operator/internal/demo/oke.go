@@ -3,19 +3,17 @@ package main
 import (
 	"context"
 	"fmt"
-	"net"
 	"path/filepath"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 	pb "github.com/belay-k8s/belay/operator/internal/controller/oke/externalgrpc"
+	"github.com/belay-k8s/belay/operator/internal/sim/deploy"
 	"github.com/belay-k8s/belay/operator/internal/sim/okeapi"
 )
 
@@ -76,21 +74,16 @@ func playOKE(ctx context.Context, s *stage) {
 	s.act(fmt.Sprintf("Meanwhile \"batch\" had %d calls. The policy is corrected, and someone sets %s.",
 		len(oracle.Calls("", batch.Spec.NodePoolID))-calls, belay.AnnotationRetry))
 	oracle.Edit(batch.Spec.NodePoolID, func(p *okeapi.Pool) { p.Gone = false })
-	s.do(func() error {
-		return s.client.Patch(ctx, batch, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"1"}}}`, belay.AnnotationRetry)))
-	})
+	s.patch(ctx, batch, `{"metadata":{"annotations":{"`+belay.AnnotationRetry+`":"1"}}}`)
 	s.expect(ctx, "okenodepool/batch", "Ready")
 }
 
 // playAutoscaler returns a free address on loopback, and a client for the server that will listen there.
 func playAutoscaler(ctx context.Context, s *stage) (address string, autoscaler pb.CloudProviderClient) {
-	s.do(func() error {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-		if err != nil {
+	s.do(func() (err error) {
+		if address, err = deploy.FreeAddress(ctx); err != nil {
 			return err
 		}
-		defer listener.Close()
-		address = listener.Addr().String()
 		conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
 		if err == nil {
 			s.closers, autoscaler = append(s.closers, conn.Close), pb.NewCloudProviderClient(conn)

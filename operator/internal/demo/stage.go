@@ -93,6 +93,11 @@ func (s *stage) patch(ctx context.Context, obj client.Object, text string) {
 	s.do(func() error { return s.client.Patch(ctx, obj, client.RawPatch(types.MergePatchType, []byte(text))) })
 }
 
+func (s *stage) setStatus(ctx context.Context, obj client.Object, format string, args ...any) {
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":`+format+`}`, args...))
+	s.do(func() error { return s.client.Status().Patch(ctx, obj, patch) })
+}
+
 // startOperator runs one controller in a process of its own, with no rights but its generated role's and those for its Lease.
 func (s *stage) startOperator(ctx context.Context, controller string, flags ...string) {
 	s.do(func() error {

@@ -9,7 +9,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	webappv1 "github.com/belay-k8s/belay/examples/webapp/api/v1"
@@ -33,18 +32,13 @@ func playWebApp(ctx context.Context, s *stage) {
 	const ns, name, migration, web = "shop", "webapp/shop", "job/shop-migrate", "deployment/shop"
 	named := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: ns, Name: name} }
 	app, deployment := &webappv1.WebApp{ObjectMeta: named("shop"), Spec: webappv1.WebAppSpec{Image: "shop:1"}}, &appsv1.Deployment{ObjectMeta: named("shop")}
-	setStatus := func(obj client.Object, format string, args ...any) {
-		s.do(func() error {
-			return s.client.Status().Patch(ctx, obj, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":`+format+`}`, args...)))
-		})
-	}
 	migrate := func() {
-		setStatus(&batchv1.Job{ObjectMeta: named("shop-migrate")}, `{"startTime":%[1]q,"completionTime":%[1]q,
+		s.setStatus(ctx, &batchv1.Job{ObjectMeta: named("shop-migrate")}, `{"startTime":%[1]q,"completionTime":%[1]q,
 			"conditions":[{"type":"SuccessCriteriaMet","status":"True"},{"type":"Complete","status":"True"}]}`, "2026-01-01T00:00:00Z")
 	}
 	runPods := func(available int) {
 		s.do(func() error { return s.client.Get(ctx, client.ObjectKeyFromObject(deployment), deployment) })
-		setStatus(deployment, `{"observedGeneration":%d,"replicas":1,"updatedReplicas":1,"readyReplicas":%d,"availableReplicas":%[2]d}`, deployment.Generation, available)
+		s.setStatus(ctx, deployment, `{"observedGeneration":%d,"replicas":1,"updatedReplicas":1,"readyReplicas":%d,"availableReplicas":%[2]d}`, deployment.Generation, available)
 	}
 	s.create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns}})
 	follow(ctx, s, "webapp", ns, &webappv1.WebAppList{}, func(a *webappv1.WebApp) (string, string) { return describeConditions(a.Status.Conditions) })
@@ -76,7 +70,7 @@ func playWebApp(ctx context.Context, s *stage) {
 	pod := &corev1.Pod{ObjectMeta: named("shop-7d9"), Spec: deployment.Spec.Template.Spec}
 	pod.Labels = deployment.Spec.Template.Labels
 	s.create(ctx, pod)
-	setStatus(pod, `{"containerStatuses":[{"name":"web","image":"","imageID":"","ready":false,"restartCount":1,"state":{"terminated":{"exitCode":137,"reason":"OOMKilled"}}}]}`)
+	s.setStatus(ctx, pod, `{"containerStatuses":[{"name":"web","image":"","imageID":"","ready":false,"restartCount":1,"state":{"terminated":{"exitCode":137,"reason":"OOMKilled"}}}]}`)
 	s.expectDetail(ctx, name, "OOMKilled")
 
 	s.act("Another pod takes its place, and stays up.")

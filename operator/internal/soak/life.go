@@ -163,11 +163,11 @@ func same(got, want []string) error {
 	return nil
 }
 
-// simulate runs a played kubelet, and returns the fault that makes it hang.
+// simulate runs a simulated kubelet, and returns the fault that makes it hang.
 func (l *life) simulate(ctx context.Context, namespace string, setup func(ctrl.Manager) error) (hang func(context.Context) func()) {
 	var hung sync.RWMutex
 	config := rest.CopyConfig(l.cluster.Config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return gate{&hung, next} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return holder{&hung, next} })
 	l.must("starting a simulator", func() error {
 		mgr, err := sim.Manager(config, namespace, setup)
 		if err == nil {
@@ -179,16 +179,4 @@ func (l *life) simulate(ctx context.Context, namespace string, setup func(ctrl.M
 		hung.Lock()
 		return hung.Unlock
 	}
-}
-
-// A gate holds requests back while it is locked.
-type gate struct {
-	*sync.RWMutex
-	next http.RoundTripper
-}
-
-func (g gate) RoundTrip(req *http.Request) (*http.Response, error) {
-	g.RLock()
-	g.RUnlock() //nolint:staticcheck // Getting through is all.
-	return g.next.RoundTrip(req)
 }

@@ -103,7 +103,7 @@ func main() {
 
 func (s *soak) run(ctx context.Context) (err error) {
 	s.began = time.Now()
-	s.say("Real: etcd, kube-apiserver and belay-operator, on loopback. Played: kubelets, Multus, OKE, Infoblox and Cluster Autoscaler.")
+	s.say("Real: etcd, kube-apiserver and belay-operator, on loopback. Simulated: kubelets, Multus, OKE, Infoblox and Cluster Autoscaler.")
 	if s.operator, err = filepath.Abs(s.operator); err != nil {
 		return err
 	}

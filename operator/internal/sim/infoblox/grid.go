@@ -159,10 +159,7 @@ func (g *Grid) Records() (all []string) {
 
 // AddRecord makes someone else's host record, with DNS if its name is in the zone.
 func (g *Grid) AddRecord(name, ip string) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.lastID++
-	g.hosts = append(g.hosts, &host{id: g.lastID, name: name, dns: inZone(name), addresses: []address{{ip: netip.MustParseAddr(ip)}}})
+	g.Load(Record{Name: name, DNS: inZone(name), Addresses: []netip.Addr{netip.MustParseAddr(ip)}})
 }
 
 func inZone(name string) bool { return strings.HasSuffix(name, "."+Zone) }
