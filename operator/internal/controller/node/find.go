@@ -51,8 +51,8 @@ func (r *controller) find(ctx context.Context, c belay.Client, ret *retirement) 
 		return requireNode(ret) // or a mistyped name would read as "drained"
 	case known && !safeToGoOn(ret, err) && !excludesDrain(ret):
 		// Better to wait here than in the drain, whose time would be running.
-		if going, unknown := r.infrastructureGoing(ctx, c, ret); unknown != nil || !going {
-			return cmp.Or(err, unknown)
+		if going, failed := r.infrastructureGoing(ctx, c, ret); failed != nil || !going {
+			return err
 		}
 		return nil
 	case known && !busy && ctx.Err() == nil:
