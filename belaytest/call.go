@@ -34,8 +34,10 @@ type call struct {
 	at       time.Time
 	heldBack time.Duration
 
-	// starting is a call from before the first worker, and cachesAll a watch of whole Secrets or ConfigMaps.
-	starting, cachesAll bool
+	// starting is a call from before the first worker.
+	starting bool
+	// caches is the scope of a watch.
+	caches string
 	// limited says that the call ends in time even if it gets no answer, or that there is no telling.
 	limited bool
 	// disturbed says that a fault met it, and marked that another controller's mark was on.

@@ -2,7 +2,6 @@ package belaytest
 
 import (
 	"cmp"
-	"encoding/base64"
 	"maps"
 	"regexp"
 	"slices"
@@ -140,11 +139,6 @@ func common(a, b string) []string {
 	return []string{strings.Join(x[:head], ""), strings.Join(x[len(x)-tail:], "")}
 }
 
-// field is a place in an object, under the names that runs share.
-type field struct{ object, path string }
-
-func (f field) String() string { return f.object + " " + f.path }
-
 // sighting is a value that the controller has stored. of tells apart the objects that share a masked name.
 type sighting struct {
 	step      int
@@ -218,13 +212,14 @@ func (tr *Trial) sight(c *call, obj *unstructured.Unstructured) {
 			if tr.plan != nil && !isGenerated || measure.MatchString(value) || narrative.MatchString(path) || strings.Contains(value, injected) {
 				return
 			}
-			now := sighting{c.step, obj.GetName(), tr.withoutUIDs(tr.placeless(strings.ReplaceAll(value, obj.GetName(), name)))}
-			if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && c.resource.Resource == "secrets" && strings.HasPrefix(path, "data.") {
-				now.value = tr.withoutUIDs(tr.placeless(string(decoded)))
+			text := fact{name, path, value}.text()
+			if text == value {
+				text = strings.ReplaceAll(value, obj.GetName(), name)
 			}
+			now := sighting{c.step, obj.GetName(), tr.withoutUIDs(tr.placeless(text))}
 			for _, old := range slices.Backward(tr.sightings[f]) {
 				if old.of == now.of {
-					if old.value != now.value && (g.mustStay(f, c.step) || isGenerated && tr.atRest && !inStatus(path)) {
+					if old.value != now.value && (g.mustStay(f, c.step) || isGenerated && tr.resting != nil && !inStatus(path)) {
 						overwritten = append(overwritten, f)
 					}
 					break
@@ -234,8 +229,7 @@ func (tr *Trial) sight(c *call, obj *unstructured.Unstructured) {
 		})
 	})
 	if len(overwritten) > 0 && !tr.rule().regenerates && !tr.deletesNow() {
-		tr.fail("%s holds a generated value, and is overwritten with another (if that is meant, add it to Search.Ignore)",
-			slices.MinFunc(overwritten, func(a, b field) int { return strings.Compare(a.path, b.path) }))
+		tr.fail("%s holds a generated value, and is overwritten with another (if that is meant, add it to Search.Ignore)", slices.MinFunc(overwritten, field.compare))
 	}
 }
 

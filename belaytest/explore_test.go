@@ -34,6 +34,7 @@ import (
 var (
 	plainSearch = belaytest.Search{Scheme: testrig.Scheme()}
 	twinRounds  = flag.Int("twins", 1, "how many full searches each corrected twin gets with -explore.full")
+	twinsAtOnce = flag.Int("twins-at-once", 3, "how many of those searches go on at once; clean runs mostly wait")
 )
 
 func TestTheDefaultSampleFindsEachBug(t *testing.T) {
@@ -62,11 +63,17 @@ func TestExploreTheCorrectedTwins(t *testing.T) {
 	}
 	for round := range *twinRounds {
 		NewWithT(t).Expect(flag.Set("explore.seed", fmt.Sprint(round+1))).To(Succeed())
+		var all errgroup.Group
+		all.SetLimit(*twinsAtOnce)
 		for _, name := range slices.Sorted(maps.Keys(specimens)) {
 			if s := specimens[name]; s.twin == "" {
-				t.Run(name, func(t *testing.T) { cp.Explore(t, plainSearch, s.life(false)) })
+				all.Go(func() error {
+					t.Run(name, func(t *testing.T) { cp.Explore(t, plainSearch, s.life(false)) })
+					return nil
+				})
 			}
 		}
+		_ = all.Wait()
 	}
 }
 
@@ -105,6 +112,7 @@ func TestNotesSayWhatIsNotChecked(t *testing.T) {
 	}}.life(false))
 	NewWithT(t).Expect(notes).To(ConsistOf(
 		ContainSubstring("caches all secrets whole"),
+		HaveSuffix("in memory: secrets (all, whole), widgets (all, whole)"),
 		HaveSuffix("only checked to stay put within one: secrets/w data.password"),
 		HaveSuffix("are not compared: widgets/w status.count")))
 }

@@ -73,12 +73,15 @@ const (
 
 // Faults between steps. A dependency is an object that the scenario creates and the controller only reads.
 const (
-	// FaultResync runs a settled controller again, which must change nothing.
+	// FaultResync runs a settled controller again, many times. That must change nothing, not even the order of a list.
 	FaultResync Fault = "resync"
 	// FaultRestart restarts a settled controller, which must change nothing.
 	FaultRestart Fault = "restart"
 	// FaultDependencyEdited changes the values of a Secret or a ConfigMap. What a restart would make of that must happen without one.
 	FaultDependencyEdited Fault = "dependency-edited"
+	// FaultNewGeneration gives a settled custom resource a new generation with the same spec, alone and after [FaultDependencyEdited]'s
+	// edit. That must bring no work to light, as it does if the controller returns early when it has observed the generation.
+	FaultNewGeneration Fault = "new-generation"
 	// FaultDependencyLate creates a dependency only after the object. The wait must show, and must end.
 	FaultDependencyLate Fault = "dependency-late"
 	// FaultDependencyMissing never creates a dependency. The object must be deletable.
@@ -129,7 +132,7 @@ var (
 )
 
 func init() {
-	for _, r := range slices.Concat(lastingRules(), stepRules(), callRules(), clusterRules()) {
+	for _, r := range slices.Concat(lastingRules(), restRules(), stepRules(), callRules(), clusterRules()) {
 		allFaults, rules[r.fault] = append(allFaults, r.fault), r
 	}
 }

@@ -1,10 +1,7 @@
 package belaytest
 
 import (
-	"encoding/base64"
-	"maps"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,20 +12,6 @@ import (
 func stepRules() []rule {
 	dependencies := func(s *search) []point { return s.besideReconciled(s.isDependency) }
 	return []rule{{
-		fault: FaultResync, story: "the controller runs again half an hour after it has settled",
-		points: (*search).restingPoints,
-		then:   func(tr *Trial) { tr.mustChangeNothing("resync", tr.process.Load().resync) },
-	}, {
-		fault: FaultRestart, story: "the controller is restarted half an hour after it has settled",
-		points: (*search).restingPoints,
-		then:   func(tr *Trial) { tr.mustChangeNothing("restart", tr.restart) },
-	}, {
-		fault: FaultDependencyEdited, story: "the values in a dependency are changed, and later changed back",
-		points: func(s *search) []point {
-			return s.besideReconciled(func(o created) bool { return s.isDependency(o) && holdsData(o) })
-		},
-		then: (*Trial).editDependency, regenerates: true,
-	}, {
 		fault: FaultDependencyLate, story: "a dependency comes only after the object",
 		points: func(s *search) []point { return firstOfEach(dependencies(s)) },
 		then:   (*Trial).supplyDependency, diverges: true, regenerates: true,
@@ -122,66 +105,6 @@ func (tr *Trial) withholds(o created) bool {
 	return tr.plan != nil && tr.rule().diverges && tr.plan.at.nth == 0 && !tr.struck() && tr.nameOf(o) == tr.plan.at.what
 }
 
-// mustChangeNothing finds what the clean run cannot: that it has itself missed a wake-up.
-func (tr *Trial) mustChangeNothing(what string, disturb func()) {
-	before := tr.rest(horizon) // whatever a requeue brings about is no fault
-	tr.change(func() { tr.atRest = true })
-	tr.remark("the %s", what)
-	disturb()
-	tr.rest(tr.search.Quiet)
-	tr.converge("a "+what+" changes what had settled, so a wake-up is missing or passes do not agree", func(now state) []string {
-		return tr.search.diff(before, now)
-	})
-	tr.end()
-}
-
-func (tr *Trial) editDependency() {
-	target, settled := tr.target(), tr.rest(0)
-	var original map[string]string
-	_, err := tr.edit(target, "", func(obj *unstructured.Unstructured) {
-		original, _, _ = unstructured.NestedStringMap(obj.Object, "data")
-		_ = unstructured.SetNestedStringMap(obj.Object, edited(original, target.resource.Resource == "secrets"), "data")
-	})
-	if err != nil || len(original) == 0 { // it is immutable, or empty
-		tr.end()
-	}
-	tr.remark("%s is edited", tr.plan.at.what)
-	before := tr.rest(horizon)
-	tr.remark("the restart")
-	tr.restart()
-	tr.rest(tr.search.Quiet)
-	tr.converge("the edit of "+tr.plan.at.what+" takes effect only after a restart, so a wake-up is missing", func(now state) []string {
-		// The new values may be of no use. Nobody need find that out before the next pass.
-		if len(tr.search.diff(before.verdicts(), now.verdicts())) > 0 {
-			return nil
-		}
-		return tr.search.diff(before, now)
-	})
-
-	_, err = tr.edit(target, "", func(obj *unstructured.Unstructured) {
-		_ = unstructured.SetNestedStringMap(obj.Object, original, "data")
-	})
-	tr.Must(err)
-	tr.remark("%s is put right", tr.plan.at.what)
-	tr.converge("the controller does not recover once "+tr.plan.at.what+" is put right", func(now state) []string {
-		return slices.DeleteFunc(tr.search.diff(settled.verdicts(), now.verdicts()), func(line string) bool { return !strings.Contains(line, " - ") })
-	})
-	tr.end()
-}
-
-// edited adds text with a space in it, so that an address does not turn into someone else's.
-func edited(data map[string]string, encoded bool) map[string]string {
-	const suffix = " (edited)"
-	data = maps.Clone(data)
-	for key, value := range data {
-		if data[key] = value + suffix; encoded {
-			plain, _ := base64.StdEncoding.DecodeString(value) // the server has encoded it
-			data[key] = base64.StdEncoding.EncodeToString(append(plain, suffix...))
-		}
-	}
-	return data
-}
-
 func (tr *Trial) supplyDependency() {
 	target := tr.target()
 	tr.checkWaitShows(tr.rest(lastingTime), target)
@@ -204,7 +127,7 @@ func (tr *Trial) remakeDependency() {
 	old, err := objects.Get(tr.ctx, target.key.Name, metav1.GetOptions{})
 	tr.Must(err)
 	tr.deleteTarget()
-	tr.process.Load().resync()
+	tr.resync()
 	tr.rest(lagTime)
 
 	for _, name := range []string{"uid", "resourceVersion", "finalizers", "managedFields"} {

@@ -95,12 +95,10 @@ func (tr *Trial) byController(request apicall.Call, send sender) (*http.Response
 	if request.Verb == "create" && request.Name == "" {
 		request.Name = request.NameInBody()
 	}
-	query := request.Request.URL.Query()
 	c := &call{
 		point: point{what: request.String()}, verb: request.Verb, subresource: request.Subresource, writes: request.Writes(),
 		resource: resourceOf(request), object: created{resourceOf(request), client.ObjectKey{Namespace: request.Namespace, Name: request.Name}},
-		cachesAll: request.Verb == "watch" && holdsData(created{resource: resourceOf(request)}) && !query.Has("labelSelector") && !query.Has("fieldSelector") &&
-			!strings.Contains(request.Request.Header.Get("Accept"), "PartialObjectMetadata"),
+		caches: scopeOf(request),
 	}
 	if request.Namespace == "" && c.fillsCache() {
 		tr.hideOtherRuns(request)
@@ -109,7 +107,7 @@ func (tr *Trial) byController(request apicall.Call, send sender) (*http.Response
 		return send()
 	}
 	return tr.carryOut(request.Request.Context(), c, func() (*http.Response, error) {
-		stores := c.writes && !query.Has("dryRun")
+		stores := c.writes && !request.Request.URL.Query().Has("dryRun")
 		if stores {
 			tr.noteWrite(request)
 			defer tr.touch(request.Resource)
@@ -122,6 +120,23 @@ func (tr *Trial) byController(request apicall.Call, send sender) (*http.Response
 		}
 		return resp, err
 	})
+}
+
+const allWhole = "all, whole"
+
+// scopeOf says how much of a resource a watch keeps in memory. It is empty for any other request.
+func scopeOf(c apicall.Call) string {
+	if c.Verb != "watch" {
+		return ""
+	}
+	which, part := "all", "whole"
+	if query := c.Request.URL.Query(); query.Has("labelSelector") || query.Has("fieldSelector") {
+		which = "selected"
+	}
+	if strings.Contains(c.Request.Header.Get("Accept"), "PartialObjectMetadata") {
+		part = "as metadata"
+	}
+	return which + ", " + part
 }
 
 func (tr *Trial) hideOtherRuns(c apicall.Call) {
@@ -170,7 +185,7 @@ func (tr *Trial) checkPermission(complaint string) {
 
 // stored looks at the object in the reply to a write, if this run has a use for it.
 func (tr *Trial) stored(c *call, resp *http.Response) {
-	if !locked(tr, func() bool { return tr.careful || c.marked }) && len(tr.search.generated.changes) == 0 {
+	if !locked(tr, func() bool { return tr.careful || c.marked || tr.resting != nil }) && len(tr.search.generated.changes) == 0 {
 		return
 	}
 	obj := apicall.Object(resp)
@@ -190,6 +205,7 @@ func (tr *Trial) stored(c *call, resp *http.Response) {
 		}
 	})
 	tr.checkMark(c, obj)
+	tr.checkOrder(c, obj)
 	tr.sight(c, obj)
 }
 

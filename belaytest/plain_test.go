@@ -15,6 +15,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -129,6 +130,13 @@ func child[T client.Object](w *widget, name string, obj T) T {
 
 func (r *plain) ensure(ctx context.Context, obj client.Object) error {
 	return client.IgnoreAlreadyExists(r.Create(ctx, obj))
+}
+
+func (r *plain) put(ctx context.Context, obj client.Object) error {
+	if err := r.Update(ctx, obj); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return r.Create(ctx, obj)
 }
 
 func (r *plain) login(ctx context.Context, w *widget) (*corev1.Secret, error) {

@@ -50,6 +50,12 @@ func (tr *Trial) restart() {
 	tr.launch()
 }
 
+// resync runs the controller again. Its calls are no hot loop, since they were asked for.
+func (tr *Trial) resync() {
+	tr.change(func() { clear(tr.burst) })
+	tr.process.Load().resync()
+}
+
 // Simulate runs controllers that play the controller's surroundings, such as [Workloads].
 // They see the run's namespace, use its clock, and meet no faults but [FaultNotReady].
 func (tr *Trial) Simulate(setup func(ctrl.Manager) error) {

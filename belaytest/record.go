@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -80,8 +81,8 @@ type disturbance struct {
 	thaw   func()
 	mark   *mark
 	backup int64
-	// atRest says that the controller has nothing left to do, so it should change nothing.
-	atRest bool
+	// resting is set while the controller has nothing left to do, so should change nothing. It has the objects as they were last stored.
+	resting map[created]*unstructured.Unstructured
 	// interrupted says that the fault has deleted objects, so the rest of the scenario is void.
 	interrupted, tearingDown bool
 }

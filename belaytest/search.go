@@ -112,8 +112,12 @@ func (s *search) cleanAfter(step int) state {
 // notes are things worth knowing that are no failure.
 func (s *search) notes() []string {
 	notes := slices.Clone(s.clean.remarks)
+	var caches []string
 	for _, c := range s.clean.calls {
-		if c.cachesAll {
+		if c.caches != "" {
+			caches = append(caches, fmt.Sprintf("%s (%s)", c.resource.Resource, c.caches))
+		}
+		if c.caches == allWhole && holdsData(created{resource: c.resource}) {
 			notes = append(notes, fmt.Sprintf("the controller caches all %s whole; watch them as metadata, or filter the cache", c.resource.Resource))
 		}
 	}
@@ -129,12 +133,13 @@ func (s *search) notes() []string {
 		}
 	}
 	for text, fields := range map[string][]string{
+		"the controller keeps these in memory: ":                                      caches,
 		"these differ from run to run, and are only checked to stay put within one: ": steady,
 		"these differ from run to run, and are not compared: ":                        free,
 		"these have random parts, which are not compared: ":                           s.masks.texts(),
 	} {
 		if slices.Sort(fields); len(fields) > 0 {
-			notes = append(notes, text+status.Few(fields, 30, ", "))
+			notes = append(notes, text+status.Few(slices.Compact(fields), 30, ", "))
 		}
 	}
 	slices.Sort(notes)

@@ -207,10 +207,12 @@ func (tr *Trial) comeToClean() {
 	s := tr.search
 	tr.converge("the controller does not come to the state of the clean run", func(now state) []string {
 		switch {
-		case tr.wasCutShort() && !tr.cutShort() && tr.plan.at.step == tr.step: // during the teardown, which may have more to delete
-			return now.beyond(s.cleanAfter(tr.step))
-		case tr.wasCutShort():
-			return now.beyond(s.cleanAfter(len(s.clean.states)))
+		case tr.wasCutShort(): // so no more may be left than at the clean run's end
+			step := len(s.clean.states)
+			if !tr.cutShort() && tr.plan.at.step == tr.step { // the fault came in the teardown, which has more to delete
+				step = tr.step
+			}
+			return now.beyond(s.cleanAfter(step))
 		case tr.rule().diverges && tr.plan.at.nth > 0 && tr.struck():
 			return nil
 		}
@@ -250,8 +252,7 @@ func (tr *Trial) converge(failure string, wrong func(state) []string) {
 			return passed > 2*lastingTime || !clock.Due(tr.Clock.Next(), tr.Clock.Now().Add(imminent)) || tr.rule().diverges && tr.struck()
 		}
 		if tr.rule().resyncs && tr.struck() && time.Since(resynced) > cleanQuiet {
-			tr.change(func() { clear(tr.burst) })
-			tr.process.Load().resync()
+			tr.resync()
 			resynced = time.Now()
 		}
 		if passed > tr.horizon && overdue.IsZero() {

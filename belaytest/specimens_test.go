@@ -4,13 +4,17 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
@@ -121,6 +125,35 @@ var specimens = map[string]specimen{
 	"missing-wake-up-at-a-resync": {
 		fault: belaytest.FaultResync, finding: "a resync changes what had settled", needsLogin: true, build: copyLogin, meanwhile: editLogin, twin: "missing-wake-up-in-the-clean-run",
 	},
+	"edit-behind-the-generation": {
+		fault: belaytest.FaultNewGeneration, finding: "the edit of secrets/login takes effect only after a new generation(?s:.*)configmaps/copy data.password",
+		needsLogin: true, twin: "missing-wake-up", build: func(r *plain, _ bool) {
+			copyLogin(r, false)
+			r.work = oncePerGeneration(r.work)
+		},
+	},
+	"readiness-behind-the-generation": {
+		fault: belaytest.FaultNewGeneration, finding: `a new generation changes what had settled(?s:.*)conditions\[Ready\].status \+ True`,
+		needsWorkloads: true, twin: "polls-in-the-pass", build: func(r *plain, _ bool) {
+			r.builder.Owns(&appsv1.Deployment{})
+			r.work = oncePerGeneration(func(ctx context.Context, w *widget) error {
+				if err := r.Create(ctx, deploymentOf(w)); !apierrors.IsAlreadyExists(err) {
+					return errors.Join(err, errNotReady)
+				}
+				return nil
+			})
+		},
+	},
+	// Its twin also stamps the child with the generation, which is no missing wake-up.
+	"map-order": {fault: belaytest.FaultResync, finding: `configmaps/w data.hosts is written again with the same content in another order`, build: func(r *plain, bug bool) {
+		r.work = func(ctx context.Context, w *widget) error {
+			hosts := slices.Collect(maps.Keys(map[string]bool{"a": true, "b": true, "c": true, "d": true, "e": true, "f": true}))
+			if !bug {
+				slices.Sort(hosts)
+			}
+			return r.put(ctx, child(w, w.Name, &corev1.ConfigMap{Data: map[string]string{"hosts": strings.Join(hosts, ","), "stamp": fmt.Sprint(w.Generation)}}))
+		}
+	}},
 	"terminal-without-a-watch": onCopy(belaytest.FaultDependencyRemade, `status.conditions\[Ready\]`, func(r *plain) {
 		r.result = func(err error) (ctrl.Result, error) {
 			if apierrors.IsNotFound(err) {
@@ -313,10 +346,7 @@ var specimens = map[string]specimen{
 	"polls-in-the-pass": {fault: belaytest.FaultNotReady, finding: `the reconciler waits at specimens_test.go:\d+`, needsWorkloads: true, build: func(r *plain, bug bool) {
 		r.builder.Owns(&appsv1.Deployment{})
 		r.work = func(ctx context.Context, w *widget) error {
-			labels := map[string]string{"app": w.Name}
-			d := child(w, w.Name, &appsv1.Deployment{Spec: appsv1.DeploymentSpec{
-				Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: podSpec},
-			}})
+			d := deploymentOf(w)
 			if err := errors.Join(r.ensure(ctx, d), r.ensure(ctx, child(w, w.Name, &corev1.Service{Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}}}))); err != nil {
 				return err
 			}
@@ -328,7 +358,7 @@ var specimens = map[string]specimen{
 				return wait.PollUntilContextCancel(ctx, time.Second, true, isReady)
 			}
 			if ready, err := isReady(ctx); !ready {
-				return errors.Join(err, errors.New("the deployment is not ready"))
+				return errors.Join(err, errNotReady)
 			}
 			return nil
 		}
@@ -349,6 +379,28 @@ var specimens = map[string]specimen{
 }
 
 var podSpec = corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}}
+
+var errNotReady = errors.New("the deployment is not ready")
+
+func deploymentOf(w *widget) *appsv1.Deployment {
+	labels := map[string]string{"app": w.Name}
+	return child(w, w.Name, &appsv1.Deployment{Spec: appsv1.DeploymentSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: podSpec},
+	}})
+}
+
+// oncePerGeneration keeps the result that the status has for this generation.
+func oncePerGeneration(work action) action {
+	return func(ctx context.Context, w *widget) error {
+		switch ready := meta.FindStatusCondition(w.Status.Conditions, "Ready"); {
+		case ready == nil || ready.ObservedGeneration != w.Generation:
+			return work(ctx, w)
+		case ready.Status == metav1.ConditionFalse:
+			return reconcile.TerminalError(errNotReady)
+		}
+		return nil
+	}
+}
 
 func ignore(err, harmless error) error {
 	if errors.Is(err, harmless) {
@@ -395,11 +447,7 @@ func copyLogin(r *plain, bug bool) {
 		if err != nil {
 			return err
 		}
-		duplicate := child(w, "copy", &corev1.ConfigMap{Data: map[string]string{"password": string(login.Data["password"])}})
-		if err := r.Update(ctx, duplicate); !apierrors.IsNotFound(err) {
-			return err
-		}
-		return r.Create(ctx, duplicate)
+		return r.put(ctx, child(w, "copy", &corev1.ConfigMap{Data: map[string]string{"password": string(login.Data["password"])}}))
 	}
 }
 

@@ -195,60 +195,6 @@ func flatten(path string, value any, visit func(path string, value any)) {
 	}
 }
 
-// varyingFields returns the fields in which two clean runs differ. They must agree on what exists.
-func varyingFields(a, b []state) (map[field]bool, error) {
-	varying := map[field]bool{}
-	for step := range min(len(a), len(b)) {
-		for _, f := range slices.Concat(slices.Collect(maps.Keys(a[step])), slices.Collect(maps.Keys(b[step]))) {
-			if a[step][f] == b[step][f] || f.path == identity {
-				continue
-			}
-			if f.path == "" {
-				return nil, fmt.Errorf("two runs with no fault disagree on %s: one has %d and the other %d, so the controller has a race, or Search.Quiet is too short",
-					f.object, a[step][f], b[step][f])
-			}
-			varying[field{f.object, f.path}] = true
-		}
-	}
-	return varying, nil
-}
-
-// diff describes how got differs from want.
-func (s *search) diff(want, got state) []string {
-	var lines []string
-	describe := func(f fact, sign string, n, others int) {
-		exists := fact{object: f.object}
-		switch {
-		case n <= others, f.path == identity, s.varying[field{f.object, f.path}], ignores(s.Ignore, f.path):
-		case f.path == "" && sign == "+" && others > 0:
-			lines = append(lines, fmt.Sprintf("%s: there are %d, not %d", f.object, n, others))
-		case f.path == "" && sign == "+":
-			lines = append(lines, f.object+" should not exist")
-		case f.path == "":
-			lines = append(lines, f.object+" is missing")
-		case want[exists] == got[exists]:
-			lines = append(lines, fmt.Sprintf("%s %s %s %s", f.object, f.path, sign, status.Message(f.value, 200)))
-		}
-	}
-	for f, n := range want {
-		describe(f, "-", n, got[f])
-	}
-	for f, n := range got {
-		describe(f, "+", n, want[f])
-	}
-	for i, line := range lines {
-		if object, ok := strings.CutSuffix(line, " should not exist"); ok && got.isTerminating(object) {
-			lines[i] = object + stuck
-		}
-	}
-	slices.Sort(lines)
-	return lines
-}
-
-func ignores(prefixes []string, path string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
-}
-
 const stuck = " is stuck terminating"
 
 func (s state) isTerminating(object string) bool {
@@ -278,22 +224,24 @@ func (s state) beyond(other state) []string {
 	return lines
 }
 
-func (s state) statusOf(object string) state {
+func (s state) where(keep func(fact) bool) state {
 	part := maps.Clone(s)
-	maps.DeleteFunc(part, func(f fact, _ int) bool {
-		// A new spec or a deletion makes an old status stale, which tells nobody why.
-		return f.object != object || !inStatus(f.path) || strings.HasSuffix(f.path, ".observedGeneration")
-	})
+	maps.DeleteFunc(part, func(f fact, _ int) bool { return !keep(f) })
 	return part
+}
+
+func (s state) statusOf(object string) state {
+	return s.where(func(f fact) bool {
+		// A new spec or a deletion makes an old status stale, which tells nobody why.
+		return f.object == object && inStatus(f.path) && !strings.HasSuffix(f.path, ".observedGeneration")
+	})
 }
 
 var verdict = regexp.MustCompile(`^status\.(conditions\[.*\]\.status|phase|state|ready)$`)
 
 // verdicts is the part of a state that says whether things are well.
 func (s state) verdicts() state {
-	part := maps.Clone(s)
-	maps.DeleteFunc(part, func(f fact, _ int) bool { return !verdict.MatchString(f.path) })
-	return part
+	return s.where(func(f fact) bool { return verdict.MatchString(f.path) })
 }
 
 func (s state) mentions(text *regexp.Regexp) bool {

@@ -2,6 +2,7 @@ package belaytest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,8 +11,9 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // store is the control plane's etcd. Some things that happen to a cluster cannot be done through its API:
@@ -96,16 +98,39 @@ func (s *store) rewind(ctx context.Context, word string, revision int64) error {
 // folders are those in etcd that are not named after their resource.
 var folders = map[string]string{"nodes": "minions", "services": "services/specs", "ingresses": "ingress", "endpoints": "services/endpoints"}
 
-func (s *store) remove(ctx context.Context, o created) error {
-	var err error
+// find returns the entry of an object, or nil.
+func (s *store) find(ctx context.Context, o created) (*entry, error) {
 	// A custom resource is in its group's folder, and a built-in one is not.
-	for _, folder := range slices.DeleteFunc([]string{path.Join(o.resource.Group, o.resource.Resource), o.resource.Resource, folders[o.resource.Resource]}, func(f string) bool { return f == "" }) {
-		key := map[string]any{"key": []byte(path.Join("/registry", folder, o.key.Namespace, o.key.Name))}
-		var found reply
-		if found, err = s.do(ctx, "range", key); len(found.Entries) > 0 {
-			_, err = s.do(ctx, "deleterange", key)
-			break
+	for _, folder := range []string{path.Join(o.resource.Group, o.resource.Resource), cmp.Or(folders[o.resource.Resource], o.resource.Resource)} {
+		found, err := s.do(ctx, "range", map[string]any{"key": []byte(path.Join("/registry", folder, o.key.Namespace, o.key.Name))})
+		if err != nil {
+			return nil, err
+		} else if len(found.Entries) > 0 {
+			return &found.Entries[0], nil
 		}
+	}
+	return nil, nil //nolint:nilnil // It may be gone.
+}
+
+func (s *store) remove(ctx context.Context, o created) error {
+	found, err := s.find(ctx, o)
+	if found != nil {
+		_, err = s.do(ctx, "deleterange", map[string]any{"key": found.Key})
+	}
+	return err
+}
+
+// raiseGeneration does to an idle object what an edit and its undoing would. It leaves a built-in kind alone, which is not stored as JSON.
+func (s *store) raiseGeneration(ctx context.Context, o created) error {
+	found, err := s.find(ctx, o)
+	var obj unstructured.Unstructured
+	if found == nil || obj.UnmarshalJSON(found.Value) != nil {
+		return err
+	}
+	obj.SetGeneration(obj.GetGeneration() + 1)
+	value, err := obj.MarshalJSON()
+	if err == nil {
+		_, err = s.do(ctx, "put", map[string]any{"key": found.Key, "value": value})
 	}
 	return err
 }
