@@ -19,11 +19,14 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/belay-k8s/belay/belaytest"
+	v1 "github.com/belay-k8s/belay/examples/database/api/v1"
 	"github.com/belay-k8s/belay/internal/test/testrig"
 )
 
@@ -35,7 +38,9 @@ func TestMain(m *testing.M) {
 	if os.Getenv(childVariable) != "" {
 		runUntilKilled()
 	}
+	utilruntime.Must(v1.AddToScheme(scheme.Scheme))
 	belaytest.Main(m, &cp, belaytest.Options{
+		CRDPaths:    []string{crds},
 		CRDs:        []*apiextensionsv1.CustomResourceDefinition{testrig.CRD(testrig.GroupVersion.Group)},
 		Controllers: []string{"garbagecollector"},
 	})

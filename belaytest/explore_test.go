@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,6 +26,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
@@ -218,6 +220,31 @@ func TestRunsGiveBackTheirServices(t *testing.T) {
 		life(tr)
 	})
 	g.Expect(report).To(MatchRegexp(`the API server, not a fault, refused "create services NS/w": .*already allocated`))
+}
+
+// A controller that prunes by label would otherwise delete them.
+func TestRunsDoNotSeeEachOthersClusterScopedObjects(t *testing.T) {
+	t.Parallel()
+	search := plainSearch
+	search.Faults, search.Sample = []belaytest.Fault{belaytest.FaultError}, 6
+	cp.Explore(t, search, specimen{build: func(r *plain, _ bool) {
+		ours := client.MatchingLabels{"made-by": t.Name()}
+		r.builder.Watches(&rbacv1.ClusterRole{}, handler.Funcs{})
+		r.cleanUp = func(ctx context.Context, w *widget) error {
+			return client.IgnoreNotFound(r.Delete(ctx, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: w.Namespace}}))
+		}
+		r.work = func(ctx context.Context, w *widget) error {
+			var cached, live rbacv1.ClusterRoleList
+			role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: w.Namespace, Labels: ours}}
+			err := errors.Join(r.ensure(ctx, role), r.List(ctx, &cached, ours), r.live.List(ctx, &live, ours), r.Get(ctx, client.ObjectKey{Name: "view"}, &rbacv1.ClusterRole{}))
+			if err == nil && (len(cached.Items) > 1 || len(live.Items) != 1) {
+				t.Errorf("the cache has %d roles and the server %d, and each should have the run's own", len(cached.Items), len(live.Items))
+			} else if apierrors.IsNotFound(err) {
+				t.Errorf("a role that is no run's should be seen: %v", err)
+			}
+			return errors.Join(err, r.Get(ctx, client.ObjectKeyFromObject(role), role))
+		}
+	}}.life(false))
 }
 
 // BenchmarkExplore reports fault runs a minute. Each run is a life of a corrected twin, and none may fail.

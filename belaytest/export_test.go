@@ -4,10 +4,15 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
 // FindLeaks is Main's check.
 var FindLeaks = findLeaks
+
+// Env stands for the environment that a suite has started.
+func (cp *ControlPlane) Env() *envtest.Environment { return cp.env }
 
 // IsFull reports whether the flag -explore.full is set.
 func IsFull() bool { return flagFull }

@@ -100,9 +100,6 @@ func (tr *Trial) byController(request apicall.Call, send sender) (*http.Response
 		resource: resourceOf(request), object: created{resourceOf(request), client.ObjectKey{Namespace: request.Namespace, Name: request.Name}},
 		caches: scopeOf(request),
 	}
-	if request.Namespace == "" && c.fillsCache() {
-		tr.hideOtherRuns(request)
-	}
 	if request.Check { // no two runs would make it at the same point
 		return send()
 	}
@@ -137,25 +134,6 @@ func scopeOf(c apicall.Call) string {
 		part = "as metadata"
 	}
 	return which + ", " + part
-}
-
-func (tr *Trial) hideOtherRuns(c apicall.Call) {
-	query := c.Request.URL.Query()
-	narrow := func(selector, term string) {
-		query.Set(selector, strings.TrimPrefix(query.Get(selector)+","+term, ","))
-	}
-	if tr.isShared(resourceOf(c)) {
-		narrow("labelSelector", labelTrial+"="+tr.Namespace)
-	} else if tr.isNamespaced(resourceOf(c)) {
-		narrow("fieldSelector", "metadata.namespace="+tr.Namespace)
-	}
-	c.Request.URL.RawQuery = query.Encode()
-}
-
-// isShared reports whether every run creates cluster-scoped objects of a resource.
-func (tr *Trial) isShared(resource schema.GroupVersionResource) bool {
-	clean := tr.search.clean
-	return clean != nil && slices.ContainsFunc(clean.created, func(o created) bool { return o.resource == resource && o.key.Namespace == "" })
 }
 
 func (tr *Trial) refusedByServer(c *call, resp *http.Response) {

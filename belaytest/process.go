@@ -40,7 +40,7 @@ type process struct {
 func (tr *Trial) launch() {
 	options := tr.Options
 	tr.working.Store(false)
-	tr.process.Store(tr.run(&process{observed: true}, tr.tap.Wrap(tr.search.Config), options, tr.setup))
+	tr.process.Store(tr.run(&process{observed: true}, tr.tap.Wrap(tapped(tr.search.Config, tr.hideOtherRuns)), options, tr.setup))
 }
 
 func (tr *Trial) restart() {

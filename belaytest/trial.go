@@ -92,9 +92,6 @@ type created struct {
 	key      client.ObjectKey
 }
 
-// labelTrial marks the cluster-scoped objects of a run, so that other runs' controllers do not see them.
-const labelTrial = "test.belay.dev/trial"
-
 // stopTrial is the panic that leaves a scenario early.
 type stopTrial struct{}
 
@@ -146,7 +143,7 @@ func (tr *Trial) prepare() {
 	tr.Client, err = client.New(tapped(s.cp.Config, tr.byScenario), client.Options{Scheme: s.Scheme, Mapper: s.mapper})
 	tr.Must(err)
 	ns := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace"}}
-	ns.SetGenerateName("trial-")
+	ns.SetGenerateName(trialPrefix)
 	ns, err = s.admin.Resource(namespaces).Create(tr.ctx, ns, metav1.CreateOptions{})
 	tr.Must(err)
 	tr.Namespace = ns.GetName()
