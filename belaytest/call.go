@@ -52,6 +52,11 @@ type call struct {
 func (c *call) edits() bool      { return c.verb == "update" || c.verb == "patch" }
 func (c *call) fillsCache() bool { return c.verb == "list" || c.verb == "watch" }
 
+// isOnOwnObject reports whether the call names the object that its pass is for, or one of the same name.
+func (c *call) isOnOwnObject() bool {
+	return c.pass != nil && c.object.key == c.pass.request.NamespacedName
+}
+
 func (c *call) kind() string {
 	if c.outside { // they may all come from one goroutine of a client library
 		return fmt.Sprint(c.site, strings.Fields(c.what + " -")[0])

@@ -192,7 +192,7 @@ func (tr *Trial) judgeFailure(now state) {
 	if len(saves) > 0 && saves[len(saves)-1].code == http.StatusUnprocessableEntity {
 		tr.fail("nothing on the object says so in its status, which the server refuses: %s", status.Message(saves[len(saves)-1].complaint, 120))
 	}
-	if !tr.search.reconciled[hit.resource] { // an object that cannot be written cannot say so
+	if !tr.search.reconciled[hit.resource] && (!tr.search.served[hit.resource] || !hit.isOnOwnObject()) { // an object that cannot be written cannot say so
 		tr.checkFailureShows(now)
 	}
 	if tr.plan.fault == FaultLasting {

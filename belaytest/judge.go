@@ -12,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // This file has what must hold beside coming to the state of the clean run.
@@ -85,7 +87,7 @@ var trouble = regexp.MustCompile(`(?i)fail|err|unable|cannot|not ?found|missing`
 // shows wants a Warning event, or a status that the object does not also have when all goes well: before, during or after the step.
 func (tr *Trial) shows(now state) bool {
 	s := tr.search
-	for _, o := range tr.reconciledObjects() {
+	for _, o := range slices.Concat(tr.reconciledObjects(), tr.struckObjects()) {
 		at := point{step: tr.step, what: tr.nameOf(o)}
 		told := now.statusOf(at.what)
 		isTold := func(other state) bool { return len(s.diff(other.statusOf(at.what), told)) == 0 }
@@ -95,6 +97,16 @@ func (tr *Trial) shows(now state) bool {
 		}
 	}
 	return len(tr.reconciledObjects()) == 0 || tr.awaitWarning()
+}
+
+// struckObjects has the object whose pass met the fault. A pass knows only a name, so there is one for each kind that it may be.
+func (tr *Trial) struckObjects() (objects []created) {
+	if hit := locked(tr, func() *call { return tr.hit }); hit != nil && hit.pass != nil {
+		for resource := range tr.search.served {
+			objects = append(objects, created{resource, hit.pass.request.NamespacedName})
+		}
+	}
+	return objects
 }
 
 // awaitWarning reports whether there is a Warning that was not there when the fault began. Events are sent in the background.
@@ -113,15 +125,19 @@ func (tr *Trial) forgetOldWarnings() {
 	tr.change(func() { tr.oldWarnings = old })
 }
 
-// warnings returns the versions of the Warning events on the scenario's objects.
+// warnings returns the versions of the Warning events on the scenario's objects, and on the one whose pass met the fault.
 func (tr *Trial) warnings() (versions []string) {
-	for _, o := range tr.createdSoFar() {
-		namespace := o.key.Namespace
+	keys := sets.New[client.ObjectKey]()
+	for _, o := range slices.Concat(tr.createdSoFar(), tr.struckObjects()) {
+		keys.Insert(o.key)
+	}
+	for key := range keys {
+		namespace := key.Namespace
 		if namespace == "" {
 			namespace = metav1.NamespaceDefault
 		}
 		events, err := tr.search.admin.Resource(corev1.SchemeGroupVersion.WithResource("events")).Namespace(namespace).List(tr.ctx, metav1.ListOptions{
-			FieldSelector: fields.Set{"type": corev1.EventTypeWarning, "involvedObject.name": o.key.Name}.String(),
+			FieldSelector: fields.Set{"type": corev1.EventTypeWarning, "involvedObject.name": key.Name}.String(),
 		})
 		if tr.check("listing events", err); err != nil {
 			return nil

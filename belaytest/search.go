@@ -34,7 +34,9 @@ type search struct {
 	clean, twin *Trial
 	// reconciled are the resources of the objects that the controller is for.
 	reconciled map[schema.GroupVersionResource]bool
-	masks      masks
+	// served are those of all objects whose own passes write their status, such as children that it reconciles too.
+	served map[schema.GroupVersionResource]bool
+	masks  masks
 	// varying are the fields in which the two differ.
 	varying   map[field]bool
 	generated generated
@@ -78,6 +80,10 @@ func (cp *ControlPlane) newSearch(ctx context.Context, options Search, scenario 
 		return nil, err
 	}
 	s.clean, s.twin, s.reconciled, s.generated = a, b, a.reconciledResources(), learnGenerated(a, b, s.Ignore)
+	s.served = map[schema.GroupVersionResource]bool{}
+	for _, c := range a.callsThat(func(c *call) bool { return c.subresource == "status" && c.isOnOwnObject() }) {
+		s.served[c.resource] = true
+	}
 	return s, nil
 }
 

@@ -23,6 +23,8 @@ const (
 	// A run that has not come right fails after horizon on its clock, and stillTime without a change in real time.
 	horizon   = 30 * time.Minute
 	stillTime = 5 * time.Second
+	// lastChance must pass on the clock too. On a busy machine the horizon can go by while the controller waits for an event, with retries still to come.
+	lastChance = 6 * time.Minute
 	// stepLimit ends a step in real time, whatever the controller is doing. Time that a busy machine takes from the run does not count.
 	stepLimit = 2 * time.Minute
 	// imminent is how near a retry must be for a run to wait for it although the state is right.
@@ -239,14 +241,14 @@ func (tr *Trial) awaitDeletion() {
 // converge waits until nothing is wrong, or else fails the run.
 func (tr *Trial) converge(failure string, wrong func(state) []string) {
 	began, resynced := tr.Clock.Now(), time.Now()
-	var overdue time.Time
+	var overdue, overdueOnClock time.Time
 	tr.watchUntil(func(passed time.Duration) {
 		if overdue.IsZero() {
 			tr.advance(max(passed, tr.Clock.Now().Sub(began)/2))
 		} else {
 			tr.advanceBy(time.Second)
 		}
-	}, func(now state, still, _ time.Duration) bool {
+	}, func(now state, still, stillOnClock time.Duration) bool {
 		lines, passed := wrong(now), tr.Clock.Now().Sub(began)
 		if len(lines) == 0 {
 			return passed > 2*lastingTime || !clock.Due(tr.Clock.Next(), tr.Clock.Now().Add(imminent)) || tr.rule().diverges && tr.struck()
@@ -256,9 +258,10 @@ func (tr *Trial) converge(failure string, wrong func(state) []string) {
 			resynced = time.Now()
 		}
 		if passed > tr.horizon && overdue.IsZero() {
-			overdue = time.Now()
+			overdue, overdueOnClock = time.Now(), tr.Clock.Now()
 		}
-		if !overdue.IsZero() && (still > stillTime || time.Since(overdue) > 4*stillTime) {
+		stuck := still > stillTime && stillOnClock > lastChance
+		if !overdue.IsZero() && (stuck || time.Since(overdue) > 4*stillTime && tr.Clock.Now().Sub(overdueOnClock) > lastChance) {
 			tr.fail("%s:\n%s", failure, indent(lines))
 		}
 		return false

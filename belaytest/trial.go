@@ -200,9 +200,13 @@ func (tr *Trial) Start(setup func(ctrl.Manager) error) {
 	if tr.plan == nil {
 		tr.states = append(tr.states, tr.snapshot(true))
 	}
+	tr.catchUp()
 	tr.launch()
 	tr.settle()
 }
+
+// catchUp keeps the clock from being behind the times that the API server has put on objects.
+func (tr *Trial) catchUp() { tr.Clock.Advance(max(0, time.Since(tr.Clock.Now()))) }
 
 // Do is a step of any kind, such as a change in an outside service.
 func (tr *Trial) Do(what string, f func() error) { tr.do(step{what: what}, f) }
@@ -212,6 +216,7 @@ func (tr *Trial) do(s step, f func() error) {
 		tr.Must(f())
 		return
 	}
+	tr.catchUp()
 	tr.beginStep(s)
 	for _, o := range tr.garbage { // it may be in the way of what the step makes
 		tr.Must(tr.remove(tr.ctx, o))
