@@ -56,6 +56,8 @@ demo: ## Play the story on a real control plane; KEEP=1 leaves it up
 
 GOTEST = test -race -p 3 -parallel 6 $(TESTFLAGS)
 export RAPID_SEED
+# The tests' API servers allocate much and keep little, so this saves a fifth of their CPU.
+test test-oldest explore: export GOGC = 300
 
 test: ## Run every test, with the race detector, on the newest controller-runtime
 	$(if $(filter-out ./lint/%,$(PACKAGES)),$(NEWEST) $(GOTEST) $(call named,$(filter-out ./lint/%,$(PACKAGES))))
