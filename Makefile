@@ -83,6 +83,7 @@ check-alerts: $(PROMTOOL)
 
 explore: ## Try every fault at every call of every controller, and every life of an object with up to three faults
 	$(NEWEST) test $(MODULE)/internal/state -run EveryLife -state.depth=3
+	$(NEWEST) test $(MODULE)/inuse -run NoUseOutlives -races=1000
 	$(NEWEST) test ./internal/controller/addon -run AnInputThat -every-bomb
 	$(NEWEST) test ./internal/controller/oke -run 'ThrottledPools|HangingPool' -pools=1000
 	$(NEWEST) test -p 1 -timeout 1h $(call named,$(EXPLORED)) -run Explore $(TESTFLAGS) -explore.full

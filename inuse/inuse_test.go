@@ -3,6 +3,7 @@ package inuse_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -276,10 +277,13 @@ func TestG10OneReadServesManyUsers(t *testing.T) {
 	r.Expect(len(r.tap.Calls("get serviceaccounts"))).To(BeNumerically("<", 25))
 }
 
+var races = flag.Int("races", 300, "race a new user against its target at least this often; make explore asks for 1000")
+
 // Each round races a new user against the target's deletion or release, while both caches lag by turns.
 func TestG10NoUseOutlivesItsTarget(t *testing.T) {
 	t.Parallel()
-	const lanes, rounds = 20, 50
+	const lanes, enough = 20, 10
+	rounds := max(*races/lanes, 100) // at most
 	for _, options := range []inuse.Options{{}, {OnlyWhileInUse: true}} {
 		t.Run(fmt.Sprintf("%+v", options.OnlyWhileInUse), func(t *testing.T) {
 			r := newRig(t)
@@ -311,7 +315,8 @@ func TestG10NoUseOutlivesItsTarget(t *testing.T) {
 			var group errgroup.Group
 			for lane := range lanes {
 				group.Go(func() error {
-					for round := range rounds {
+					// Who wins depends on the machine, so the races go on until each side has won enough of them.
+					for round := 0; round < rounds && (round < *races/lanes || min(wins.Load(), losses.Load()) < enough); round++ {
 						name := fmt.Sprint("n", lane*rounds+round)
 						won, err := r.race(ctx, name, options.OnlyWhileInUse, round, used[name])
 						if err != nil {
@@ -323,7 +328,7 @@ func TestG10NoUseOutlivesItsTarget(t *testing.T) {
 				})
 			}
 			r.Expect(group.Wait()).To(Succeed())
-			r.Expect(min(wins.Load(), losses.Load())).To(BeNumerically(">", 10), "both sides must win at times, or it was no race")
+			r.Expect(min(wins.Load(), losses.Load())).To(BeNumerically(">=", enough), "both sides must win at times, or it was no race")
 		})
 	}
 }
