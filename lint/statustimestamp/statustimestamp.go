@@ -239,11 +239,12 @@ func (c *checker) once(instr ssa.Instruction) bool {
 // does not only if cond compares a field with a constant, and nothing on the way gives it a value that would.
 func (c *checker) mayLeave(cond flow.Cond, instr ssa.Instruction) bool {
 	tested, constant, equal := cond.Value, ssa.NewConst(goconstant.MakeBool(true), types.Typ[types.Bool]), cond.True
+	ordered := false // as in count > 3, which any new value may change
 	if op, ok := tested.(*ssa.BinOp); ok {
-		if constant, ok = op.Y.(*ssa.Const); !ok || op.Op != token.EQL && op.Op != token.NEQ {
+		if constant, ok = op.Y.(*ssa.Const); !ok {
 			return true
 		}
-		tested, equal = op.X, cond.True == (op.Op == token.EQL)
+		tested, equal, ordered = op.X, cond.True == (op.Op == token.EQL), op.Op != token.EQL && op.Op != token.NEQ
 	}
 	fn, ref := instr.Parent(), flow.RefOf(tested)
 	saves := flow.Search{Goal: c.effects.Any(effect.SaveStatus)}.From(fn.Blocks[0]) != nil
@@ -256,7 +257,7 @@ func (c *checker) mayLeave(cond flow.Cond, instr ssa.Instruction) bool {
 			continue
 		}
 		store, ok := other.(*ssa.Store)
-		if !ok {
+		if !ok || ordered {
 			return true
 		}
 		if value, known := store.Val.(*ssa.Const); !known || (value.String() == constant.String()) != equal {

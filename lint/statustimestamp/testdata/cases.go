@@ -33,6 +33,8 @@ func (r reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconci
 	afterAnUnrelatedTest(ctx, r, w)
 	unlessFailed(ctx, r, w)
 	untilReady(ctx, r, w)
+	unlessTooMany(ctx, r, w)
+	untilTooMany(ctx, r, w)
 	keepsOldTime(ctx, r, w, "Ready")
 	return reconcile.Result{}, errors.Join(everyPass(ctx, r, w), viaHelpers(ctx, r, w), careful(ctx, r, w), restores(ctx, r, w), filtered(ctx, r, &api.Gadget{}))
 }
@@ -113,6 +115,24 @@ func unlessFailed(ctx context.Context, c client.Client, w *api.Widget) {
 	}
 	now := metav1.Now() // want "on every pass"
 	w.Status.Phase, w.Status.Synced = "Ready", &now
+	log.Print(c.Status().Update(ctx, w))
+}
+
+func unlessTooMany(ctx context.Context, c client.Client, w *api.Widget) {
+	if w.Status.Tries > 3 {
+		return
+	}
+	now := metav1.Now() // want "on every pass"
+	w.Status.Synced = &now
+	log.Print(c.Status().Update(ctx, w))
+}
+
+func untilTooMany(ctx context.Context, c client.Client, w *api.Widget) {
+	if w.Status.Tries > 3 {
+		return
+	}
+	now := metav1.Now()
+	w.Status.Tries, w.Status.Synced = 4, &now
 	log.Print(c.Status().Update(ctx, w))
 }
 

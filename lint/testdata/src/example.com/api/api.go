@@ -9,6 +9,7 @@ type Widget struct {
 }
 
 type WidgetStatus struct {
+	Tries          int
 	Phase, Message string
 	Synced         *metav1.Time
 	Conditions     []metav1.Condition
