@@ -24,8 +24,9 @@ type call struct {
 	writes            bool
 	// outside is a call to anything but Kubernetes, and overHTTP one that can be given a status.
 	outside, overHTTP bool
-	// item is the start of an outside request's query and body, which may be all that says what it is about.
-	item string
+	// item is the start of an outside request's query and body, which may be all that says what it is about. For
+	// [Trial.Call] it is the call's place among the like ones of its pass, and made has what a clean run's ledger gained by it.
+	item, made string
 	// site is the same for calls that come from the same stack.
 	site uint64
 	// pass is nil if the call was not made with its context.
@@ -100,6 +101,7 @@ func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { ret
 
 // Call wraps one call to an outside service that is not spoken to over HTTP, such as a method of a fake.
 // ctx is the one that the controller gave. If the method takes none, use [Trial.Context], and its time limit is not checked.
+// If the call is one of a loop, put its item in what, as in "Put "+name; otherwise only the ledger can tell the items apart.
 // A call that is refused for good returns [ErrRefused].
 func (tr *Trial) Call(ctx context.Context, what string, f func() error) error {
 	c := &call{point: point{what: what}, outside: true, writes: true, limited: ctx == tr.ctx}
@@ -119,7 +121,7 @@ func (tr *Trial) carryOut(ctx context.Context, c *call, send sender) (resp *http
 	c.what, c.site, c.pass, c.limited = tr.name(c.what), maphash.Comparable(siteSeed, stack), passOf(ctx), c.limited || hasDeadline
 	c.at, c.starting = tr.Clock.Now(), !tr.working.Load()
 	if c.outside {
-		defer tr.audit()()
+		defer tr.audit(c)()
 	}
 
 	strike, spare, alive := tr.enter(c)

@@ -229,7 +229,7 @@ func (tr *Trial) sight(c *call, obj *unstructured.Unstructured) {
 		})
 	})
 	if len(overwritten) > 0 && !tr.rule().regenerates && !tr.deletesNow() {
-		tr.fail("%s holds a generated value, and is overwritten with another (if that is meant, add it to Search.Ignore)", slices.MinFunc(overwritten, field.compare))
+		tr.fail("%s holds a generated value, and is overwritten with another (if it is a hash, sort what goes into it; if it is meant to change, add it to Search.Ignore)", slices.MinFunc(overwritten, field.compare))
 	}
 }
 

@@ -59,9 +59,24 @@ func TestWhatEachGenerationChangesIsRoutine(t *testing.T) {
 	t.Parallel()
 	s, g := new(search), gomega.NewWithT(t)
 	once, twice := factsOf(t, "things/t", `{stamp: 2, history: [a, b]}`), factsOf(t, "things/t", `{stamp: 3, history: [a, b, c]}`)
-	for path, want := range map[string]bool{"stamp": false, "history[1]": false, "password": true, "status.phase": false, "status.conditions[Ready].status": true} {
-		g.Expect(s.notRoutine(once, twice)(fact{object: "things/t", path: path})).To(gomega.Equal(want), path)
+	routine := s.routine(once, twice)
+	for path, want := range map[string]bool{"stamp": true, "history[1]": true, "password": false} {
+		g.Expect(routine(fact{object: "things/t", path: path})).To(gomega.Equal(want), path)
 	}
 	twice[fact{object: "jobs/t-3"}]++
-	g.Expect(s.notRoutine(once, twice)(fact{object: "jobs/t-2"})).To(gomega.BeFalse())
+	routine = s.routine(once, twice)
+	g.Expect(routine(fact{object: "jobs/t-2"})).To(gomega.BeTrue())
+	g.Expect(routine(fact{"things/t", "status.phase", "Running"})).To(gomega.BeFalse())
+}
+
+func TestABarePhaseExplainsNothing(t *testing.T) {
+	t.Parallel()
+	for status, want := range map[string]bool{
+		`{phase: Pending, ready: false, message: ""}`:  false,
+		`{phase: WaitingForCredentials}`:               true,
+		`{phase: Pending, note: no login yet}`:         true,
+		`{conditions: [{type: Ready, reason: NoKey}]}`: true,
+	} {
+		gomega.NewWithT(t).Expect(factsOf(t, "things/t", "status: "+status).explains()).To(gomega.Equal(want), status)
+	}
 }

@@ -63,8 +63,7 @@ func TestExploreTheCorrectedTwins(t *testing.T) {
 	if !belaytest.IsFull() {
 		t.Skip("make explore runs it")
 	}
-	for round := range *twinRounds {
-		NewWithT(t).Expect(flag.Set("explore.seed", fmt.Sprint(round+1))).To(Succeed())
+	for range *twinRounds {
 		var all errgroup.Group
 		all.SetLimit(*twinsAtOnce)
 		for _, name := range slices.Sorted(maps.Keys(specimens)) {
@@ -76,6 +75,7 @@ func TestExploreTheCorrectedTwins(t *testing.T) {
 			}
 		}
 		_ = all.Wait()
+		belaytest.NextSeed()
 	}
 }
 

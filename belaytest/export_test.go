@@ -17,6 +17,9 @@ func (cp *ControlPlane) Env() *envtest.Environment { return cp.env }
 // IsFull reports whether the flag -explore.full is set.
 func IsFull() bool { return flagFull }
 
+// NextSeed adds one to the flag -explore.seed.
+func NextSeed() { flagSeed++ }
+
 // FirstFinding makes those runs of the default sample that have one fault, until one fails. It returns that run's report, and the search's notes.
 func (cp *ControlPlane) FirstFinding(ctx context.Context, options Search, fault Fault, scenario func(*Trial)) (report string, notes []string) {
 	s, err := cp.newSearch(ctx, options, scenario)

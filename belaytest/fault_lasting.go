@@ -43,13 +43,14 @@ func lastingRules() []rule {
 	}, {
 		fault: FaultLasting, story: "a call fails for a minute, with another text each time",
 		applies: first, strike: (*Trial).failFor, covers: same, judge: (*Trial).judgeFailure,
-		refusal: func(c *call) (*http.Response, error) { return c.breakDown(freshText()) },
+		refusal: breakDown,
 	}, {
 		fault: FaultHugeError, story: "a call fails for a minute, with 50 KB of text",
 		applies: func(s *search, c *call) bool { return first(s, c) && !s.reconciled[c.resource] },
 		strike:  (*Trial).failFor, covers: same, judge: (*Trial).judgeFailure,
 		refusal: func(c *call) (*http.Response, error) {
-			return c.breakDown(freshText() + strings.Repeat("née", 50_000/4)) // over a condition's limit in runes too
+			// It is over a condition's limit in runes too.
+			return c.refuse(apierrors.NewInternalError(errors.New(freshText() + strings.Repeat("née", 50_000/4))))
 		},
 	}, {
 		fault: FaultForbidden, story: "a permission is missing for a minute",
@@ -150,11 +151,11 @@ func (s *search) firstOutsideCall() *call {
 
 func freshText() string { return fmt.Sprintf("%s (request %s)", injected, uuid.NewUUID()) }
 
-func (c *call) breakDown(text string) (*http.Response, error) {
+func breakDown(c *call) (*http.Response, error) {
 	if c.outside { // a controller may well keep a response's body out of its error
-		return nil, errors.New(text)
+		return nil, errors.New(freshText())
 	}
-	return c.refuse(apierrors.NewInternalError(errors.New(text)))
+	return c.refuse(apierrors.NewInternalError(errors.New(freshText())))
 }
 
 func (c *call) turnDown(err *apierrors.StatusError) (*http.Response, error) {

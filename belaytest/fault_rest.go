@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/belay-k8s/belay/internal/clock"
 )
 
 // This file has the faults that make a settled controller look again. They find what the
@@ -52,6 +54,8 @@ type nudge struct {
 	do   func(*Trial)
 	// mayAct says that a correct controller may act on it each time, as one does that runs a Job for each generation.
 	mayAct bool
+	// given says that the controller has had one already.
+	given bool
 }
 
 // resyncs is enough for Go to walk a map of two keys in the other order, which it does about one time in eight.
@@ -88,11 +92,18 @@ func (tr *Trial) checkNudge(n nudge, failure string, excused func(before, now st
 		tr.change(func() { tr.resting = maps.Clone(tr.objects) })
 		defer tr.change(func() { tr.resting = nil })
 	}
+	if n.mayAct && clock.Due(tr.Clock.Next(), tr.Clock.Now().Add(horizon)) {
+		tr.end() // it polls, and may be putting its work off until real time has passed
+	}
 	counts := func(fact) bool { return true }
 	if after := give("the"); n.mayAct && len(tr.search.diff(before, after)) > 0 {
 		once := tr.rest(horizon)
 		give("another")
-		counts = tr.search.notRoutine(once, tr.rest(horizon))
+		routine := tr.search.routine(once, tr.rest(horizon))
+		counts = func(f fact) bool {
+			// A status may tell a first update from a creation.
+			return !routine(f) && (n.given || !inStatus(f.path) || isWell(f) && before[f] == 0)
+		}
 	}
 	tr.converge(failure, func(now state) []string {
 		if excused(before, now) {
@@ -102,18 +113,17 @@ func (tr *Trial) checkNudge(n nudge, failure string, excused func(before, now st
 	})
 }
 
-var readiness = regexp.MustCompile(`^status\.(conditions\[(Ready|Available)\]\.status|ready)$`)
+var well = regexp.MustCompile(`(?i)^status\.((conditions\[(ready|available)\]\.status|ready) true|(phase|state) (ready|running|available|active|healthy|succeeded))$`)
 
-// notRoutine picks the facts that a controller does not change at each nudge, going by the states around a second one. Of a status it picks
-// only readiness: the rest may tell a first update from a creation. If objects come or go each time, it picks nothing else.
-func (s *search) notRoutine(once, twice state) func(fact) bool {
-	routine, makesObjects := map[field]bool{}, false
-	for f := range s.differences(once, twice) {
-		routine[f.anyItem()], makesObjects = true, makesObjects || f.path == ""
+func isWell(f fact) bool { return well.MatchString(f.path + " " + f.value) }
+
+// routine picks the facts that a controller changes at each nudge, going by the states around one. If objects come or go, that is all but its verdict.
+func (s *search) routine(before, after state) func(fact) bool {
+	changed, makesObjects := map[field]bool{}, false
+	for f := range s.differences(before, after) {
+		changed[f.anyItem()], makesObjects = true, makesObjects || f.path == ""
 	}
-	return func(f fact) bool {
-		return !routine[f.anyItem()] && (readiness.MatchString(f.path) || !inStatus(f.path) && !makesObjects)
-	}
+	return func(f fact) bool { return changed[f.anyItem()] || makesObjects && !isWell(f) }
 }
 
 // checkOrder looks at an object that a settled controller has just stored.
@@ -136,6 +146,10 @@ func (tr *Trial) checkOrder(c *call, obj *unstructured.Unstructured) {
 }
 
 func (tr *Trial) editDependency(n nudge) {
+	if n.given = n.mayAct; n.given {
+		n.do(tr)
+		tr.rest(horizon)
+	}
 	target, settled := tr.target(), tr.rest(0)
 	var original map[string]string
 	_, err := tr.edit(target, "", func(obj *unstructured.Unstructured) {
@@ -157,11 +171,7 @@ func (tr *Trial) editDependency(n nudge) {
 	tr.Must(err)
 	tr.remark("%s is put right", tr.plan.at.what)
 	tr.converge("the controller does not recover once "+tr.plan.at.what+" is put right", func(now state) []string {
-		was := settled.verdicts()
-		if n.mayAct {
-			was = was.where(func(f fact) bool { return readiness.MatchString(f.path) })
-		}
-		return slices.DeleteFunc(tr.search.diff(was, now.verdicts()), func(line string) bool { return !strings.Contains(line, " - ") })
+		return slices.DeleteFunc(tr.search.diff(settled.verdicts(), now.verdicts()), func(line string) bool { return !strings.Contains(line, " - ") })
 	})
 	tr.end()
 }

@@ -59,25 +59,29 @@ func (tr *Trial) checkFailureShows(now state) {
 	if len(tr.search.diff(tr.search.cleanAfter(tr.step), now)) == 0 {
 		return // the call was not needed
 	}
-	if !tr.shows(now) {
+	switch {
+	case tr.shows(now):
+	case tr.deletesNow() && len(now.terminating()) == 0:
+		tr.fail("a call keeps failing, and the controller lets the object go with its cleanup undone and no Warning event")
+	default:
 		tr.fail("a call keeps failing and nothing on the object says so, in its status or in a Warning event")
 	}
 }
 
 func (tr *Trial) checkWaitShows(now state, missing created) {
 	success := tr.search.cleanAfter(tr.step)
-	waits := false
+	waits, explained := false, len(tr.reconciledObjects()) == 0
 	for f := range success {
 		waits = waits || f.path == "" && now[f] == 0 && f.object != tr.nameOf(missing)
 	}
 	for _, o := range tr.reconciledObjects() {
 		told := now.statusOf(tr.nameOf(o))
-		waits = waits || len(told) < len(success.statusOf(tr.nameOf(o)))
+		waits, explained = waits || len(told) < len(success.statusOf(tr.nameOf(o))), explained || told.explains()
 		if told.mentions(regexp.MustCompile(`(?i)\b` + regexp.QuoteMeta(tr.anonymous(missing.key.Name)) + `\b|` + strings.TrimSuffix(missing.resource.Resource, "s"))) {
 			return
 		}
 	}
-	if waits && !tr.shows(now) {
+	if waits && (!tr.shows(now) || !explained && !tr.awaitWarning()) {
 		tr.fail("the controller waits for %s and nothing on the object says so, in its status or in a Warning event", tr.nameOf(missing))
 	}
 }
@@ -184,7 +188,7 @@ func (s *search) likeItems(c *call) (like []*call) {
 		if other.step != c.step || other.pass != c.pass || other.nth == 0 || other.kind() != c.kind() {
 			continue
 		}
-		a, b := c.what+" "+c.item, other.what+" "+other.item
+		a, b := c.what+" "+c.item+" "+c.made, other.what+" "+other.item+" "+other.made
 		repeatable := c.item == s.twin.callAt(c.point).item || c.what != other.what
 		if a != b && repeatable && (ordinal.ReplaceAllString(a, "") != ordinal.ReplaceAllString(b, "") || s.givesNumber(a, b)) {
 			like = append(like, other)

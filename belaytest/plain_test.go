@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math/rand/v2"
 	"net/http"
@@ -49,6 +50,7 @@ type plain struct {
 	result              func(error) (ctrl.Result, error)
 
 	cloud     *http.Client
+	fake      *cloud
 	url       string
 	jitter    time.Duration
 	notBefore time.Time
@@ -170,7 +172,18 @@ func (r *plain) call(ctx context.Context, method string, w *widget, query string
 	case http.StatusUnauthorized:
 		return errBadLogin
 	}
-	return errors.New(resp.Status)
+	body, _ := io.ReadAll(resp.Body) // the status alone would do
+	return fmt.Errorf("%s: %s", resp.Status, body)
+}
+
+// onFake calls the cloud as a fake's method, with no HTTP between.
+func (r *plain) onFake(ctx context.Context, what, method, disk string) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	return r.tr.Call(ctx, what, func() error {
+		r.fake.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, method, "/disks/"+disk, nil))
+		return nil
+	})
 }
 
 func (r *plain) putDisk(ctx context.Context, w *widget) error {
@@ -236,7 +249,7 @@ func (s specimen) life(bug bool) func(*belaytest.Trial) {
 		tr.Start(func(mgr ctrl.Manager) error {
 			r := &plain{
 				Client: mgr.GetClient(), live: mgr.GetAPIReader(), tr: tr, builder: ctrl.NewControllerManagedBy(mgr), wakes: predicate.GenerationChangedPredicate{},
-				url: server.URL, cloud: &http.Client{Transport: tr.Transport(server.Client().Transport), Timeout: time.Minute}, jitter: 10 * time.Second,
+				fake: disks, url: server.URL, cloud: &http.Client{Transport: tr.Transport(server.Client().Transport), Timeout: time.Minute}, jitter: 10 * time.Second,
 			}
 			r.hold, r.report, r.result = r.holdAndConfirm, r.saveStatus, r.backOff
 			s.build(r, bug)

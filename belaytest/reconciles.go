@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
@@ -29,6 +30,8 @@ type pass struct {
 	onBelay bool
 	// outside is the call to an outside service that is under way.
 	outside *call
+	// repeats counts each call that is made through [Trial.Call].
+	repeats map[string]int
 	// staleWrites counts conflicts since the last read.
 	staleWrites int
 	result      reconcile.Result
@@ -47,6 +50,10 @@ func (p *pass) enter(c *call) {
 	}
 	if c.heldBack = time.Since(p.began) - p.inCalls; c.outside {
 		p.outside = c
+	}
+	if c.outside && !c.overHTTP {
+		p.repeats[c.what]++
+		c.item = fmt.Sprint("#", p.repeats[c.what])
 	}
 	if !c.writes {
 		p.staleWrites = 0
@@ -75,7 +82,7 @@ func (tr *Trial) observe(next reconcile.Reconciler) reconcile.Reconciler {
 	return reconcile.Func(func(ctx context.Context, req reconcile.Request) (result reconcile.Result, err error) {
 		var head [32]byte
 		goroutine, _, _ := strings.Cut(string(head[:runtime.Stack(head[:], false)]), "[")
-		p := &pass{request: req, goroutine: goroutine, began: time.Now(), onBelay: onBelay}
+		p := &pass{request: req, goroutine: goroutine, began: time.Now(), onBelay: onBelay, repeats: map[string]int{}}
 		tr.auditLedger(locked(tr, func() bool { return len(tr.passes) == 0 }))
 		tr.change(func() {
 			tr.passes[p], tr.requested[req.NamespacedName] = true, true
@@ -251,31 +258,35 @@ func placeIn(stack string) string {
 }
 
 // audit accounts for what an outside call does to the ledger. Call the result when the call has returned.
-func (tr *Trial) audit() (returned func()) {
+func (tr *Trial) audit(c *call) (returned func()) {
 	tr.auditLedger(locked(tr, func() bool { return len(tr.passes) == 0 }))
 	tr.books.calls.Add(1)
 	return func() {
-		tr.auditLedger(true)
+		if came := tr.auditLedger(true); !c.overHTTP {
+			tr.change(func() { c.made = tr.name(ledgerPrefix + strings.Join(came, " ")) })
+		}
 		tr.books.calls.Add(-1)
 	}
 }
 
-// auditLedger notes a change that a clean run's pass has made with no recorded call. One between passes may be the service's own doing.
-func (tr *Trial) auditLedger(explained bool) {
+// auditLedger returns what a clean run's ledger has gained, and notes a change that a pass has made with no recorded call.
+// One between passes may be the service's own doing.
+func (tr *Trial) auditLedger(explained bool) (came []string) {
 	if tr.plan != nil || len(tr.ledgers) == 0 {
-		return
+		return nil
 	}
 	tr.books.Lock()
 	defer tr.books.Unlock()
 	tr.until(func() {
-		before, now := tr.books.last, tr.ledger()
-		if tr.books.last = now; explained || tr.books.calls.Load() > 0 || tr.strayChange != "" {
-			return
-		}
-		for format, lists := range map[string][2][]string{"%q came": {now, before}, "%q went": {before, now}} {
-			if i := slices.IndexFunc(lists[0], func(entry string) bool { return !slices.Contains(lists[1], entry) }); i >= 0 {
-				tr.strayChange = fmt.Sprintf(format, tr.anonymous(lists[0][i]))
-			}
+		before, now := sets.New(tr.books.last...), tr.ledger()
+		tr.books.last, came = now, sets.List(sets.New(now...).Difference(before))
+		switch went := sets.List(before.Delete(now...)); {
+		case explained || tr.books.calls.Load() > 0 || tr.strayChange != "":
+		case len(came) > 0:
+			tr.strayChange = fmt.Sprintf("%q came", tr.anonymous(came[0]))
+		case len(went) > 0:
+			tr.strayChange = fmt.Sprintf("%q went", tr.anonymous(went[0]))
 		}
 	})
+	return came
 }

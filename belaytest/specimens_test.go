@@ -71,7 +71,8 @@ var specimens = map[string]specimen{
 	"unwrapped": onDisk("", "the ledger changed with no recorded call", func(r *plain) {
 		r.cloud.Transport = &http.Transport{DisableKeepAlives: true}
 	}),
-	"no-time-limit": onDisk(belaytest.FaultHang, "no time limit", func(r *plain) { r.cloud.Timeout = 0 }),
+	"reply-too-long": onDisk(belaytest.FaultHugeError, "which the server refuses.*Too long", (*plain).reportWhole),
+	"no-time-limit":  onDisk(belaytest.FaultHang, "no time limit", func(r *plain) { r.cloud.Timeout = 0 }),
 	"delete-race": onDisk(belaytest.FaultDeleteRace, "outside: /disks/w.* is left behind", func(r *plain) {
 		r.hold = func(ctx context.Context, w *widget) error { return r.finalizer(ctx, w, controllerutil.AddFinalizer) }
 	}),
@@ -130,6 +131,16 @@ var specimens = map[string]specimen{
 		needsLogin: true, twin: "missing-wake-up", build: func(r *plain, _ bool) {
 			copyLogin(r, false)
 			r.work = oncePerGeneration(r.work)
+		},
+	},
+	"status-behind-the-generation": {
+		fault: belaytest.FaultNewGeneration, finding: `only after a new generation(?s:.*)status.id \+ x \(edited\)`, needsLogin: true, twin: "missing-wake-up", build: func(r *plain, _ bool) {
+			copyLogin(r, false)
+			r.work = oncePerGeneration(func(ctx context.Context, w *widget) error {
+				login, err := r.login(ctx, w)
+				w.Status.ID = string(login.Data["password"])
+				return err
+			})
 		},
 	},
 	"readiness-behind-the-generation": {
@@ -263,6 +274,34 @@ var specimens = map[string]specimen{
 	}},
 
 	"one-bad-item": {fault: belaytest.FaultLasting, finding: `"create configmaps NS/green" was never tried`, build: makeColours},
+	// The calls have one name, so only the ledger shows that they are about different items.
+	"one-bad-item-in-a-fake": {fault: belaytest.FaultLasting, finding: `"put" was never tried`, build: func(r *plain, bug bool) {
+		each := func(what, method string) action {
+			return func(ctx context.Context, _ *widget) (err error) {
+				for _, name := range []string{"red", "green"} {
+					if err = errors.Join(err, r.onFake(ctx, what, method, name)); err != nil && bug {
+						break
+					}
+				}
+				return err
+			}
+		}
+		r.work, r.cleanUp = each("put", http.MethodPut), each("delete", http.MethodDelete)
+		work, cleanUp := r.work, r.cleanUp
+		r.work = func(ctx context.Context, w *widget) error {
+			err := work(ctx, w)
+			if !errors.Is(err, belaytest.ErrRefused) {
+				w.Status.ID = "made"
+			}
+			return err
+		}
+		r.cleanUp = func(ctx context.Context, w *widget) error {
+			if err := cleanUp(ctx, w); w.Status.ID != "" || !errors.Is(err, belaytest.ErrRefused) {
+				return err
+			}
+			return nil // a login that has never worked has made nothing
+		}
+	}},
 	"swallowed-error": onColours(belaytest.FaultError, "configmaps/(red|green) is missing", func(r *plain) {
 		work := r.work
 		r.work = func(ctx context.Context, w *widget) error {
@@ -322,15 +361,8 @@ var specimens = map[string]specimen{
 			return r.saveStatus(ctx, w, err)
 		}
 	}),
-	"error-text-loop": onColours(belaytest.FaultLasting, "hot loop", func(r *plain) { r.wakes = predicate.Funcs{} }),
-	"message-too-long": onColours(belaytest.FaultHugeError, "which the server refuses.*Too long", func(r *plain) {
-		r.report = func(ctx context.Context, w *widget, err error) error {
-			if setReady(w, err); err != nil {
-				w.Status.Conditions[0].Message = err.Error()
-			}
-			return r.Status().Update(ctx, w)
-		}
-	}),
+	"error-text-loop":  onColours(belaytest.FaultLasting, "hot loop", func(r *plain) { r.wakes = predicate.Funcs{} }),
+	"message-too-long": onColours(belaytest.FaultHugeError, "which the server refuses.*Too long", (*plain).reportWhole),
 	// An old Warning tells of no later failure.
 	"silent-failure": {fault: belaytest.FaultLasting, finding: "nothing on the object says so", twin: "one-bad-item", meanwhile: warn, build: func(r *plain, _ bool) {
 		makeColours(r, false)
@@ -379,6 +411,15 @@ var specimens = map[string]specimen{
 }
 
 var podSpec = corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}}
+
+func (r *plain) reportWhole() {
+	r.report = func(ctx context.Context, w *widget, err error) error {
+		if setReady(w, err); err != nil {
+			w.Status.Conditions[0].Message = err.Error()
+		}
+		return r.Status().Update(ctx, w)
+	}
+}
 
 var errNotReady = errors.New("the deployment is not ready")
 

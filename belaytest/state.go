@@ -244,6 +244,18 @@ func (s state) verdicts() state {
 	return s.where(func(f fact) bool { return verdict.MatchString(f.path) })
 }
 
+var (
+	explanation = regexp.MustCompile(`(?i)message|reason|error|wait|block`)
+	phrase      = regexp.MustCompile(`(?i)\pL \pL|waiting.|missing|notfound`)
+)
+
+// explains reports whether a status has words on why it is as it is, and not just a phase.
+func (s state) explains() bool {
+	return len(s.where(func(f fact) bool {
+		return f.value != "" && explanation.MatchString(f.path) || phrase.MatchString(f.value)
+	})) > 0
+}
+
 func (s state) mentions(text *regexp.Regexp) bool {
 	for f := range s {
 		if text.MatchString(f.value) {
