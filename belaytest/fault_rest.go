@@ -171,7 +171,8 @@ func (tr *Trial) editDependency(n nudge) {
 	tr.Must(err)
 	tr.remark("%s is put right", tr.plan.at.what)
 	tr.converge("the controller does not recover once "+tr.plan.at.what+" is put right", func(now state) []string {
-		return slices.DeleteFunc(tr.search.diff(settled.verdicts(), now.verdicts()), func(line string) bool { return !strings.Contains(line, " - ") })
+		was := settled.verdicts().where(func(f fact) bool { return now[fact{object: f.object}] > 0 }) // a Job may have made way for a newer one
+		return slices.DeleteFunc(tr.search.diff(was, now.verdicts()), func(line string) bool { return !strings.Contains(line, " - ") })
 	})
 	tr.end()
 }
