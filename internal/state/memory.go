@@ -23,6 +23,9 @@ type Memory struct {
 	// forced lets the next pass call through a budget's cool-down. A new spec, a deletion or a person's retry sets
 	// it.
 	forced bool
+	// rewound says that the stored record has once lost steps under a pass. If that happens again, the cause is a
+	// writer that overwrites the conditions, and starting over would never end.
+	rewound bool
 
 	trouble *trouble
 	contest *contest
@@ -53,8 +56,8 @@ func (m *Memory) changeTrouble() *trouble {
 
 // load reads the record from the object, and adds the progress that an earlier turn could not store.
 func (s *State) load() {
-	s.stored = s.plan.recordIn(s.at.Stored, s.at.Now)
-	if s.progress = (progress{record: s.stored, inherited: s.stored.Children}); s.kept != nil {
+	stored := s.plan.recordIn(s.at.Stored, s.at.Now)
+	if s.progress = (progress{record: stored, stored: stored, inherited: stored.Children}); s.kept != nil {
 		s.progress = *s.kept
 		if !s.plan.writes(status.Progress) {
 			s.stored = s.record
@@ -68,18 +71,24 @@ func (s *State) load() {
 }
 
 // reload takes in the object's newer record, in which another leader may have finished steps.
-func (s *State) reload() {
+//
+// It reports whether the record has lost steps that the pass took as finished, as after a restore of etcd. What
+// those steps did may be lost with them, so the pass's own steps then count for nothing.
+func (s *State) reload() (rewound bool) {
 	if !s.plan.writes(status.Progress) {
-		return
+		return false
 	}
+	before := s.stored
 	s.stored = s.plan.recordIn(s.at.Stored, s.at.Now)
 	s.warned = s.warned || s.stored.State.Troubled() && !s.hushed
-	s.record.Children = s.record.Children.rebase(s.inherited, s.stored.Children)
-	for _, name := range s.stored.Finished {
-		if s.record.sameSequence(s.stored) && !slices.Contains(s.record.Finished, name) {
-			s.record.Finished = append(slices.Clip(s.record.Finished), name)
-		}
+	children := s.record.Children.rebase(s.inherited, s.stored.Children)
+	if rewound = !s.rewound && s.record.sameSequence(before) && len(before.finishedBeyond(s.stored)) > 0; rewound {
+		s.rewound, s.record, s.step, s.abandoned, s.facts = true, s.stored, nil, nil, nil
+	} else if s.record.sameSequence(s.stored) {
+		s.record.Finished = slices.Concat(s.record.Finished, s.stored.finishedBeyond(s.record))
 	}
+	s.record.Children = children
+	return rewound
 }
 
 // storedCause returns the last real failure from before a restart.

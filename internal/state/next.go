@@ -7,6 +7,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/belay-k8s/belay/internal/clock"
@@ -20,8 +21,6 @@ type State struct {
 	plan *Plan
 	at   Moment
 
-	// stored is our record as the object has it. progress may be ahead of that, until the next Save.
-	stored Record
 	progress
 	// attempt holds the results of the author's code so far.
 	attempt
@@ -41,7 +40,8 @@ type State struct {
 
 // progress is all that a Save stores, apart from the last outcome. Memory keeps it until one succeeds.
 type progress struct {
-	record Record
+	// stored is our record as the object last had it. record may be ahead of that, until the next Save.
+	record, stored Record
 	// inherited are the children in the stored record from which record was made.
 	inherited Children
 	// abandoned are the steps that were given up. They are announced only after that is stored, since otherwise a
@@ -108,7 +108,7 @@ func (s *State) woken(w Woken) Effect {
 	case run:
 	}
 	if s.load(); s.kept != nil && s.overtaken([]string{s.kept.record.Step}) {
-		return s.yield() // what a failed write has left is out of date
+		return s.yield(true) // what a failed write has left is out of date
 	}
 	// The spec may have changed while no controller was running.
 	s.forced = s.forced || first && s.lastJudgedAnotherSpec()
@@ -167,7 +167,12 @@ func (s *State) run(step int, limit time.Duration) Effect {
 
 func (s *State) ran(r Ran) Effect {
 	s.write.bare, s.record.Children = false, r.Children
-	s.reload() // the function may have refreshed the object
+	if s.plan.writes(status.Progress) && meta.FindStatusCondition(s.at.Stored, status.Progress) == nil {
+		s.stored = Record{} // the function may have replaced the whole status, which undoes no step
+	}
+	if s.reload() { // the function may have refreshed the object
+		return s.yield(false)
+	}
 	s.reports = merged(s.reports, r.Reports)
 	s.recheckAt = clock.Earliest(s.recheckAt, r.RecheckAt)
 	if len(r.Contested) > 0 {
@@ -202,6 +207,7 @@ func (s *State) explain(r Ran) error {
 }
 
 func (s *State) overran() Effect {
+	s.reload()
 	// This Save has none of the author's status, so it must not say that a step has finished.
 	s.record.Finished, s.abandoned, s.facts, s.reports = s.stored.Finished, nil, nil, nil
 	s.outcome = outcome.Of(outcome.New(outcome.Retry, "Hung", "%s", status.Hung(s.limit)))

@@ -89,6 +89,13 @@ func (r Record) sameSequence(other Record) bool {
 	return r.Cleanup == other.Cleanup && r.Key == other.Key
 }
 
+// finishedBeyond returns the steps that have finished in r, but not in other.
+func (r Record) finishedBeyond(other Record) []string {
+	return slices.DeleteFunc(slices.Clone(r.Finished), func(name string) bool {
+		return r.sameSequence(other) && slices.Contains(other.Finished, name)
+	})
+}
+
 func (r *Record) finish(steps []Step) {
 	for _, step := range steps {
 		if !slices.Contains(r.Finished, step.Name) {

@@ -129,11 +129,7 @@ func (s *State) endStep() Effect {
 }
 
 // unsavedSteps returns the steps that have finished but are not yet stored as finished.
-func (s *State) unsavedSteps() []string {
-	return slices.DeleteFunc(slices.Clone(s.record.Finished), func(name string) bool {
-		return s.record.sameSequence(s.stored) && slices.Contains(s.stored.Finished, name)
-	})
-}
+func (s *State) unsavedSteps() []string { return s.record.finishedBeyond(s.stored) }
 
 // takeBack marks the unsaved steps as unfinished, because the status that they set has been dropped. A step that was
 // given up stays finished. It reports whether it reopened any.

@@ -33,7 +33,7 @@ const (
 	settling  // the pass's outcome
 	repeating // an outcome that no new attempt has produced
 	pausing
-	yielding // another leader has done the work, so this one's status is dropped
+	yielding // the stored record has changed under the pass and stays as it is, so a new pass starts from it
 	stopping // the process is shutting down, and status may hold the only record of a side effect
 )
 
@@ -76,15 +76,18 @@ func (s *State) written(err error) Effect {
 	// A write that meets a conflict is repeated on the newer object, except for the one that adds the finalizer:
 	// only a new pass can tell whether the newer object is still ours, and needs cleanup.
 	if apierrors.IsConflict(err) && w.purpose != holding && w.conflicts < maxConflicts {
-		if w.conflicts++; finalizer {
-			return s.setFinalizer(w.purpose)
-		}
+		w.conflicts++
 		ran := s.unsavedSteps()
 		if s.step != nil && w.purpose != marking {
 			ran = append(ran, s.record.Step)
 		}
-		if s.reload(); s.overtaken(ran) {
-			return s.yield()
+		switch rewound := s.reload(); {
+		case rewound, w.purpose == yielding:
+			return s.yield(w.bare)
+		case finalizer:
+			return s.setFinalizer(w.purpose)
+		case s.overtaken(ran):
+			return s.yield(true)
 		}
 		return s.save(w.purpose)
 	}
@@ -114,9 +117,10 @@ func (s *State) overtaken(ran []string) bool {
 		!slices.ContainsFunc(ran, func(name string) bool { return !slices.Contains(s.stored.Finished, name) })
 }
 
-func (s *State) yield() Effect {
+// yield ends the pass without a verdict. The author's status is stored or discarded.
+func (s *State) yield(discard bool) Effect {
 	s.write.purpose = yielding
-	return Save{Conditions: s.at.Stored, Discard: true}
+	return Save{Conditions: s.at.Stored, Discard: discard}
 }
 
 func (s *State) wrote() Effect {
