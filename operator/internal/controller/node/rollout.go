@@ -73,6 +73,7 @@ func (r round) run(ctx context.Context) error {
 		err := r.advance(ctx, turn.Node)
 		waits, failed = append(waits, err), failed || err != nil && (!belay.IsWait(err) || r.overdue(turn.Node))
 	}
+	waits = append(waits, r.removeStrays(ctx))
 	f, total, err := r.survey(ctx, selector)
 	now := r.c.Now().In(zone)
 	switch opens := opening(r.Spec.Windows, now); {

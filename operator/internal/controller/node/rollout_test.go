@@ -19,7 +19,11 @@ import (
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 )
 
-const hook = "example.com/patch"
+const (
+	hook         = "example.com/patch"
+	jobStarted   = `{"startTime":"2026-01-01T00:00:00Z",`
+	jobSucceeded = jobStarted + `"completionTime":"2026-01-01T00:00:00Z","conditions":[{"type":"SuccessCriteriaMet","status":"True"},{"type":"Complete","status":"True"}]}`
+)
 
 // rollOut makes a rollout over the world's Nodes, and has the controller serve its retirements.
 func (w *world) rollOut(spec string) (*v1alpha1.NodeRollout, belaytest.Expectation[*v1alpha1.NodeRollout]) {
@@ -109,10 +113,9 @@ func TestARolloutStopsAtAFailedJobAndWaitsForAReboot(t *testing.T) {
 		}).ShouldNot(BeNil())
 		return found
 	}
-	const started = `{"startTime":"2026-01-01T00:00:00Z",`
 	reboot := func(n *corev1.Node, id string) { w.SetStatus(n, `{"nodeInfo":{"bootID":"`+id+`"}}`) }
-	w.SetStatus(jobOn(a, "1"), started+`"conditions":[{"type":"FailureTarget","status":"True"},{"type":"Failed","status":"True","message":"it gave up"}]}`)
-	w.SetStatus(jobOn(b, "1"), started+`"completionTime":"2026-01-01T00:00:00Z","conditions":[{"type":"SuccessCriteriaMet","status":"True"},{"type":"Complete","status":"True"}]}`)
+	w.SetStatus(jobOn(a, "1"), jobStarted+`"conditions":[{"type":"FailureTarget","status":"True"},{"type":"Failed","status":"True","message":"it gave up"}]}`)
+	w.SetStatus(jobOn(b, "1"), jobSucceeded)
 	expect.ToBeStalled("ObjectFailed")
 	progress := func() string {
 		w.clock.Advance(time.Second)
@@ -169,5 +172,47 @@ func TestARolloutKeepsTrackOfANodeThatChangesInItsTurn(t *testing.T) {
 		delete(n.Annotations, hook)
 		n.Annotations["example.com/done"], n.Labels = "", nil
 	})
+	expect.ToBeReady()
+}
+
+// A deposed leader, or a restore of etcd, brings back what a turn had made.
+func TestARolloutRemovesWhatComesBackAfterATurn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	a, _ := w.node("a"), w.node("b")
+	_, expect := w.rollOut(`maintenance: {job: {metadata: {namespace: $NS}, spec: {template: {spec: {containers: [{name: c, image: i}]}}}}}`)
+	turn := func() (*batchv1.Job, *v1alpha1.NodeRetirement) {
+		var jobs batchv1.JobList
+		w.Eventually(func() ([]batchv1.Job, error) {
+			err := w.API.List(w.ctx, &jobs, client.InNamespace(w.ns))
+			return jobs.Items, err
+		}).Should(ConsistOf(HaveField("Status.Conditions", BeEmpty())))
+		return &jobs.Items[0], testbed.Read(w, &v1alpha1.NodeRetirement{ObjectMeta: metav1.ObjectMeta{Name: jobs.Items[0].Name}})
+	}
+	oldJob, oldRetirement := turn()
+	w.SetStatus(oldJob.DeepCopy(), jobSucceeded)
+	job, retirement := turn()
+
+	comeBack := func() {
+		bare := func(o metav1.ObjectMeta) metav1.ObjectMeta {
+			return metav1.ObjectMeta{Namespace: o.Namespace, Name: o.Name, Labels: o.Labels, OwnerReferences: o.OwnerReferences}
+		}
+		strays := []client.Object{
+			&batchv1.Job{ObjectMeta: bare(oldJob.ObjectMeta), Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: oldJob.Spec.Template.Spec}}},
+			&v1alpha1.NodeRetirement{ObjectMeta: bare(oldRetirement.ObjectMeta), Spec: oldRetirement.Spec},
+		}
+		for _, stray := range strays {
+			w.Expect(w.API.Create(w.ctx, stray)).To(Succeed())
+		}
+		w.goes(strays...)
+		w.Eventually(testbed.Latest(w, a)).Should(HaveField("Spec.Unschedulable", false))
+	}
+	comeBack()
+	w.Expect(testbed.Read(w, job).UID).To(Equal(job.UID), "the turn that is under way keeps its own")
+	w.Expect(testbed.Read(w, retirement)).To(And(HaveField("UID", retirement.UID), HaveField("DeletionTimestamp", BeNil())))
+
+	w.SetStatus(job, jobSucceeded)
+	expect.ToBeReady()
+	comeBack()
 	expect.ToBeReady()
 }
