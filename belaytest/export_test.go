@@ -11,6 +11,9 @@ import (
 // FindLeaks is Main's check.
 var FindLeaks = findLeaks
 
+// LosePods is what the fault workload-down does.
+var LosePods = losePods
+
 // Env stands for the environment that a suite has started.
 func (cp *ControlPlane) Env() *envtest.Environment { return cp.env }
 

@@ -79,6 +79,9 @@ const (
 	FaultRestart Fault = "restart"
 	// FaultDependencyEdited changes the values of a Secret or a ConfigMap. What a restart would make of that must happen without one.
 	FaultDependencyEdited Fault = "dependency-edited"
+	// FaultWorkloadDown takes the ready pods from a Deployment, a StatefulSet or a DaemonSet. A controller that would
+	// act on that after a restart must notice it without one.
+	FaultWorkloadDown Fault = "workload-down"
 	// FaultNewGeneration gives a settled custom resource a new generation with the same spec, alone and after [FaultDependencyEdited]'s
 	// edit. That must bring no work to light, as it does if the controller returns early when it has observed the generation.
 	FaultNewGeneration Fault = "new-generation"

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/belay-k8s/belay/internal/clock"
 )
@@ -32,6 +33,10 @@ func restRules() []rule {
 		points: (*search).editablePoints, regenerates: true,
 		then: func(tr *Trial) { tr.editDependency(restart) },
 	}, {
+		fault: FaultWorkloadDown, story: "a workload that was ready loses its pods",
+		points: (*search).readyPoints, regenerates: true,
+		then: func(tr *Trial) { tr.takeWorkloadDown(restart) },
+	}, {
 		fault: FaultNewGeneration, story: "the object gets a new generation with the same spec, half an hour after it has settled",
 		points: func(s *search) []point { return append(s.restingPoints(), s.editablePoints()...) }, regenerates: true,
 		then: func(tr *Trial) {
@@ -46,6 +51,16 @@ func restRules() []rule {
 
 func (s *search) editablePoints() []point {
 	return s.besideReconciled(func(o created) bool { return s.isDependency(o) && holdsData(o) })
+}
+
+// readyPoints name the workloads that have ready pods at the end of a step.
+func (s *search) readyPoints() (points []point) {
+	for _, at := range s.restingPoints() {
+		for _, at.what = range s.cleanAfter(at.step).readyWorkloads() {
+			points = append(points, at)
+		}
+	}
+	return points
 }
 
 // A nudge makes a settled controller look again, and tells it nothing new.
@@ -173,6 +188,23 @@ func (tr *Trial) editDependency(n nudge) {
 	tr.converge("the controller does not recover once "+tr.plan.at.what+" is put right", func(now state) []string {
 		was := settled.verdicts().where(func(f fact) bool { return now[fact{object: f.object}] > 0 }) // a Job may have made way for a newer one
 		return slices.DeleteFunc(tr.search.diff(was, now.verdicts()), func(line string) bool { return !strings.Contains(line, " - ") })
+	})
+	tr.end()
+}
+
+func (tr *Trial) takeWorkloadDown(n nudge) {
+	name, settled := tr.plan.at.what, tr.rest(0)
+	tr.change(func() { tr.playersHeld = true }) // or they would make it ready again
+	for o, obj := range tr.objects {
+		if tr.objectName(o.resource.Resource, obj) == name {
+			_, err := tr.edit(o, "status", losePods)
+			tr.Must(client.IgnoreNotFound(err))
+		}
+	}
+	others := func(f fact) bool { return f.object != name || !inStatus(f.path) }
+	tr.checkNudge(n, "the controller learns that "+name+" is down only after a "+n.what+", so a wake-up is missing", func(before, _ state) bool {
+		// It has noticed, and may well count its tries from then on.
+		return len(tr.search.diff(settled.where(others), before.where(others))) > 0
 	})
 	tr.end()
 }

@@ -57,7 +57,7 @@ func (tr *Trial) resync() {
 }
 
 // Simulate runs controllers that play the controller's surroundings, such as [Workloads].
-// They see the run's namespace, use its clock, and meet no faults but [FaultNotReady].
+// They see the run's namespace, use its clock, and meet no faults, except that [FaultNotReady] and [FaultWorkloadDown] hold them up.
 func (tr *Trial) Simulate(setup func(ctrl.Manager) error) {
 	p := tr.run(&process{}, tapped(tr.search.cp.Config, tr.byPlayer), tr.defaultOptions(), setup)
 	tr.players = append(tr.players, p)

@@ -155,6 +155,24 @@ var specimens = map[string]specimen{
 			})
 		},
 	},
+	"polls-until-ready": {
+		fault: belaytest.FaultWorkloadDown, finding: `learns that deployments/w is down only after a restart(?s:.*)conditions\[Ready\].status \+ False`,
+		needsWorkloads: true, build: func(r *plain, bug bool) {
+			if !bug {
+				r.builder.Owns(&appsv1.Deployment{})
+			}
+			r.work = func(ctx context.Context, w *widget) error {
+				d := deploymentOf(w)
+				if err := r.ensure(ctx, d); err != nil {
+					return err
+				}
+				if err := r.live.Get(ctx, client.ObjectKeyFromObject(d), d); err != nil || d.Status.AvailableReplicas > 0 {
+					return err
+				}
+				return errNotReady
+			}
+		},
+	},
 	// Its twin also stamps the child with the generation, which is no missing wake-up.
 	"map-order": {fault: belaytest.FaultResync, finding: `configmaps/w data.hosts is written again with the same content in another order`, build: func(r *plain, bug bool) {
 		r.work = func(ctx context.Context, w *widget) error {

@@ -244,6 +244,19 @@ func (s state) verdicts() state {
 	return s.where(func(f fact) bool { return verdict.MatchString(f.path) })
 }
 
+var readyPods = regexp.MustCompile(`^(deployments|statefulsets|daemonsets)/\S+ status\.(readyReplicas|numberReady) [1-9]`)
+
+// readyWorkloads returns the names of those that have a ready pod.
+func (s state) readyWorkloads() []string {
+	names := map[string]bool{}
+	for f := range s {
+		if readyPods.MatchString(f.object + " " + f.path + " " + f.value) {
+			names[f.object] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
 var (
 	explanation = regexp.MustCompile(`(?i)message|reason|error|wait|block`)
 	phrase      = regexp.MustCompile(`(?i)\pL \pL|waiting.|missing|notfound`)

@@ -11,6 +11,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -79,6 +80,25 @@ func rollOut(d *appsv1.Deployment, wanted, ready int32) {
 	d.Status = appsv1.DeploymentStatus{
 		ObservedGeneration: d.Generation, Replicas: wanted, UpdatedReplicas: wanted, ReadyReplicas: ready, AvailableReplicas: ready,
 		UnavailableReplicas: wanted - ready, Conditions: conditions,
+	}
+}
+
+// losePods gives a workload the status that it has once all its pods have crashed.
+func losePods(obj *unstructured.Unstructured) {
+	status, _ := obj.Object["status"].(map[string]any)
+	for _, count := range []string{"readyReplicas", "availableReplicas", "numberReady", "numberAvailable"} {
+		delete(status, count)
+	}
+	for unavailable, all := range map[string]string{"unavailableReplicas": "replicas", "numberUnavailable": "desiredNumberScheduled"} {
+		if n, ok := status[all]; ok && obj.GetKind() != "StatefulSet" { // which has no such count
+			status[unavailable] = n
+		}
+	}
+	conditions, _ := status["conditions"].([]any)
+	for _, condition := range conditions {
+		if fields, _ := condition.(map[string]any); fields["type"] == string(appsv1.DeploymentAvailable) {
+			fields["status"], fields["reason"] = string(corev1.ConditionFalse), "MinimumReplicasUnavailable"
+		}
 	}
 }
 

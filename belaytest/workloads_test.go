@@ -53,6 +53,12 @@ func TestWorkloadsEndAsKstatusExpects(t *testing.T) {
 			u := &unstructured.Unstructured{Object: fields}
 			u.SetGroupVersionKind(kind)
 			g.Expect(kstatus.Compute(u)).To(HaveField("Status", want[i]), "%s with the image %s", kind.Kind, image)
+
+			if image == "good" && kind.Kind != "Job" {
+				belaytest.LosePods(u)
+				g.Expect(c.Status().Update(t.Context(), u, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))).To(Succeed())
+				g.Expect(kstatus.Compute(u)).To(HaveField("Status", kstatus.InProgressStatus), "%s that has lost its pods", kind.Kind)
+			}
 		}
 	}
 }
