@@ -146,6 +146,7 @@ type sighting struct {
 }
 
 // generated is what the clean runs show of values that the controller makes up, such as passwords.
+// The same words in another order are no new value: that comes of walking a map.
 type generated struct {
 	// changes has each such field, with the steps in which a clean run changed it.
 	changes map[field][]int
@@ -164,7 +165,7 @@ var (
 func learnGenerated(a, b *Trial, ignore []string) generated {
 	g := generated{changes: map[field][]int{}}
 	for f, seen := range a.sightings {
-		if other := b.sightings[f]; len(other) == 0 || seen[0].value == other[0].value || ignores(ignore, f.path) {
+		if other := b.sightings[f]; len(other) == 0 || sameWords(seen[0].value, other[0].value) || ignores(ignore, f.path) {
 			continue
 		}
 		g.changes[f] = slices.Concat(changesIn(seen), changesIn(b.sightings[f]))
@@ -179,7 +180,7 @@ func learnGenerated(a, b *Trial, ignore []string) generated {
 func changesIn(seen []sighting) (steps []int) {
 	last := map[string]string{}
 	for _, s := range seen {
-		if old, ok := last[s.of]; ok && old != s.value {
+		if old, ok := last[s.of]; ok && !sameWords(old, s.value) {
 			steps = append(steps, s.step)
 		}
 		last[s.of] = s.value
@@ -219,7 +220,7 @@ func (tr *Trial) sight(c *call, obj *unstructured.Unstructured) {
 			now := sighting{c.step, obj.GetName(), tr.withoutUIDs(tr.placeless(text))}
 			for _, old := range slices.Backward(tr.sightings[f]) {
 				if old.of == now.of {
-					if old.value != now.value && (g.mustStay(f, c.step) || isGenerated && tr.resting != nil && !inStatus(path)) {
+					if !sameWords(old.value, now.value) && (g.mustStay(f, c.step) || isGenerated && tr.resting != nil && !inStatus(path)) {
 						overwritten = append(overwritten, f)
 					}
 					break

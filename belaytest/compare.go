@@ -100,6 +100,12 @@ func ignores(prefixes []string, path string) bool {
 // token keeps a number, an address, a version or a time whole: 1.2 is not 2.1 in another order.
 var token = regexp.MustCompile(`(?s)\d[\pL\d]*([-.:/]\d[\pL\d]*)+|[\pL\d]+|.`)
 
+// sameWords reports whether two texts differ at most in their order.
+func sameWords(a, b string) bool {
+	sorted := func(text string) []string { return slices.Sorted(slices.Values(token.FindAllString(text, -1))) }
+	return a == b || len(a) == len(b) && slices.Equal(sorted(a), sorted(b))
+}
+
 // reordered returns the fields that have the same words in two states, but in other places of a list or of a text.
 func reordered(a, b state) map[field]bool {
 	balance := map[field]map[string]int{}

@@ -2,6 +2,7 @@ package belaytest_test
 
 import (
 	"context"
+	cryptorand "crypto/rand"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -57,6 +60,30 @@ func TestTheDefaultSampleFindsEachBug(t *testing.T) {
 		})
 	}
 	_ = all.Wait()
+}
+
+// By chance each clean run may keep to one order of a map, and not to the other run's.
+func TestAnotherOrderIsNoGeneratedValue(t *testing.T) {
+	t.Parallel()
+	for name, first := range map[string]func() string{"alone": func() string { return "a" }, "beside one": cryptorand.Text} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var runs atomic.Int32
+			report, _ := cp.FirstFinding(t.Context(), plainSearch, belaytest.FaultResync, specimen{build: func(r *plain, _ bool) {
+				run, hosts := runs.Add(1), []string{first(), "b"}
+				if run == 2 {
+					slices.Reverse(hosts)
+				}
+				r.work = func(ctx context.Context, w *widget) error {
+					if run > 2 {
+						slices.Reverse(hosts)
+					}
+					return r.put(ctx, child(w, w.Name, &corev1.ConfigMap{Data: map[string]string{"hosts": strings.Join(hosts, ",")}}))
+				}
+			}}.life(true))
+			NewWithT(t).Expect(report).To(ContainSubstring(specimens["map-order"].finding))
+		})
+	}
 }
 
 func TestExploreTheCorrectedTwins(t *testing.T) {
