@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -21,6 +22,25 @@ import (
 	"github.com/belay-k8s/belay/operator/api/v1alpha1"
 )
 
+// The health check reads an object live if the watch has yet to show its write. Here the watch shows none, which is the worst case.
+func TestAnInstallWritesEachObjectOnceAndFetchesNoneFirst(t *testing.T) {
+	const n = 20
+	w := newWorld(t)
+	lag := sync.OnceFunc(func() { w.tap.Hold("configmaps") })
+	w.tap.Intercept(func(call apicall.Call, send func() (*http.Response, error)) (*http.Response, error) {
+		if call.Verb == "patch" && call.Resource == "configmaps" {
+			lag()
+		}
+		return send()
+	})
+	w.publish("1.0.0", configMaps(n)...)
+	w.expect(w.addon("a", "")).ToBeReady()
+	calls := w.tap.Calls("configmaps " + w.ns + "/")
+	w.Expect(calls).To(HaveLen(2 * n))
+	w.Expect(calls[:n]).To(HaveEach(HavePrefix("patch ")))
+	w.Expect(calls[n:]).To(HaveEach(HavePrefix("get ")))
+}
+
 func TestAnUnchangedPassMakesNoRequest(t *testing.T) {
 	w := newWorld(t)
 	w.publish("1.0.0", configMaps(200)...)
@@ -28,7 +48,6 @@ func TestAnUnchangedPassMakesNoRequest(t *testing.T) {
 	a := w.addon("a", `preflight: [{name: v, kubernetesVersion: ">=1"}, {name: h, http: {url: $URL/ok}}]`)
 	w.expect(a).ToBeReady()
 	w.Expect(w.tap.Calls("patch configmaps")).To(HaveLen(200))
-	w.Expect(w.tap.Calls("get configmaps")).To(BeEmpty())
 	w.settle()
 
 	// The site's log shows that a pass ran.
