@@ -86,6 +86,18 @@ func TestAnotherOrderIsNoGeneratedValue(t *testing.T) {
 	}
 }
 
+// Only a text that changes sets off this controller's loop, and the API server's refusals have none.
+func TestAMissingPermissionKeepsItsText(t *testing.T) {
+	t.Parallel()
+	for _, fault := range []belaytest.Fault{belaytest.FaultForbidden, belaytest.FaultRefused} {
+		t.Run(string(fault), func(t *testing.T) {
+			t.Parallel()
+			report, _ := cp.FirstFinding(t.Context(), plainSearch, fault, specimens["error-text-loop"].life(true))
+			NewWithT(t).Expect(report).To(BeEmpty())
+		})
+	}
+}
+
 func TestExploreTheCorrectedTwins(t *testing.T) {
 	if !belaytest.IsFull() {
 		t.Skip("make explore runs it")

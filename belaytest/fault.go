@@ -37,7 +37,7 @@ const (
 	FaultLasting Fault = "lasting"
 	// FaultHugeError is [FaultLasting] with 50 KB of text.
 	FaultHugeError Fault = "huge-error"
-	// FaultForbidden is [FaultLasting] with a 403 from Kubernetes, as when a permission is missing.
+	// FaultForbidden answers 403 from Kubernetes for a minute, as when a permission is missing. That must show on the object.
 	FaultForbidden Fault = "forbidden"
 	// FaultRefused refuses a write for good. The controller must back off, and the object must be deletable.
 	FaultRefused Fault = "refused"

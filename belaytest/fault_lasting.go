@@ -165,8 +165,9 @@ func (c *call) turnDown(err *apierrors.StatusError) (*http.Response, error) {
 	return c.refuse(err)
 }
 
+// forbid keeps to one text, as the API server does. Only outside services put a request's ID in a refusal.
 func forbid(c *call) (*http.Response, error) {
-	return c.refuse(apierrors.NewForbidden(c.resource.GroupResource(), "", errors.New(freshText())))
+	return c.refuse(apierrors.NewForbidden(c.resource.GroupResource(), "", errors.New(injected)))
 }
 
 func throttle(c *call) (*http.Response, error) {
