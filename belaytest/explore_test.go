@@ -30,6 +30,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/belay-k8s/belay"
 	"github.com/belay-k8s/belay/belaytest"
@@ -259,6 +260,31 @@ func TestRunsGiveBackTheirServices(t *testing.T) {
 		life(tr)
 	})
 	g.Expect(report).To(MatchRegexp(`the API server, not a fault, refused "create services NS/w": .*already allocated`))
+}
+
+// The controller seems idle, since it hears of the object only once the invariant has been found broken.
+func TestAnInvariantWaitsForAnEventOnItsWay(t *testing.T) {
+	t.Parallel()
+	report, _ := cp.FirstFinding(t.Context(), plainSearch, "", func(tr *belaytest.Trial) {
+		heard, hear := context.WithCancel(tr.Context())
+		defer hear()
+		tr.Invariant(func() error {
+			var w widget
+			if tr.Client.Get(tr.Context(), client.ObjectKey{Namespace: tr.Namespace, Name: "w"}, &w) == nil && len(w.Status.Conditions) == 0 {
+				hear()
+				return errors.New("it has no status")
+			}
+			return nil
+		})
+		specimen{build: func(r *plain, _ bool) {
+			makeColours(r, false)
+			r.wakes = predicate.And(r.wakes, predicate.NewPredicateFuncs(func(client.Object) bool {
+				<-heard.Done()
+				return true
+			}))
+		}}.life(false)(tr)
+	})
+	NewWithT(t).Expect(report).To(BeEmpty())
 }
 
 // A controller that prunes by label would otherwise delete them.

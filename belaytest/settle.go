@@ -36,6 +36,7 @@ const (
 func (tr *Trial) watchUntil(advance func(passed time.Duration), done func(now state, still, passed time.Duration) bool) state {
 	var spent time.Duration
 	var now state
+	var broken error
 	var active, looked, changed, changedOnClock time.Time
 	seen, lookedAt := -1, -1
 	for {
@@ -80,16 +81,16 @@ func (tr *Trial) watchUntil(advance func(passed time.Duration), done func(now st
 			if now, looked, lookedAt = tr.snapshot(activity == lookedAt), time.Now(), activity; before == nil || len(tr.search.diff(before, now)) > 0 {
 				changed, changedOnClock = time.Now(), tr.Clock.Now()
 			}
-			for _, check := range tr.invariants {
-				if err := check(); err != nil {
-					tr.fail("an invariant is broken: %v", err)
-				}
-			}
+			broken = tr.brokenInvariant()
 			if after, _ := tr.pulse(); after != activity {
 				continue
 			}
 		}
 		switch left, lasts := tr.faultLeft(); {
+		case broken != nil: // the controller may only seem idle, with an event on its way, so the clock waits for that
+			if looked.Sub(changed) > eventTime {
+				tr.fail("an invariant is broken: %v", broken)
+			}
 		case lasts && left <= 0:
 			tr.endFault(now)
 		case lasts:
@@ -100,6 +101,15 @@ func (tr *Trial) watchUntil(advance func(passed time.Duration), done func(now st
 			advance(tr.Clock.Now().Sub(changedOnClock))
 		}
 	}
+}
+
+func (tr *Trial) brokenInvariant() error {
+	for _, check := range tr.invariants {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // advance takes small steps at first, so that whatever else runs in real time can keep up.
