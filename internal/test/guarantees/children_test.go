@@ -116,17 +116,26 @@ func TestG13AChildThatIsAsDeclaredCostsNoRequestAndNoPass(t *testing.T) {
 		r.Expect(r.tap.Writes()).To(HaveLen(5))
 		r.Expect(metav1.IsControlledBy(read(r, r.deployment()), w)).To(BeTrue())
 
+		passes := 1
+		pass := func() []string {
+			r.touch(w)
+			passes++
+			r.awaitPasses(passes)
+			r.Expect(r.tap.Writes()).To(BeEmpty())
+			defer r.tap.Reset()
+			return r.tap.Calls()
+		}
 		r.tap.Reset()
+		r.Eventually(pass).ShouldNot(ContainElement(HavePrefix("get ")), "a child is read live only until its watch has shown the write")
+
 		r.touch(service)
 		r.Expect(r.api.Status().Patch(r.ctx, r.deployment(), mergePatch(`{"status":{"replicas":1}}`))).To(Succeed())
-		r.awaitPasses(1)
-		r.touch(w)
-		r.awaitPasses(2)
-		r.Expect(r.tap.Calls()).NotTo(ContainElement(Not(HavePrefix("watch"))))
+		r.awaitPasses(passes)
+		r.Expect(pass()).NotTo(ContainElement(Not(HavePrefix("watch"))))
 
 		stop()
 		r.reconcile(reconcile)
-		r.awaitPasses(3)
+		r.awaitPasses(passes + 1)
 		r.Expect(r.tap.Writes()).To(BeEmpty())
 		r.Expect(r.tap.Calls("get ", r.ns)).To(ConsistOf(HavePrefix("get secrets")))
 	})
