@@ -10,6 +10,7 @@ definitions:
   closed: &closed {type: object, additionalProperties: false}
   quantities: &quantities
     type: object
+    propertyNames: {pattern: '^(cpu|memory|ephemeral-storage|hugepages-.+|.+/.+)$'}
     additionalProperties: {type: [string, number], minimum: 0, pattern: '^[0-9]+(\.[0-9]+)?([mkMGTPE]|[KMGTPE]i|[eE][0-9]+)?$'}
 
   # The flags that are missing here are the chart's to set, since other objects must agree with them.
@@ -27,7 +28,7 @@ definitions:
   shards: &shards
     <<: *closed
     properties:
-      label: *text
+      label: {type: string, pattern: '^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$'}
       names: {<<: *names, minItems: 1, items: {<<: *name, maxLength: 40}}
       ring: *text
     dependencies:

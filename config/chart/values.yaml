@@ -25,7 +25,7 @@ common:
   affinity: {}
   priorityClassName: ""
   podAnnotations: {}
-  # Merged over the chart's own: requests of 50m and 96Mi, and a memory limit of 1Gi, or 3Gi for addon.
+  # Merged over the chart's own: requests of 50m and 96Mi, and a memory limit of 1Gi.
   resources: {}
 
 controllers:
@@ -61,6 +61,9 @@ controllers:
     clusterAdmin: false
     # As for network.
     shards: {}
+    # It renders packages in child processes, so a limit under common does not replace this one.
+    resources:
+      limits: {memory: 3Gi}
 
 # Install and upgrade the CRDs. Helm never deletes them.
 crds: true

@@ -166,6 +166,14 @@ controllers:
 	g.Expect(container.Image).To(Equal("registry.example:5000/belay@" + digest))
 }
 
+func TestRaisingTheCommonMemoryLimitDoesNotLowerAddons(t *testing.T) {
+	r := must(render(namespace, allOn+"\ncommon: {resources: {limits: {memory: 2Gi}}}"))
+	for name, want := range map[string]string{"belay-node": "2Gi", "belay-addon": "3Gi"} {
+		_, _, container := r.deployment(name)
+		NewWithT(t).Expect(container.Resources.Limits.Memory().String()).To(Equal(want), name)
+	}
+}
+
 func TestEverythingMovesToTheReleasesNamespace(t *testing.T) {
 	g := NewWithT(t)
 	r := must(render("123", `{crds: false, monitoring: {podMonitor: true, alerts: true, dashboard: true, labels: {release: x}},
@@ -251,6 +259,8 @@ var badValues = map[string]string{
 	"controllers: {addon: {shards: {names: [a]}}}":                                "label",
 	"common: {replicas: -1}":                                                      "replicas",
 	"common: {resources: {limits: {memory: 1GB}}}":                                "memory",
+	"common: {resources: {limits: {memroy: 1Gi}}}":                                "memroy",
+	"controllers: {addon: {shards: {label: 'bad label!', names: [a]}}}":           "/shards/label",
 	"common: {tolerations: [{efect: NoSchedule}]}":                                "efect",
 	"common: {volumes: [{name: a}]}":                                              "volumes",
 	"common: {priorityClassName: Very High}":                                      "priorityClassName",
