@@ -104,7 +104,7 @@ func (l *loop[T]) watchChanged(i int, err error) {
 		return
 	}
 	if err != nil {
-		l.log.Error(err, "Cannot watch a kind; will start once that is mended", "kind", kind)
+		l.log.Error(err, "Cannot watch a kind; will start once that is fixed", "kind", kind)
 	} else {
 		l.log.Info("Now watching", "kind", kind)
 	}
