@@ -44,19 +44,34 @@ func run(pass *program.Pass) {
 	c.helpers.Export()
 	for _, fn := range pass.Funcs {
 		for call := range flow.All[*ssa.Call](fn) {
-			for _, arg := range c.ended(call) {
+			for _, arg := range slices.Concat(c.ended(call), answered(call)) {
 				if source := c.unclassified(arg, call); source != nil {
 					pass.Flag(call.Pos(), fmt.Sprintf("the error from line %d may be a passing failure of the API server, and a terminal error or a stall is not retried; "+
 						"stop only under a test such as apierrors.IsInvalid", pass.Line(source.Pos())))
+					break
 				}
 			}
 		}
 	}
 }
 
+func stops(call *ssa.Call) bool {
+	return flow.Calls(call, kube.Reconcile, "TerminalError") || flow.Calls(call, kube.Belay, "Stall")
+}
+
+// answered returns the error whose mere presence leads to a stop, which may put it in words of its own.
+func answered(call *ssa.Call) []ssa.Value {
+	if guards := flow.Guards(call.Block()); stops(call) && len(guards) > 0 {
+		if err, isNil := guards[0].NilTest(); err != nil && !isNil && flow.IsError(err.Type()) {
+			return []ssa.Value{err}
+		}
+	}
+	return nil
+}
+
 // ended returns the arguments that call makes terminal.
 func (c *checker) ended(call *ssa.Call) (args []ssa.Value) {
-	if flow.Calls(call, kube.Reconcile, "TerminalError") || flow.Calls(call, kube.Belay, "Stall") {
+	if stops(call) {
 		return flow.Spread(call)
 	}
 	for _, i := range c.helpers.At(call).Ends {

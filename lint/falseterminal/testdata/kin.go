@@ -51,3 +51,24 @@ func stalls(ctx context.Context, c belay.Client, w *api.Widget) error {
 	}
 	return err
 }
+
+func stallsInItsOwnWords(ctx context.Context, c belay.Client, w *api.Widget, check func() error) error {
+	if err := c.Need(ctx, "login", w); err != nil {
+		return belay.Stall("NoLogin", "cannot read the login") // want "may be a passing failure"
+	}
+	if err := check(); err != nil {
+		return belay.Stall("Invalid", "the spec is invalid")
+	}
+	if err := c.Update(ctx, w); apierrors.IsConflict(err) {
+		return err
+	} else if err != nil && w.Name == "" {
+		return belay.Stall("NoName", "it has no name")
+	}
+	if err := c.Create(ctx, w); err != nil {
+		if !apierrors.IsInvalid(err) {
+			return err
+		}
+		return belay.Stall("Invalid", "the server finds it invalid")
+	}
+	return nil
+}
