@@ -39,6 +39,8 @@ type call struct {
 	starting bool
 	// caches is the scope of a watch.
 	caches string
+	// followsList says that it is the watch of an informer that has listed, and so counts as ready.
+	followsList bool
 	// limited says that the call ends in time even if it gets no answer, or that there is no telling.
 	limited bool
 	// disturbed says that a fault met it, and marked that another controller's mark was on.
@@ -111,6 +113,13 @@ func (tr *Trial) Call(ctx context.Context, what string, f func() error) error {
 // How often one call may come, beyond the clean run's count, while no time passes.
 const hotLoop, slowHotLoop = 40, 3
 
+func (c *call) loopAdvice() string {
+	if c.subresource != "status" {
+		return ""
+	}
+	return "; if its own status wakes it, keep times and an error's changing text out of that, or filter by generation"
+}
+
 var siteSeed = maphash.MakeSeed()
 
 // carryOut records a call of the controller's, and makes it or disturbs it.
@@ -129,9 +138,9 @@ func (tr *Trial) carryOut(ctx context.Context, c *call, send sender) (resp *http
 		return nil, errCrashed
 	}
 	defer func(began time.Time) { tr.leave(c, resp, err, time.Since(began)) }(time.Now())
-	slow := tr.rule().fault == FaultSlow && c.writes && tr.search.reconciled[c.resource]
+	slow := tr.slows(c)
 	if spare > hotLoop && tr.rule().fault != FaultCrowd || slow && spare > slowHotLoop || spare > hotLoop*crowdSize {
-		tr.fail("the controller is in a hot loop: %q comes again and again with no delay asked for", c.what)
+		tr.fail("the controller is in a hot loop: %q comes again and again with no delay asked for%s", c.what, c.loopAdvice())
 	}
 	switch {
 	case strike != "":
@@ -142,6 +151,12 @@ func (tr *Trial) carryOut(ctx context.Context, c *call, send sender) (resp *http
 		defer pause(ctx, slowWrite)
 	}
 	return send()
+}
+
+// slows reports whether a call is to take over a second. A loop shows in its first few repeats, and a poll has no end.
+func (tr *Trial) slows(c *call) bool {
+	return tr.rule().slow && (tr.plan.at.step == anyStep || tr.plan.at.step == c.step) && c.writes && tr.search.reconciled[c.resource] &&
+		c.nth <= tr.search.clean.counts[point{step: c.step, what: c.what}]+maxRepeats
 }
 
 // enter returns the fault that strikes the call, if any, and how many more like it have come in a burst than in the whole clean step.

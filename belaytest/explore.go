@@ -104,8 +104,13 @@ func (cp *ControlPlane) Explore(t T, options Search, scenario func(*Trial)) {
 	parent, hasSubtests := t.(*testing.T)
 	// A run that is named is to be replayed, whether or not the sample has it.
 	replay := flagReplay != "" || hasSubtests && namesSubtests(parent)
+	plans := s.choose(replay)
+	if len(plans) == 0 && !replay {
+		t.Fatalf("none of the faults %v fits this scenario, so nothing was tried; a pair is made of the other faults in Search.Faults", s.Faults)
+		return
+	}
 	began, summary := time.Now(), tally{firstOf: map[string]string{}}
-	s.each(s.choose(replay), func(p plan) {
+	s.each(plans, func(p plan) {
 		if !hasSubtests {
 			summary.add(s.try(ctx, &p))
 			return

@@ -99,6 +99,25 @@ func TestAMissingPermissionKeepsItsText(t *testing.T) {
 	}
 }
 
+// The teardown deletes the object first, so the login is still there when that has settled.
+func TestADeletionThatStrikesInTheTearDown(t *testing.T) {
+	t.Parallel()
+	search, nothing := plainSearch, func(context.Context, *widget) error { return nil }
+	search.Faults = []belaytest.Fault{belaytest.FaultPair, belaytest.FaultCrashAfter, belaytest.FaultDelete}
+	report, _ := cp.FirstFinding(t.Context(), search, belaytest.FaultPair, specimen{needsLogin: true, neverDeletes: true, build: func(r *plain, _ bool) {
+		r.work, r.cleanUp = nothing, nothing
+	}}.life(false))
+	NewWithT(t).Expect(report).To(BeEmpty())
+}
+
+func TestASearchWithNoRunsFails(t *testing.T) {
+	t.Parallel()
+	search, spec := plainSearch, &ginkgo{}
+	search.Faults = []belaytest.Fault{belaytest.FaultPair}
+	cp.Explore(spec, search, specimens["one-bad-item"].life(false))
+	NewWithT(t).Expect(spec.failure).To(ContainSubstring("nothing was tried"))
+}
+
 func TestExploreTheCorrectedTwins(t *testing.T) {
 	if !belaytest.IsFull() {
 		t.Skip("make explore runs it")
@@ -163,13 +182,15 @@ func TestARoleThatLacksAPermission(t *testing.T) {
 	t.Parallel()
 	role := filepath.Join(t.TempDir(), "role.yaml")
 	NewWithT(t).Expect(os.WriteFile(role, []byte(`{kind: ClusterRole, metadata: {name: lacking}, rules: [
-		{apiGroups: [test.belay.dev], resources: ["*"], verbs: ["*"]}, {apiGroups: [""], resources: [secrets], verbs: [get]}]}`), 0o600)).To(Succeed())
+		{apiGroups: [test.belay.dev], resources: ["*"], verbs: ["*"]}, {apiGroups: [""], resources: [secrets], verbs: [get]},
+		{apiGroups: [apps], resources: [deployments], verbs: [get, list, create]}]}`), 0o600)).To(Succeed())
 	search := plainSearch
 	search.Config = cp.UserWith(t, "lacking", role)
 	for verb, life := range map[string]func(*belaytest.Trial){
 		`create resource "configmaps"`:    specimens["one-bad-item"].life(false),
 		`(list|watch) resource "secrets"`: specimens["read-without-permission"].life(true),
-		`(list|watch) resource "secret`:   specimens["missing-wake-up"].life(false), // it never starts
+		`(list|watch) resource "secret`:   specimens["missing-wake-up"].life(false),   // it never starts
+		`watch resource "deployments"`:    specimens["polls-until-ready"].life(false), // its cache fills, and then goes stale
 	} {
 		report, _ := cp.FirstFinding(t.Context(), search, "", life)
 		NewWithT(t).Expect(report).To(MatchRegexp(`a permission is missing: .*"lacking" cannot ` + verb))

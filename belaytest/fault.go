@@ -119,6 +119,8 @@ type rule struct {
 
 	// then runs at the end of the step in which the fault struck.
 	then func(*Trial)
+	// slow says that writes to the reconciled objects take over a second in the fault's step, so that a timestamp differs in each.
+	slow bool
 	// diverges says that this step cannot come to the state of the clean run.
 	diverges bool
 	// resyncs says that a controller may need a resync to notice the fault, as one that filters events does.

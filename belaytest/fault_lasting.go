@@ -39,7 +39,7 @@ func lastingRules() []rule {
 	first := func(s *search, c *call) bool { return anyWork(s, c) && c.nth == 1 }
 	return []rule{{
 		fault: FaultSlow, story: "each write to the object takes over a second",
-		points: func(*search) []point { return []point{{step: -1}} },
+		points: func(*search) []point { return []point{{step: anyStep}} }, slow: true,
 	}, {
 		fault: FaultLasting, story: "a call fails for a minute, with another text each time",
 		applies: first, strike: (*Trial).failFor, covers: same, judge: (*Trial).judgeFailure,
@@ -104,7 +104,7 @@ func lastingRules() []rule {
 		covers:  func(_ *Trial, c, _ *call) bool { return c.outside },
 		refusal: func(c *call) (*http.Response, error) { return c.turnDown(apierrors.NewUnauthorized(freshText())) },
 	}, {
-		fault: FaultNotReady, story: "the simulated surroundings do nothing for a minute",
+		fault: FaultNotReady, story: "the simulated surroundings do nothing for a minute", slow: true,
 		applies: func(s *search, c *call) bool {
 			return c.writes && c.nth == 1 && s.clean.played[point{step: c.step, what: c.resource.Resource}]
 		},
@@ -192,7 +192,7 @@ func (tr *Trial) judgeFailure(now state) {
 		return c.subresource == "status" && tr.search.reconciled[c.resource] && c.step == hit.step
 	})
 	if len(saves) > 0 && saves[len(saves)-1].code == http.StatusUnprocessableEntity {
-		tr.fail("nothing on the object says so in its status, which the server refuses: %s", status.Message(saves[len(saves)-1].complaint, 120))
+		tr.fail("a call keeps failing, and the controller says so in a status which the server refuses: %s", status.Message(saves[len(saves)-1].complaint, 120))
 	}
 	if !tr.search.reconciled[hit.resource] && (!tr.search.served[hit.resource] || !hit.isOnOwnObject()) { // an object that cannot be written cannot say so
 		tr.checkFailureShows(now)

@@ -167,6 +167,7 @@ func (tr *Trial) editDependency(n nudge) {
 	}
 	target, settled := tr.target(), tr.rest(0)
 	var original map[string]string
+	tr.remark("%s is edited", tr.plan.at.what)
 	_, err := tr.edit(target, "", func(obj *unstructured.Unstructured) {
 		original, _, _ = unstructured.NestedStringMap(obj.Object, "data")
 		_ = unstructured.SetNestedStringMap(obj.Object, edited(original, target.resource.Resource == "secrets"), "data")
@@ -174,17 +175,16 @@ func (tr *Trial) editDependency(n nudge) {
 	if err != nil || len(original) == 0 { // it is immutable, or empty
 		tr.end()
 	}
-	tr.remark("%s is edited", tr.plan.at.what)
 	tr.checkNudge(n, "the edit of "+tr.plan.at.what+" takes effect only after a "+n.what+", so a wake-up is missing", func(before, now state) bool {
 		// The new values may be of no use. Nobody need find that out before the next pass.
 		return len(tr.search.diff(before.verdicts(), now.verdicts())) > 0
 	})
 
+	tr.remark("%s is put right", tr.plan.at.what)
 	_, err = tr.edit(target, "", func(obj *unstructured.Unstructured) {
 		_ = unstructured.SetNestedStringMap(obj.Object, original, "data")
 	})
 	tr.Must(err)
-	tr.remark("%s is put right", tr.plan.at.what)
 	tr.converge("the controller does not recover once "+tr.plan.at.what+" is put right", func(now state) []string {
 		was := settled.verdicts().where(func(f fact) bool { return now[fact{object: f.object}] > 0 }) // a Job may have made way for a newer one
 		return slices.DeleteFunc(tr.search.diff(was, now.verdicts()), func(line string) bool { return !strings.Contains(line, " - ") })

@@ -14,7 +14,7 @@ func stepRules() []rule {
 	return []rule{{
 		fault: FaultDependencyLate, story: "a dependency comes only after the object",
 		points: func(s *search) []point { return firstOfEach(dependencies(s)) },
-		then:   (*Trial).supplyDependency, diverges: true, regenerates: true,
+		then:   (*Trial).supplyDependency, slow: true, diverges: true, regenerates: true,
 	}, {
 		fault: FaultDependencyMissing, story: "a dependency never comes, and then the object is deleted",
 		points: func(s *search) []point { return firstOfEach(dependencies(s)) },
@@ -108,6 +108,7 @@ func (tr *Trial) withholds(o created) bool {
 func (tr *Trial) supplyDependency() {
 	target := tr.target()
 	tr.checkWaitShows(tr.rest(lastingTime), target)
+	tr.checkOthersDoNotWait(target)
 	tr.remark("%s is created", tr.plan.at.what)
 	tr.Must(tr.Client.Create(tr.ctx, locked(tr, func() client.Object { return tr.originals[target] })))
 	tr.withheld = false

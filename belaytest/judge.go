@@ -1,9 +1,7 @@
 package belaytest
 
 import (
-	"encoding/json"
 	"maps"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -77,13 +75,18 @@ func (tr *Trial) checkWaitShows(now state, missing created) {
 	for _, o := range tr.reconciledObjects() {
 		told := now.statusOf(tr.nameOf(o))
 		waits, explained = waits || len(told) < len(success.statusOf(tr.nameOf(o))), explained || told.explains()
-		if told.mentions(regexp.MustCompile(`(?i)\b` + regexp.QuoteMeta(tr.anonymous(missing.key.Name)) + `\b|` + strings.TrimSuffix(missing.resource.Resource, "s"))) {
+		if told.mentions(regexp.MustCompile(tr.word(missing).String() + `|` + strings.TrimSuffix(missing.resource.Resource, "s"))) {
 			return
 		}
 	}
 	if waits && (!tr.shows(now) || !explained && !tr.awaitWarning()) {
 		tr.fail("the controller waits for %s and nothing on the object says so, in its status or in a Warning event", tr.nameOf(missing))
 	}
+}
+
+// word matches an object's name in a text.
+func (tr *Trial) word(o created) *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\b` + regexp.QuoteMeta(tr.anonymous(o.key.Name)) + `\b`)
 }
 
 var trouble = regexp.MustCompile(`(?i)fail|err|unable|cannot|not ?found|missing`)
@@ -151,56 +154,4 @@ func (tr *Trial) warnings() (versions []string) {
 		}
 	}
 	return versions
-}
-
-func (tr *Trial) checkOthersGoOn(hit *call) {
-	s := tr.search
-	const heldUp = "one item that keeps failing holds up the others: %q was never tried"
-	if s.Independent == "" {
-		others := tr.callsThat(func(c *call) bool { return c.step == hit.step && c.kind() == hit.kind() && !c.disturbed })
-		if like := s.likeItems(s.clean.callAt(hit.point)); len(like) > 0 && len(others) == 0 {
-			tr.fail(heldUp+" (if their order matters, see Search.Independent)", like[0].what)
-		}
-		return
-	}
-	for at := range s.clean.counts {
-		if at.step == hit.step && strings.HasPrefix(hit.what, s.Independent) && strings.HasPrefix(at.what, s.Independent) && locked(tr, func() bool { return tr.counts[at] == 0 }) {
-			tr.fail(heldUp, at.what)
-		}
-	}
-}
-
-// inLoop reports whether a call is one of several to the same path, each about another item.
-func (s *search) inLoop(c *call) bool {
-	clean := s.clean.callAt(c.point)
-	return slices.ContainsFunc(s.likeItems(clean), func(other *call) bool { return other.what == clean.what })
-}
-
-var ordinal = regexp.MustCompile(`[A-Za-z]*[-_]?\d+`)
-
-// likeItems returns the writes that a loop in the clean run makes for the other items, beside c.
-// Replicas, which differ only in a number that the scenario does not give, are no items: what ails one ails all.
-func (s *search) likeItems(c *call) (like []*call) {
-	if !c.writes || c.verb == "delete" || c.code >= http.StatusBadRequest || s.clean.steps[c.step].deletes {
-		return nil
-	}
-	for _, other := range s.clean.calls {
-		if other.step != c.step || other.pass != c.pass || other.nth == 0 || other.kind() != c.kind() {
-			continue
-		}
-		a, b := c.what+" "+c.item+" "+c.made, other.what+" "+other.item+" "+other.made
-		repeatable := c.item == s.twin.callAt(c.point).item || c.what != other.what
-		if a != b && repeatable && (ordinal.ReplaceAllString(a, "") != ordinal.ReplaceAllString(b, "") || s.givesNumber(a, b)) {
-			like = append(like, other)
-		}
-	}
-	return like
-}
-
-// givesNumber reports whether the scenario's objects hold a numbered word that is in a and not in b.
-func (s *search) givesNumber(a, b string) bool {
-	given, _ := json.Marshal(slices.Collect(maps.Values(s.clean.originals))) // they have been sent as JSON
-	return slices.ContainsFunc(ordinal.FindAllString(a, -1), func(word string) bool {
-		return len(word) > 1 && !strings.Contains(b, word) && strings.Contains(string(given), word)
-	})
 }

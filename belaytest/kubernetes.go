@@ -95,16 +95,17 @@ func (tr *Trial) byController(request apicall.Call, send sender) (*http.Response
 	if request.Verb == "create" && request.Name == "" {
 		request.Name = request.NameInBody()
 	}
+	query := request.Request.URL.Query()
 	c := &call{
 		point: point{what: request.String()}, verb: request.Verb, subresource: request.Subresource, writes: request.Writes(),
 		resource: resourceOf(request), object: created{resourceOf(request), client.ObjectKey{Namespace: request.Namespace, Name: request.Name}},
-		caches: scopeOf(request),
+		caches: scopeOf(request), followsList: query.Has("allowWatchBookmarks") && !query.Has("sendInitialEvents"),
 	}
 	if request.Check { // no two runs would make it at the same point
 		return send()
 	}
 	return tr.carryOut(request.Request.Context(), c, func() (*http.Response, error) {
-		stores := c.writes && !request.Request.URL.Query().Has("dryRun")
+		stores := c.writes && !query.Has("dryRun")
 		if stores {
 			tr.noteWrite(request)
 			defer tr.touch(request.Resource)
@@ -147,7 +148,8 @@ func (tr *Trial) refusedByServer(c *call, resp *http.Response) {
 		}
 	})
 	// A controller may have a way to do without a cache, or without what it reads to explain a failure.
-	if c.writes || tr.plan == nil && !c.fillsCache() {
+	// But it cannot know that a cache which has filled is going stale.
+	if c.writes || tr.plan == nil && (!c.fillsCache() || c.followsList) {
 		tr.checkPermission(complaint)
 	}
 	tr.checkMark(c, nil)

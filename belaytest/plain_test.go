@@ -243,6 +243,9 @@ func (s specimen) life(bug bool) func(*belaytest.Trial) {
 		if s.needsLogin {
 			tr.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "login"}, StringData: map[string]string{"password": "x"}})
 		}
+		for _, name := range s.secrets {
+			tr.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}})
+		}
 		if s.needsWorkloads {
 			tr.Simulate(belaytest.Workloads)
 		}
@@ -261,6 +264,8 @@ func (s specimen) life(bug bool) func(*belaytest.Trial) {
 			s.meanwhile(tr)
 		}
 		tr.Edit(w, func() { w.Spec["size"] = "2" })
-		tr.Delete(w)
+		if !s.neverDeletes {
+			tr.Delete(w)
+		}
 	}
 }

@@ -83,8 +83,9 @@ type disturbance struct {
 	backup int64
 	// resting is set while the controller has nothing left to do, so should change nothing. It has the objects as they were last stored.
 	resting map[created]*unstructured.Unstructured
-	// interrupted says that the fault has deleted objects, so the rest of the scenario is void.
+	// interrupted says that the fault has deleted objects, in the step interruptedIn, so the rest of the scenario is void.
 	interrupted, tearingDown bool
+	interruptedIn            int
 }
 
 func newRecord() record {
@@ -111,7 +112,14 @@ func (tr *Trial) change(f func()) {
 
 func (tr *Trial) failed() bool      { return locked(tr, func() bool { return tr.finding != "" }) }
 func (tr *Trial) wasCutShort() bool { return locked(tr, func() bool { return tr.interrupted }) }
-func (tr *Trial) interrupt()        { tr.change(func() { tr.interrupted = true }) }
+
+func (tr *Trial) interrupt() {
+	tr.change(func() {
+		if !tr.interrupted {
+			tr.interrupted, tr.interruptedIn = true, tr.step
+		}
+	})
+}
 
 func (tr *Trial) crash() error {
 	tr.change(func() { tr.crashed = true })

@@ -221,7 +221,7 @@ func (tr *Trial) comeToClean() {
 		switch {
 		case tr.wasCutShort(): // so no more may be left than at the clean run's end
 			step := len(s.clean.states)
-			if !tr.cutShort() && tr.plan.at.step == tr.step { // the fault came in the teardown, which has more to delete
+			if locked(tr, func() bool { return tr.tearingDown && tr.interruptedIn == tr.step }) { // the fault came in the teardown, which has more to delete
 				step = tr.step
 			}
 			return now.beyond(s.cleanAfter(step))

@@ -36,8 +36,10 @@ type specimen struct {
 	finding string
 	build   func(r *plain, bug bool)
 
-	needsLogin, needsWorkloads bool
-	meanwhile                  func(*belaytest.Trial)
+	needsLogin, needsWorkloads, neverDeletes bool
+	// secrets are further ones that the scenario creates.
+	secrets   []string
+	meanwhile func(*belaytest.Trial)
 	// twin names another specimen that is the same controller once it is corrected.
 	twin string
 }
@@ -157,21 +159,7 @@ var specimens = map[string]specimen{
 	},
 	"polls-until-ready": {
 		fault: belaytest.FaultWorkloadDown, finding: `learns that deployments/w is down only after a restart(?s:.*)conditions\[Ready\].status \+ False`,
-		needsWorkloads: true, build: func(r *plain, bug bool) {
-			if !bug {
-				r.builder.Owns(&appsv1.Deployment{})
-			}
-			r.work = func(ctx context.Context, w *widget) error {
-				d := deploymentOf(w)
-				if err := r.ensure(ctx, d); err != nil {
-					return err
-				}
-				if err := r.live.Get(ctx, client.ObjectKeyFromObject(d), d); err != nil || d.Status.AvailableReplicas > 0 {
-					return err
-				}
-				return errNotReady
-			}
-		},
+		needsWorkloads: true, build: awaitDeployment,
 	},
 	// Its twin also stamps the child with the generation, which is no missing wake-up.
 	"map-order": {fault: belaytest.FaultResync, finding: `configmaps/w data.hosts is written again with the same content in another order`, build: func(r *plain, bug bool) {
@@ -320,6 +308,24 @@ var specimens = map[string]specimen{
 			return nil // a login that has never worked has made nothing
 		}
 	}},
+	"one-item-waits": {
+		fault: belaytest.FaultDependencyLate, finding: `one item that waits for secrets/red holds up the others: "create configmaps NS/green-ca"`,
+		secrets: []string{"red", "green"}, build: func(r *plain, bug bool) {
+			r.builder.Watches(&corev1.Secret{}, wakeWidget, builder.OnlyMetadata)
+			r.work = func(ctx context.Context, w *widget) (all error) {
+				for _, name := range []string{"red", "green"} {
+					err := r.live.Get(ctx, client.ObjectKey{Namespace: w.Namespace, Name: name}, &corev1.Secret{})
+					if err == nil {
+						err = r.ensure(ctx, child(w, name+"-ca", &corev1.ConfigMap{}))
+					} else if apierrors.IsNotFound(err) && bug {
+						return err
+					}
+					all = errors.Join(all, err)
+				}
+				return all
+			}
+		},
+	},
 	"swallowed-error": onColours(belaytest.FaultError, "configmaps/(red|green) is missing", func(r *plain) {
 		work := r.work
 		r.work = func(ctx context.Context, w *widget) error {
@@ -379,6 +385,14 @@ var specimens = map[string]specimen{
 			return r.saveStatus(ctx, w, err)
 		}
 	}),
+	"timestamp-loop-without-a-dependency": {fault: belaytest.FaultDependencyLate, finding: "hot loop", needsLogin: true, twin: "missing-wake-up", build: func(r *plain, _ bool) {
+		copyLogin(r, false)
+		r.stampWhileWaiting()
+	}},
+	"timestamp-loop-until-ready": {fault: belaytest.FaultNotReady, finding: "hot loop", needsWorkloads: true, twin: "polls-until-ready", build: func(r *plain, _ bool) {
+		awaitDeployment(r, false)
+		r.stampWhileWaiting()
+	}},
 	"error-text-loop":  onColours(belaytest.FaultLasting, "hot loop", func(r *plain) { r.wakes = predicate.Funcs{} }),
 	"message-too-long": onColours(belaytest.FaultHugeError, "which the server refuses.*Too long", (*plain).reportWhole),
 	// An old Warning tells of no later failure.
@@ -448,6 +462,22 @@ func deploymentOf(w *widget) *appsv1.Deployment {
 	}})
 }
 
+func awaitDeployment(r *plain, bug bool) {
+	if !bug {
+		r.builder.Owns(&appsv1.Deployment{})
+	}
+	r.work = func(ctx context.Context, w *widget) error {
+		d := deploymentOf(w)
+		if err := r.ensure(ctx, d); err != nil {
+			return err
+		}
+		if err := r.live.Get(ctx, client.ObjectKeyFromObject(d), d); err != nil || d.Status.AvailableReplicas > 0 {
+			return err
+		}
+		return errNotReady
+	}
+}
+
 // oncePerGeneration keeps the result that the status has for this generation.
 func oncePerGeneration(work action) action {
 	return func(ctx context.Context, w *widget) error {
@@ -495,11 +525,24 @@ func makeColours(r *plain, bug bool) {
 	}
 }
 
+var wakeWidget = handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []ctrl.Request {
+	return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: obj.GetNamespace(), Name: "w"}}}
+})
+
+// stampWhileWaiting gives the condition a new time in each pass that does not succeed.
+func (r *plain) stampWhileWaiting() {
+	r.wakes = predicate.Funcs{}
+	r.report = func(ctx context.Context, w *widget, err error) error {
+		if err != nil {
+			w.Status.Conditions = nil
+		}
+		return r.saveStatus(ctx, w, err)
+	}
+}
+
 func copyLogin(r *plain, bug bool) {
 	if !bug {
-		r.builder.Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, secret client.Object) []ctrl.Request {
-			return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: secret.GetNamespace(), Name: "w"}}}
-		}), builder.OnlyMetadata)
+		r.builder.Watches(&corev1.Secret{}, wakeWidget, builder.OnlyMetadata)
 	}
 	r.work = func(ctx context.Context, w *widget) error {
 		login, err := r.login(ctx, w)
